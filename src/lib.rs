@@ -1,0 +1,1 @@
+//! Repairs Kubernetes operator manifests on their way to a cluster.

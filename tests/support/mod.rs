@@ -1,0 +1,126 @@
+//! What every suite shares: running programs, and reading YAML with a parser that is not ours.
+
+// Each suite is its own crate and uses a part of this module.
+#![allow(dead_code)]
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, thread};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The binary under test.
+pub const BINARY: &str = env!("CARGO_BIN_EXE_krm-mend");
+
+/// How a program ended.
+#[derive(Debug)]
+pub struct Run {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Run {
+    /// Standard output as text.
+    pub fn text(&self) -> &str {
+        str::from_utf8(&self.stdout).expect("standard output is UTF-8")
+    }
+
+    /// Asserts the exit code.
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "standard error:\n{}", self.stderr);
+        self
+    }
+}
+
+/// Runs a command to its end with `input` on standard input.
+pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let mut stdin = child.stdin.take().unwrap();
+    let input = input.as_ref();
+    let output = thread::scope(|scope| {
+        // A program may exit before it has read everything; its exit code tells why.
+        scope.spawn(move || stdin.write_all(input).ok());
+        child.wait_with_output().unwrap()
+    });
+    Run {
+        code: output.status.code(),
+        stdout: output.stdout,
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    }
+}
+
+/// Runs `krm-mend` with `input` on standard input.
+pub fn krm_mend(args: &[&str], input: impl AsRef<[u8]>) -> Run {
+    run(Command::new(BINARY).args(args), input)
+}
+
+/// The documents of a YAML stream that are not empty, with merge keys applied.
+pub fn documents(text: &str) -> Vec<Value> {
+    serde_yaml::Deserializer::from_str(text)
+        .map(|document| {
+            let mut value = serde_yaml::Value::deserialize(document)
+                .unwrap_or_else(|error| panic!("{error} in:\n{text}"));
+            value.apply_merge().unwrap();
+            serde_json::to_value(value).unwrap()
+        })
+        .filter(|value| !value.is_null())
+        .collect()
+}
+
+/// A path below the repository's root.
+pub fn repo(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The text of a file.
+pub fn read(path: impl AsRef<Path>) -> String {
+    let path = path.as_ref();
+    fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+/// Writes a file, and the folders above it.
+pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+    let path = path.as_ref();
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, content).unwrap();
+}
+
+/// A program from the row `name` of `scripts/tools.txt`.
+pub fn tool(name: &str, program: &str) -> PathBuf {
+    let tools = env::var_os("KRM_MEND_TOOLS").expect("run this suite with scripts/test-real");
+    let path = Path::new(&tools).join(name).join("bin").join(program);
+    assert!(path.exists(), "{} is not installed", path.display());
+    path
+}
+
+/// The folder of real installs that `KRM_MEND_CORPUS` names.
+pub fn corpus() -> PathBuf {
+    env::var_os("KRM_MEND_CORPUS")
+        .expect("KRM_MEND_CORPUS names a folder of installs")
+        .into()
+}
+
+/// The corpus's YAML files in order of name.
+pub fn corpus_files() -> Vec<PathBuf> {
+    let mut files: Vec<_> = fs::read_dir(corpus())
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "yaml")
+        })
+        .collect();
+    assert!(!files.is_empty(), "the corpus has no .yaml file");
+    files.sort();
+    files
+}
