@@ -1,0 +1,3 @@
+//! Every repair against real API servers.
+
+fn main() {}
