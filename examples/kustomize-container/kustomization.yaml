@@ -1,0 +1,9 @@
+# kustomize build --enable-alpha-plugins examples/kustomize-container
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: widgets
+namePrefix: widget-
+resources:
+  - ../kustomize/base
+transformers:
+  - krm-mend.yaml
