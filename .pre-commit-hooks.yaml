@@ -1,0 +1,18 @@
+# A role and its binding may be in different files, so both hooks read a whole folder and not
+# the staged files. Set `args` to name other folders or to give settings.
+- id: krm-mend-check
+  name: krm-mend check
+  description: Report faults in Kubernetes operator manifests
+  language: rust
+  entry: krm-mend check
+  args: [.]
+  pass_filenames: false
+  types_or: [yaml, json]
+- id: krm-mend-fix
+  name: krm-mend fix
+  description: Repair Kubernetes operator manifests in place
+  language: rust
+  entry: krm-mend fix
+  args: [.]
+  pass_filenames: false
+  types_or: [yaml, json]

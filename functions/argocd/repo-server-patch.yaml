@@ -1,0 +1,28 @@
+# A strategic merge patch that adds the sidecar to Argo CD's repo server.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: argocd-repo-server
+spec:
+  template:
+    spec:
+      containers:
+        - name: krm-mend
+          # Built from the Containerfile beside this file. Replace it with the name that you pushed.
+          image: localhost/krm-mend-argocd:dev
+          command: [/var/run/argocd/argocd-cmp-server]
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 999
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
+          volumeMounts:
+            - {name: var-files, mountPath: /var/run/argocd}
+            - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
+            # Not the repo server's own /tmp, which holds every repository.
+            - {name: krm-mend-tmp, mountPath: /tmp}
+      volumes:
+        - name: krm-mend-tmp
+          emptyDir: {}
