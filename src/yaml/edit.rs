@@ -1,0 +1,237 @@
+//! Edits as data, and the value that they are meant to produce. No text is involved here.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::node::Node;
+use super::path::{Path, Step};
+
+/// One change to one place. Mappings and lists on the way that are absent or null are created.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub path: Path,
+    operation: Operation,
+}
+
+#[derive(Clone, Debug)]
+enum Operation {
+    Set(Value),
+    Append(Value),
+    Remove,
+}
+
+impl Edit {
+    pub fn set(path: Path, value: impl Into<Value>) -> Self {
+        let operation = Operation::Set(value.into());
+        Self { path, operation }
+    }
+
+    /// Adds an item at the end of the list at `path`.
+    pub fn append(path: Path, value: impl Into<Value>) -> Self {
+        let operation = Operation::Append(value.into());
+        Self { path, operation }
+    }
+
+    /// Removes a key or an item. Other edits still count items as they were before.
+    pub fn remove(path: Path) -> Self {
+        let operation = Operation::Remove;
+        Self { path, operation }
+    }
+}
+
+/// Edits gathered into a tree, so that one walk of a document serves all of them.
+#[derive(Clone, Debug, Default)]
+pub struct Patch {
+    /// Overrides the rest.
+    whole: Option<Whole>,
+    keys: BTreeMap<Cow<'static, str>, Patch>,
+    items: BTreeMap<usize, Patch>,
+    pub(super) appended: Vec<Value>,
+}
+
+#[derive(Clone, Debug)]
+enum Whole {
+    Set(Value),
+    Remove,
+}
+
+impl Patch {
+    /// Adds edits whose paths start at `base`.
+    pub fn add(&mut self, base: &Path, edits: &[Edit]) {
+        for edit in edits {
+            self.add_one(base, edit);
+        }
+    }
+
+    fn add_one(&mut self, base: &Path, edit: &Edit) {
+        let steps = base.steps().iter().chain(edit.path.steps());
+        let patch = steps.fold(self, |patch, step| match step {
+            Step::Key(key) => patch.keys.entry(key.clone()).or_default(),
+            Step::Index(index) => patch.items.entry(*index).or_default(),
+        });
+        match &edit.operation {
+            Operation::Set(value) => patch.whole = Some(Whole::Set(value.clone())),
+            Operation::Remove => patch.whole = Some(Whole::Remove),
+            Operation::Append(value) => patch.appended.push(value.clone()),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.whole.is_none()
+            && self.keys.is_empty()
+            && self.items.is_empty()
+            && self.appended.is_empty()
+    }
+
+    pub(super) fn removes(&self) -> bool {
+        matches!(self.whole, Some(Whole::Remove))
+    }
+
+    pub(super) fn replaces(&self) -> bool {
+        self.whole.is_some()
+    }
+
+    pub(super) fn key(&self, key: &str) -> Option<&Self> {
+        self.keys.get(key)
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = (&str, &Self)> {
+        self.keys.iter().map(|(key, patch)| (&**key, patch))
+    }
+
+    pub(super) fn index(&self, index: usize) -> Option<&Self> {
+        self.items.get(&index)
+    }
+
+    /// Whether every mapping or list that the patch reaches into is one, or may be created.
+    pub fn fits(&self, node: Node) -> bool {
+        let edited = Edited::new(node, self);
+        match edited.view() {
+            View::Untouched | View::Replaced(_) => true,
+            View::Mapping(entries) => {
+                (node.is_mapping() || node.is_unset())
+                    && entries.iter().all(|(_, entry)| entry.fits())
+            }
+            View::List(items, _) => {
+                (node.is_list() || node.is_unset()) && items.iter().all(Edited::fits)
+            }
+        }
+    }
+}
+
+/// A node as a patch leaves it.
+#[derive(Clone, Copy)]
+pub struct Edited<'a> {
+    node: Node<'a>,
+    patch: Option<&'a Patch>,
+}
+
+enum View<'a> {
+    Untouched,
+    Replaced(&'a Value),
+    Mapping(Vec<(Cow<'a, str>, Edited<'a>)>),
+    /// The items that stay, and the new ones.
+    List(Vec<Edited<'a>>, &'a [Value]),
+}
+
+impl<'a> Edited<'a> {
+    pub fn new(node: Node<'a>, patch: impl Into<Option<&'a Patch>>) -> Self {
+        let patch = patch.into().filter(|patch| !patch.is_empty());
+        Self { node, patch }
+    }
+
+    pub fn to_value(self) -> Value {
+        serde_json::to_value(self).expect("keys are strings, so JSON can hold any node")
+    }
+
+    fn stays(&self) -> bool {
+        !self.patch.is_some_and(Patch::removes)
+    }
+
+    fn fits(&self) -> bool {
+        self.patch.is_none_or(|patch| patch.fits(self.node))
+    }
+
+    fn view(self) -> View<'a> {
+        let Some(patch) = self.patch else {
+            return View::Untouched;
+        };
+        if let Some(Whole::Set(value)) = &patch.whole {
+            return View::Replaced(value);
+        }
+        if patch.keys.is_empty() {
+            let items = (self.node.items().enumerate())
+                .map(|(index, item)| Self::new(item, patch.index(index)));
+            return View::List(items.filter(Self::stays).collect(), &patch.appended);
+        }
+        let mut entries = self.node.entries();
+        for (key, _) in patch.keys() {
+            entries.entry(key.into()).or_insert(self.node.absent());
+        }
+        let entries = entries.into_iter().filter_map(|(key, node)| {
+            let entry = Self::new(node, patch.key(&key));
+            entry.stays().then_some((key, entry))
+        });
+        View::Mapping(entries.collect())
+    }
+
+    /// Whether `actual` has exactly this value.
+    pub(super) fn equals(self, actual: Node) -> bool {
+        match self.view() {
+            View::Untouched => same(self.node, actual),
+            View::Replaced(value) => actual.exists() && actual.to_value() == *value,
+            View::Mapping(entries) => {
+                let found = actual.entries();
+                actual.is_mapping()
+                    && found.len() == entries.len()
+                    && (entries.iter())
+                        .all(|(key, entry)| found.get(&**key).is_some_and(|it| entry.equals(*it)))
+            }
+            View::List(items, appended) => {
+                let mut found = actual.items();
+                actual.is_list()
+                    && (items.iter()).all(|item| found.next().is_some_and(|it| item.equals(it)))
+                    && found.map(Node::to_value).eq(appended.iter().cloned())
+            }
+        }
+    }
+}
+
+/// Whether two nodes have one value. Nearly all are written alike too, which is quicker to see.
+fn same(left: Node, right: Node) -> bool {
+    let (left, right) = (left.resolved(), right.resolved());
+    let written_alike = left.next() - left.index == right.next() - right.index
+        && left.subtree().zip(right.subtree()).all(|(left, right)| {
+            if left.resolved().index != left.index || right.resolved().index != right.index {
+                return same(left, right);
+            }
+            left.scalar() == right.scalar()
+                && left.is_merge_key() == right.is_merge_key()
+                && left.is_mapping() == right.is_mapping()
+                && left.next() - left.index == right.next() - right.index
+        });
+    written_alike || left.to_value() == right.to_value()
+}
+
+impl Serialize for Edited<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(untagged)]
+        enum Item<'a> {
+            Old(Edited<'a>),
+            New(&'a Value),
+        }
+
+        match self.view() {
+            View::Untouched => self.node.serialize(serializer),
+            View::Replaced(value) => value.serialize(serializer),
+            View::Mapping(entries) => serializer.collect_map(entries),
+            View::List(items, appended) => serializer.collect_seq(
+                (items.into_iter().map(Item::Old)).chain(appended.iter().map(Item::New)),
+            ),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Why text could not be read or edited, with the place and the remedy.
+
+use std::fmt;
+
+use super::scan::{self, Cursor, Position};
+
+/// Input that is refused. It never quotes the input, which may hold a Secret.
+#[derive(Clone, Debug, thiserror::Error)]
+pub struct Error {
+    position: Option<Position>,
+    problem: Problem,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub(super) enum Problem {
+    #[error("the input is not text; save it as UTF-8, or as UTF-16 with a byte order mark")]
+    NotText,
+    #[error("the input is over the limit of 512 MiB; split it")]
+    TooLarge,
+    #[error("there is not enough memory to read this far; split the input")]
+    OutOfMemory,
+    #[error("nesting is over the limit of 255 levels; flatten this value")]
+    TooDeep,
+    #[error(
+        "aliases expand past the limit of 4 MiB plus four times the input; write the values out"
+    )]
+    AliasBudget,
+    #[error("this alias is inside the value that it names; write the value out")]
+    AliasCycle,
+    #[error(
+        "this looks like an unrendered template; render it first, for example with `helm template`"
+    )]
+    Template,
+    #[error("a key must be a scalar; quote it if it is meant as text")]
+    CollectionKey,
+    #[error("`<<` takes a mapping or a list of mappings; quote it if it is meant as a key")]
+    BadMerge,
+    #[error("invalid YAML: {cause}; {remedy}")]
+    Syntax { cause: String, remedy: &'static str },
+    #[error(
+        "this document cannot be repaired without changing something else in it, so nothing was \
+         written; rewrite it in plain block style, or leave it out with `skip`"
+    )]
+    Unverified,
+}
+
+/// A [`Problem`] at a byte offset of one document.
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub offset: usize,
+    pub problem: Problem,
+}
+
+impl Fault {
+    /// Places the fault in the whole `text`, where its document starts at `base`.
+    pub fn locate(self, text: &str, base: usize) -> Error {
+        let offset = text.floor_char_boundary(base + self.offset);
+        let line = &text[scan::line_start(text, offset)..scan::line_end(text, offset)];
+        let problem = match self.problem {
+            Problem::Syntax { .. } | Problem::CollectionKey if is_template(line) => {
+                Problem::Template
+            }
+            problem => problem,
+        };
+        Error::at(problem, text, offset)
+    }
+}
+
+/// A line of JSON may hold `{{` in a string, and is no template for that.
+fn is_template(line: &str) -> bool {
+    let is_json = line.trim_start().starts_with("{\"");
+    !is_json && (line.contains("{{") || line.contains("{%"))
+}
+
+impl Error {
+    pub(super) fn new(problem: Problem) -> Self {
+        Self {
+            position: None,
+            problem,
+        }
+    }
+
+    pub(super) fn at(problem: Problem, text: &str, offset: usize) -> Self {
+        Self {
+            position: Some(Cursor::new(text).position(offset)),
+            problem,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(position) = self.position {
+            write!(f, "{position}: ")?;
+        }
+        self.problem.fmt(f)
+    }
+}

@@ -1,0 +1,27 @@
+//! YAML and JSON as spans over the original text: read as kubectl reads it, and edited in place.
+//!
+//! Nothing here knows of Kubernetes. [`Text`] decodes bytes, [`Stream`] parses them, [`Node`]
+//! reads them, and [`Stream::edit`] turns [`Edit`]s into a [`Rewrite`] that has been read back and
+//! checked.
+
+mod edit;
+mod error;
+mod node;
+mod parse;
+mod path;
+mod render;
+mod scalar;
+mod scan;
+mod splice;
+mod split;
+mod stream;
+mod tape;
+mod text;
+
+pub use edit::{Edit, Edited, Patch};
+pub use error::Error;
+pub use node::Node;
+pub use path::Path;
+pub use scan::{Cursor, Position};
+pub use stream::{Rewrite, Stream};
+pub use text::{MAX_BYTES, Text};

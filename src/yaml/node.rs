@@ -1,0 +1,282 @@
+//! Reading a document's values as kubectl does: aliases followed, merge keys applied, and the
+//! last of duplicate keys winning.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::{fmt, iter};
+
+use indexmap::IndexMap;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::path::{Path, Step};
+use super::scalar::{self, Scalar};
+use super::tape::{Document, Form, Shape};
+
+/// A value in a document, or the absence of one.
+///
+/// Asking for what is not there, or for the wrong type, gives an absent node, `None` or nothing to
+/// iterate over, so lookups chain and a strange object is simply not understood.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    pub(super) document: &'a Document<'a>,
+    /// Past the last slot if the node is absent.
+    pub(super) index: usize,
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn new(document: &'a Document<'a>, index: usize) -> Self {
+        Self { document, index }
+    }
+
+    pub(super) fn absent(self) -> Self {
+        Self::new(self.document, usize::MAX)
+    }
+
+    /// Whether the node is written at all, even as null.
+    pub fn exists(self) -> bool {
+        self.shape().is_some()
+    }
+
+    /// Whether the node is absent or null, which Kubernetes treats alike.
+    pub fn is_unset(self) -> bool {
+        !self.exists() || self.scalar() == Some(Scalar::Null)
+    }
+
+    pub fn is_mapping(self) -> bool {
+        matches!(self.resolved().shape(), Some(Shape::Mapping { .. }))
+    }
+
+    pub fn is_list(self) -> bool {
+        matches!(self.resolved().shape(), Some(Shape::Sequence { .. }))
+    }
+
+    pub fn is_list_of(self, accepts: impl FnMut(Self) -> bool) -> bool {
+        self.is_list() && self.items().all(accepts)
+    }
+
+    pub fn as_str(self) -> Option<&'a str> {
+        match self.scalar()? {
+            Scalar::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        match self.scalar()? {
+            Scalar::Bool(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The strings of a list, or none if it is unset. Anything else is `None`.
+    pub fn as_strings(self) -> Option<Vec<&'a str>> {
+        (self.is_unset() || self.is_list()).then(|| self.items().map(Self::as_str).collect())?
+    }
+
+    pub fn to_value(self) -> Value {
+        serde_json::to_value(self).expect("keys are strings, so JSON can hold any node")
+    }
+
+    pub fn get(self, key: &str) -> Self {
+        let mut found = self.absent();
+        self.each_pair(&mut |name, value| {
+            if name == key {
+                found = value;
+            }
+        });
+        found
+    }
+
+    pub fn at(self, path: &Path) -> Self {
+        (path.steps().iter()).fold(self, Self::step)
+    }
+
+    pub(super) fn step(self, step: &Step) -> Self {
+        match step {
+            Step::Key(key) => self.get(key),
+            Step::Index(index) => self.items().nth(*index).unwrap_or(self.absent()),
+        }
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        let list = if self.is_list() { self } else { self.absent() };
+        list.resolved().children()
+    }
+
+    pub fn entries(self) -> IndexMap<Cow<'a, str>, Self> {
+        let mut entries = IndexMap::new();
+        self.each_pair(&mut |key, value| {
+            entries.insert(key, value);
+        });
+        entries
+    }
+
+    /// Visits a mapping's entries so that, of those with one key, the winner comes last.
+    fn each_pair(self, visit: &mut impl FnMut(Cow<'a, str>, Self)) {
+        for (key, value) in self.resolved().written_pairs() {
+            if key.is_merge_key() {
+                value.each_merged(visit);
+            } else {
+                visit(key.as_key(), value);
+            }
+        }
+    }
+
+    /// Like [`Self::each_pair`], for the value of a `<<`. In a list the first mapping wins.
+    pub(super) fn each_merged(self, visit: &mut impl FnMut(Cow<'a, str>, Self)) {
+        self.each_pair(visit);
+        let mappings: Vec<_> = self.items().collect();
+        for mapping in mappings.into_iter().rev() {
+            mapping.each_pair(visit);
+        }
+    }
+
+    /// Where `path`, or as much of it as is written in this node, starts in the stream; and the
+    /// text from there to the end of that value.
+    pub fn locate(self, path: &Path) -> (usize, &'a str) {
+        let (mut start, mut node) = (self.span().start, self);
+        for step in path.steps() {
+            let child = node.step(step);
+            if !(node.index..node.next()).contains(&child.index) {
+                break;
+            }
+            start = match step {
+                Step::Key(name) => (node.written_pairs())
+                    .filter(|(key, _)| key.as_key() == *name)
+                    .last()
+                    .map_or(child, |(key, _)| key),
+                Step::Index(_) => child,
+            }
+            .span()
+            .start;
+            node = child;
+        }
+        let text = &self.document.text[start..node.span().end];
+        (self.document.base + start, text)
+    }
+}
+
+/// The node as it is written.
+impl<'a> Node<'a> {
+    pub(super) fn shape(self) -> Option<Shape> {
+        Some(self.document.slots.get(self.index)?.shape)
+    }
+
+    /// The node's bytes in its document's text.
+    pub(super) fn span(self) -> Range<usize> {
+        (self.document.slots.get(self.index)).map_or(0..0, |slot| slot.span.range())
+    }
+
+    pub(super) fn resolved(self) -> Self {
+        match self.shape() {
+            Some(Shape::Alias { target }) => Self::new(self.document, target as usize),
+            _ => self,
+        }
+    }
+
+    /// The slot after this node and all that is in it.
+    pub(super) fn next(self) -> usize {
+        match self.shape() {
+            Some(Shape::Mapping { next, .. } | Shape::Sequence { next, .. }) => next as usize,
+            _ => self.index.saturating_add(1),
+        }
+    }
+
+    pub(super) fn children(self) -> impl Iterator<Item = Self> {
+        let end = self.next();
+        let at = move |index| (index < end).then(|| Self::new(self.document, index));
+        iter::successors(at(self.index.saturating_add(1)), move |child| {
+            at(child.next())
+        })
+    }
+
+    /// This node and all that is in it, in the order of the text.
+    pub(super) fn subtree(self) -> impl DoubleEndedIterator<Item = Self> {
+        (self.index..self.next()).map(move |index| Self::new(self.document, index))
+    }
+
+    pub(super) fn written_pairs(self) -> impl Iterator<Item = (Self, Self)> {
+        let is_mapping = matches!(self.shape(), Some(Shape::Mapping { .. }));
+        let mut children = if is_mapping { self } else { self.absent() }.children();
+        iter::from_fn(move || Some((children.next()?, children.next()?)))
+    }
+
+    pub(super) fn is_flow(self) -> bool {
+        matches!(
+            self.shape(),
+            Some(Shape::Mapping { flow: true, .. } | Shape::Sequence { flow: true, .. })
+        )
+    }
+
+    pub(super) fn is_block(self) -> bool {
+        matches!(
+            self.shape(),
+            Some(Shape::Mapping { flow: false, .. } | Shape::Sequence { flow: false, .. })
+        )
+    }
+
+    pub(super) fn form(self) -> Option<Form> {
+        match self.shape()? {
+            Shape::Scalar { form, .. } => Some(form),
+            _ => None,
+        }
+    }
+
+    /// A scalar's characters, and whether they may stand for something other than a string.
+    fn characters(self) -> Option<(&'a str, bool)> {
+        let Shape::Scalar {
+            value,
+            in_text,
+            typed,
+            ..
+        } = self.resolved().shape()?
+        else {
+            return None;
+        };
+        let Document { text, decoded, .. } = self.document;
+        Some((
+            &if in_text { text } else { &**decoded }[value.range()],
+            typed,
+        ))
+    }
+
+    pub(super) fn scalar(self) -> Option<Scalar<'a>> {
+        Some(match self.characters()? {
+            (text, true) => scalar::resolve(text),
+            (text, false) => Scalar::String(text),
+        })
+    }
+
+    pub(super) fn is_merge_key(self) -> bool {
+        self.form().is_some() && self.characters() == Some(("<<", true))
+    }
+
+    /// The key that this scalar becomes in JSON: a plain `on` is `"true"`.
+    pub(super) fn as_key(self) -> Cow<'a, str> {
+        match self.scalar() {
+            Some(Scalar::String(text)) => text.into(),
+            _ => self.to_value().to_string().into(),
+        }
+    }
+}
+
+impl Serialize for Node<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.scalar() {
+            Some(Scalar::String(text)) => serializer.serialize_str(text),
+            Some(Scalar::Bool(value)) => serializer.serialize_bool(value),
+            Some(Scalar::Number(number)) => number.serialize(serializer),
+            None if self.is_mapping() => serializer.collect_map(self.entries()),
+            None if self.is_list() => serializer.collect_seq(self.items()),
+            Some(Scalar::Null) | None => serializer.serialize_unit(),
+        }
+    }
+}
+
+/// Shows the place only, as a value may be a Secret's.
+impl fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Node({:?})", self.span())
+    }
+}

@@ -1,0 +1,343 @@
+//! Builds a [`Document`] from granit-parser's events. No other module knows that parser.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
+
+use super::error::{Fault, Problem};
+use super::node::Node;
+use super::scan;
+use super::tape::{Document, Form, Shape, Slot, Span, narrow};
+
+const MAX_DEPTH: usize = 255;
+
+/// How much a document would grow if its aliases were written out.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Expansion {
+    pub bytes: usize,
+    /// The offset of the last alias.
+    pub offset: usize,
+}
+
+/// Parses one document. Aliases are measured but never expanded, so a bomb costs nothing here.
+pub(super) fn document(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Fault> {
+    // Without these two, block scalars read differently from Go's parser.
+    let options = granit_parser::options! {
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+    };
+    let mut builder = Builder {
+        document: Document {
+            text,
+            base,
+            slots: Vec::new(),
+            decoded: String::new(),
+            has_aliases: false,
+        },
+        open: Vec::new(),
+        anchors: HashMap::new(),
+        expansion: Expansion::default(),
+        last_end: 0,
+    };
+    for event in Parser::new_from_str_with_options(text, options) {
+        let (event, span) = event.map_err(|error| syntax(&error))?;
+        builder.accept(&event, &span).map_err(|problem| Fault {
+            offset: span.start.byte_offset().unwrap_or_default(),
+            problem,
+        })?;
+    }
+    builder.document.slots.shrink_to_fit();
+    builder.document.decoded.shrink_to_fit();
+    Ok((builder.document, builder.expansion))
+}
+
+fn syntax(error: &ScanError) -> Fault {
+    let offset = error.marker().byte_offset().unwrap_or_default();
+    let remedy = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => {
+            let problem = Problem::TooDeep;
+            return Fault { offset, problem };
+        }
+        ErrorKind::BomInsideDocument => "put a `---` line between files that were joined",
+        ErrorKind::CommentNotSeparated => "put a space before the `#`",
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator
+        | ErrorKind::BlockEntryInFlowCollection => "quote the `-`",
+        ErrorKind::UnknownAnchor => "define the anchor earlier in this document, or quote the `*`",
+        ErrorKind::TabNotAllowed
+        | ErrorKind::TabInBlockIndentation
+        | ErrorKind::TabAtBlockScalarStart
+        | ErrorKind::TabInIndentation
+        | ErrorKind::TabInPlainScalar => "indent with spaces",
+        ErrorKind::UnclosedQuotedScalar
+        | ErrorKind::UnclosedFlowCollection { .. }
+        | ErrorKind::UnexpectedEof
+        | ErrorKind::UnexpectedEofFlowMapping
+        | ErrorKind::UnexpectedEofFlowSequence => "close it, or check that the input is complete",
+        _ => "check the indentation and quoting here and just above",
+    };
+    let cause = error.kind().to_string();
+    let problem = Problem::Syntax { cause, remedy };
+    Fault { offset, problem }
+}
+
+struct Builder<'a> {
+    document: Document<'a>,
+    open: Vec<Open>,
+    anchors: HashMap<usize, Anchored>,
+    expansion: Expansion,
+    /// The end of the last token that belongs to a node.
+    last_end: usize,
+}
+
+/// A collection whose end has not come yet.
+struct Open {
+    slot: usize,
+    anchor: usize,
+    is_mapping: bool,
+    /// In a mapping, the slot of the key whose value comes next.
+    key: Option<usize>,
+    /// The levels below it, aliases expanded.
+    height: usize,
+    expansion_before: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Anchored {
+    slot: usize,
+    height: usize,
+    /// Its length, aliases expanded.
+    bytes: usize,
+}
+
+impl Builder<'_> {
+    fn accept(&mut self, event: &Event, span: &granit_parser::Span) -> Result<(), Problem> {
+        let range = span.byte_range().unwrap_or_default();
+        match event {
+            Event::Scalar {
+                value,
+                style,
+                anchor_id,
+                tag,
+                ..
+            } => {
+                let has_properties = *anchor_id != 0 || tag.is_some();
+                let (form, range) = self.extent(value, *style, span, has_properties);
+                let slot = self.scalar(value, form, tag.as_deref(), range)?;
+                self.complete(slot, *anchor_id, 0, 0)
+            }
+            Event::MappingStart {
+                style, anchor_id, ..
+            } => self.begin(true, *style, *anchor_id, range),
+            Event::SequenceStart {
+                style, anchor_id, ..
+            } => self.begin(false, *style, *anchor_id, range),
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => self.end(range),
+            Event::Alias { anchor_id, .. } => self.alias(*anchor_id, range),
+            _ => Ok(()),
+        }
+    }
+
+    fn expects_value(&self) -> bool {
+        self.open.last().is_some_and(|open| open.key.is_some())
+    }
+
+    /// The offset after the `:` that follows the last key.
+    fn after_colon(&self) -> usize {
+        scan::after(':', self.document.text, self.last_end).unwrap_or(self.last_end)
+    }
+
+    /// Where a scalar really is. The parser puts an omitted one at a neighbouring token, and
+    /// gives a block scalar the blank lines and indentation that follow it, but not its header.
+    fn extent(
+        &self,
+        value: &str,
+        style: ScalarStyle,
+        span: &granit_parser::Span,
+        has_properties: bool,
+    ) -> (Form, Range<usize>) {
+        let text = self.document.text;
+        let range = span.byte_range().unwrap_or_default();
+        let trimmed = |end: usize| text[..end].trim_ascii_end().len();
+        if let Some(syntax) = style.block_syntax() {
+            let header = syntax.header_byte_range(span).unwrap_or(range.clone());
+            let ends_blank = value.strip_suffix('\n').unwrap_or(value);
+            let end = if value == "\n" || ends_blank.ends_with(['\n', ' ', '\t']) {
+                let lines = &text[..scan::skip_spaces_back(text, range.end)];
+                scan::trailing_break(lines).map_or(range.end, |eol| lines.len() - eol.len())
+            } else {
+                trimmed(range.end)
+            };
+            (Form::Block, header.start..end.max(header.end))
+        } else if style.is_omitted() {
+            let at = if self.expects_value() && !has_properties {
+                self.after_colon()
+            } else {
+                trimmed(range.end).max(self.last_end)
+            };
+            (Form::Omitted, at..at)
+        } else if style.is_single_quoted() {
+            (Form::SingleQuoted, range)
+        } else if style.is_double_quoted() {
+            (Form::DoubleQuoted, range)
+        } else {
+            (Form::Plain, range)
+        }
+    }
+
+    fn scalar(
+        &mut self,
+        value: &str,
+        form: Form,
+        tag: Option<&Tag>,
+        range: Range<usize>,
+    ) -> Result<usize, Problem> {
+        let typed = match tag {
+            None => matches!(form, Form::Plain | Form::Omitted),
+            Some(tag) => matches!(tag.suffix(), "null" | "bool" | "int" | "float" | "merge"),
+        };
+        let value = if form == Form::Omitted { "" } else { value };
+        let inner = match form {
+            Form::SingleQuoted | Form::DoubleQuoted => range.start + 1..range.end - 1,
+            _ => range.clone(),
+        };
+        let in_text = self.document.text.get(inner.clone()) == Some(value);
+        let value = if in_text {
+            inner
+        } else {
+            let decoded = &mut self.document.decoded;
+            decoded
+                .try_reserve(value.len())
+                .map_err(|_| Problem::OutOfMemory)?;
+            decoded.push_str(value);
+            decoded.len() - value.len()..decoded.len()
+        };
+        let shape = Shape::Scalar {
+            value: value.into(),
+            in_text,
+            form,
+            typed,
+        };
+        self.push(range, shape)
+    }
+
+    fn begin(
+        &mut self,
+        is_mapping: bool,
+        style: StructureStyle,
+        anchor: usize,
+        mut range: Range<usize>,
+    ) -> Result<(), Problem> {
+        if self.open.len() == MAX_DEPTH {
+            return Err(Problem::TooDeep);
+        }
+        let flow = style == StructureStyle::Flow;
+        let shape = if is_mapping {
+            Shape::Mapping { next: 0, flow }
+        } else {
+            if !flow && self.expects_value() {
+                // The parser starts a list that is not indented under its key after the dash.
+                let dash = scan::skip_properties(self.document.text, self.after_colon());
+                range = dash..dash;
+            }
+            Shape::Sequence { next: 0, flow }
+        };
+        let slot = self.push(range, shape)?;
+        self.open.push(Open {
+            slot,
+            anchor,
+            is_mapping,
+            key: None,
+            height: 0,
+            expansion_before: self.expansion.bytes,
+        });
+        Ok(())
+    }
+
+    fn end(&mut self, bracket: Range<usize>) -> Result<(), Problem> {
+        let Some(open) = self.open.pop() else {
+            return Ok(());
+        };
+        let length = narrow(self.document.slots.len());
+        let slot = &mut self.document.slots[open.slot];
+        if let Shape::Mapping { next, flow } | Shape::Sequence { next, flow } = &mut slot.shape {
+            *next = length;
+            // A block collection ends with its last leaf; the parser's end is past any comments.
+            if *flow && !bracket.is_empty() {
+                self.last_end = bracket.end;
+            }
+        }
+        slot.span.end = narrow(self.last_end);
+        let expansion = self.expansion.bytes - open.expansion_before;
+        self.complete(open.slot, open.anchor, open.height + 1, expansion)
+    }
+
+    fn alias(&mut self, anchor: usize, range: Range<usize>) -> Result<(), Problem> {
+        let target = *self.anchors.get(&anchor).ok_or(Problem::AliasCycle)?;
+        if self.open.len() + target.height > MAX_DEPTH {
+            return Err(Problem::TooDeep);
+        }
+        self.document.has_aliases = true;
+        self.expansion = Expansion {
+            bytes: (self.expansion.bytes.checked_add(target.bytes)).ok_or(Problem::AliasBudget)?,
+            offset: range.start,
+        };
+        let shape = Shape::Alias {
+            target: narrow(target.slot),
+        };
+        let slot = self.push(range, shape)?;
+        self.complete(slot, 0, target.height, 0)
+    }
+
+    fn push(&mut self, range: Range<usize>, shape: Shape) -> Result<usize, Problem> {
+        let slots = &mut self.document.slots;
+        slots.try_reserve(1).map_err(|_| Problem::OutOfMemory)?;
+        self.last_end = range.end;
+        slots.push(Slot {
+            span: Span::from(range),
+            shape,
+        });
+        Ok(slots.len() - 1)
+    }
+
+    /// Hands a whole node to its parent, and refuses what kubectl cannot turn into JSON.
+    fn complete(
+        &mut self,
+        slot: usize,
+        anchor: usize,
+        height: usize,
+        expansion: usize,
+    ) -> Result<(), Problem> {
+        let node = Node::new(&self.document, slot);
+        if anchor != 0 {
+            let bytes = expansion.saturating_add(node.span().len() + 1);
+            let anchored = Anchored {
+                slot,
+                height,
+                bytes,
+            };
+            self.anchors.insert(anchor, anchored);
+        }
+        let Some(parent) = self.open.last_mut() else {
+            return Ok(());
+        };
+        parent.height = parent.height.max(height);
+        if !parent.is_mapping {
+            return Ok(());
+        }
+        match parent.key.take() {
+            None if height > 0 => Err(Problem::CollectionKey),
+            None => {
+                parent.key = Some(slot);
+                Ok(())
+            }
+            Some(key) => {
+                let merges = Node::new(&self.document, key).is_merge_key();
+                if merges && !node.is_mapping() && !node.is_list_of(Node::is_mapping) {
+                    return Err(Problem::BadMerge);
+                }
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What an unquoted scalar means to kubectl, whose parser follows YAML 1.1.
+
+use serde_json::Number;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Scalar<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(&'a str),
+}
+
+pub(super) fn resolve(text: &str) -> Scalar<'_> {
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Scalar::Null,
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Scalar::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Scalar::Bool(false)
+        }
+        _ => number(text).map_or(Scalar::String(text), Scalar::Number),
+    }
+}
+
+fn number(text: &str) -> Option<Number> {
+    if !text.starts_with(|first| matches!(first, '0'..='9' | '+' | '-' | '.')) {
+        return None;
+    }
+    let text = text.replace('_', "");
+    integer(&text).or_else(|| {
+        let float: f64 = text.parse().ok()?;
+        // JSON from Go has no `1000.0`.
+        (float.to_string().parse().ok()).or_else(|| Number::from_f64(float))
+    })
+}
+
+fn integer(text: &str) -> Option<Number> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let (radix, digits) = match unsigned.split_at_checked(2) {
+        Some(("0x" | "0X", digits)) => (16, digits),
+        Some(("0o" | "0O", digits)) => (8, digits),
+        Some(("0b" | "0B", digits)) => (2, digits),
+        _ if unsigned.starts_with('0') => (8, unsigned),
+        _ => (10, unsigned),
+    };
+    if digits.starts_with('+') {
+        return None;
+    }
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
+    Number::from_i128(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
+}
+
+/// Whether every YAML reader takes `text` for this same string without quotes, in any context.
+pub(super) fn is_safe_plain(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && (text.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"-_./+=".contains(&byte))
+        && matches!(resolve(text), Scalar::String(_))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_what_kubectl_reads() {
+        let integer = |value: i64| Scalar::Number(value.into());
+        for (text, value) in [
+            ("on", Scalar::Bool(true)),
+            ("N", Scalar::Bool(false)),
+            ("oN", Scalar::String("oN")),
+            ("~", Scalar::Null),
+            ("0644", integer(420)),
+            ("089", integer(89)),
+            ("-0x1f", integer(-31)),
+            ("1_000", integer(1000)),
+            ("1e3", integer(1000)),
+            ("1.30", Scalar::Number(Number::from_f64(1.3).unwrap())),
+            ("1.30.4", Scalar::String("1.30.4")),
+            ("+inf", Scalar::String("+inf")),
+            ("-", Scalar::String("-")),
+        ] {
+            assert_eq!(resolve(text), value, "{text}");
+        }
+    }
+
+    #[test]
+    fn anything_doubtful_needs_quotes() {
+        for text in [
+            "",
+            "on",
+            "Null",
+            "1e3",
+            "1:30",
+            "2001-01-01",
+            "a: b",
+            "a,b",
+            "*",
+            "<<",
+        ] {
+            assert!(!is_safe_plain(text), "{text}");
+        }
+        assert!(is_safe_plain("widgets/finalizers") && is_safe_plain("Cg=="));
+    }
+}

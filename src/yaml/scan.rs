@@ -1,0 +1,132 @@
+//! Finding lines and punctuation around spans that the parser has already vouched for.
+
+use std::fmt;
+
+pub(super) const BOM: char = '\u{feff}';
+
+pub(super) fn line_start(text: &str, offset: usize) -> usize {
+    memchr::memrchr2(b'\n', b'\r', &text.as_bytes()[..offset]).map_or(0, |at| at + 1)
+}
+
+/// The end of the line that holds `offset`, before its line break.
+pub(super) fn line_end(text: &str, offset: usize) -> usize {
+    memchr::memchr2(b'\n', b'\r', &text.as_bytes()[offset..]).map_or(text.len(), |at| offset + at)
+}
+
+/// The start of the line after the one that holds `offset`, or the end of the text.
+pub(super) fn next_line(text: &str, offset: usize) -> usize {
+    let end = line_end(text, offset);
+    end + leading_break(&text[end..]).map_or(0, str::len)
+}
+
+const BREAKS: [&str; 3] = ["\r\n", "\n", "\r"];
+
+fn leading_break(text: &str) -> Option<&'static str> {
+    BREAKS.into_iter().find(|eol| text.starts_with(eol))
+}
+
+pub(super) fn trailing_break(text: &str) -> Option<&'static str> {
+    BREAKS.into_iter().find(|eol| text.ends_with(eol))
+}
+
+/// The line break in use at `offset`: its own line's, or else the one before.
+pub(super) fn line_break(text: &str, offset: usize) -> &'static str {
+    leading_break(&text[line_end(text, offset)..])
+        .or_else(|| trailing_break(&text[..line_start(text, offset)]))
+        .unwrap_or("\n")
+}
+
+/// The column of something that only indentation and indicators precede.
+pub(super) fn column(text: &str, offset: usize) -> usize {
+    offset - line_start(text, offset)
+}
+
+pub(super) fn skip_spaces(text: &str, offset: usize) -> usize {
+    text.len() - text[offset..].trim_start_matches([' ', '\t']).len()
+}
+
+pub(super) fn skip_spaces_back(text: &str, offset: usize) -> usize {
+    text[..offset].trim_end_matches([' ', '\t']).len()
+}
+
+/// The white space before `offset`, if nothing else is before it on its line.
+pub(super) fn indentation(text: &str, offset: usize) -> Option<&str> {
+    let start = skip_spaces_back(text, offset);
+    (start == 0 || trailing_break(&text[..start]).is_some()).then(|| &text[start..offset])
+}
+
+/// Whether nothing but a comment follows `offset` on its line.
+pub(super) fn ends_line(text: &str, offset: usize) -> bool {
+    let next = text.as_bytes().get(skip_spaces(text, offset));
+    matches!(next, None | Some(b'\n' | b'\r' | b'#'))
+}
+
+/// The next token after white space and comments.
+pub(super) fn skip_trivia(text: &str, mut offset: usize) -> usize {
+    while offset < text.len() && ends_line(text, offset) {
+        offset = next_line(text, offset);
+    }
+    skip_spaces(text, offset)
+}
+
+/// The offset after `indicator`, if that is the next token.
+pub(super) fn after(indicator: char, text: &str, offset: usize) -> Option<usize> {
+    let at = skip_trivia(text, offset);
+    text[at..].starts_with(indicator).then_some(at + 1)
+}
+
+/// The next token that is neither an anchor nor a tag.
+pub(super) fn skip_properties(text: &str, offset: usize) -> usize {
+    let mut at = skip_trivia(text, offset);
+    while text[at..].starts_with(['&', '!']) {
+        let property = text[at..].find([' ', '\t', '\n', '\r']);
+        at = skip_trivia(text, property.map_or(text.len(), |length| at + length));
+    }
+    at
+}
+
+/// A place in a text, counted from 1, with columns in characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}", self.line, self.column)
+    }
+}
+
+/// Turns offsets into positions. Rising offsets cost one pass over the text in all.
+#[derive(Debug)]
+pub struct Cursor<'a> {
+    text: &'a str,
+    offset: usize,
+    position: Position,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            offset: 0,
+            position: Position { line: 1, column: 1 },
+        }
+    }
+
+    pub fn position(&mut self, offset: usize) -> Position {
+        if offset < self.offset {
+            *self = Self::new(self.text);
+        }
+        let mut passed = &self.text[self.offset..offset];
+        if let Some(last_break) = passed.rfind('\n') {
+            self.position.line += memchr::memchr_iter(b'\n', passed.as_bytes()).count();
+            self.position.column = 1;
+            passed = &passed[last_break + 1..];
+        }
+        self.position.column += passed.trim_start_matches(BOM).chars().count();
+        self.offset = offset;
+        self.position
+    }
+}

@@ -1,0 +1,116 @@
+//! A whole input: parsing its documents, and editing them with proof that the edit did no more.
+
+use rayon::prelude::*;
+
+use super::edit::{Edited, Patch};
+use super::error::{Error, Fault, Problem};
+use super::node::Node;
+use super::splice::{SharedAnchor, Splice, Splicer};
+use super::tape::Document;
+use super::{parse, split};
+
+/// What aliases may add to an input beyond four times its size.
+const ALIAS_ALLOWANCE: usize = 4 << 20;
+
+#[derive(Debug)]
+pub struct Stream<'a> {
+    text: &'a str,
+    documents: Vec<Document<'a>>,
+}
+
+impl<'a> Stream<'a> {
+    /// Parses every byte of `text`. Of several faults, the first is reported.
+    pub fn parse(text: &'a str) -> Result<Self, Error> {
+        let ranges = split::documents(text);
+        let parse =
+            |range: &std::ops::Range<usize>| parse::document(&text[range.clone()], range.start);
+        let parsed: Vec<_> = ranges.par_iter().map(parse).collect();
+
+        let mut budget = ALIAS_ALLOWANCE + text.len().saturating_mul(4);
+        let mut documents = Vec::with_capacity(parsed.len());
+        for (range, result) in ranges.iter().zip(parsed) {
+            let locate = |fault: Fault| fault.locate(text, range.start);
+            let (document, expansion) = result.map_err(locate)?;
+            budget = budget.checked_sub(expansion.bytes).ok_or_else(|| {
+                locate(Fault {
+                    offset: expansion.offset,
+                    problem: Problem::AliasBudget,
+                })
+            })?;
+            documents.push(document);
+        }
+        Ok(Self { text, documents })
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// The root of each document that has content. Other methods count documents the same way.
+    pub fn roots(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
+        self.documents.iter().map(Document::root)
+    }
+
+    /// The places in `patch` that [`Self::edit`] could not change without changing an alias too.
+    pub fn shared_anchors(&self, document: usize, patch: &Patch) -> Vec<SharedAnchor> {
+        let document = &self.documents[document];
+        if !document.has_aliases {
+            return Vec::new();
+        }
+        Splicer::run(document, patch).shared_anchors().collect()
+    }
+
+    /// Splices each patch into its document, parses the result, and compares it with the value
+    /// that was intended. `patches` are in the order of their documents.
+    pub fn edit(&self, patches: &[(usize, &Patch)]) -> Result<Rewrite<'a>, Error> {
+        let edited: Vec<_> = (patches.par_iter())
+            .map(|(document, patch)| self.edit_document(&self.documents[*document], patch))
+            .collect();
+        let splices = edited.into_iter().collect::<Result<Vec<_>, _>>()?;
+        Ok(Rewrite {
+            text: self.text,
+            splices: splices.into_iter().flatten().collect(),
+        })
+    }
+
+    fn edit_document(&self, document: &Document, patch: &Patch) -> Result<Vec<Splice>, Error> {
+        let mut rewrite = Rewrite {
+            text: document.text,
+            splices: Splicer::run(document, patch).finish(),
+        };
+        let intended = Edited::new(document.root(), patch);
+        let text = rewrite.apply();
+        if !parse::document(&text, 0).is_ok_and(|(actual, _)| intended.equals(actual.root())) {
+            return Err(Error::at(Problem::Unverified, self.text, document.base));
+        }
+        for Splice { range, .. } in &mut rewrite.splices {
+            *range = document.base + range.start..document.base + range.end;
+        }
+        Ok(rewrite.splices)
+    }
+}
+
+/// Verified changes to a text. It outlives the parsed [`Stream`], which can be freed first.
+#[derive(Debug)]
+pub struct Rewrite<'a> {
+    text: &'a str,
+    splices: Vec<Splice>,
+}
+
+impl Rewrite<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.splices.is_empty()
+    }
+
+    pub fn apply(&self) -> String {
+        let added: usize = self.splices.iter().map(|splice| splice.text.len()).sum();
+        let mut output = String::with_capacity(self.text.len() + added);
+        let mut done = 0;
+        for Splice { range, text } in &self.splices {
+            output.push_str(&self.text[done..range.start]);
+            output.push_str(text);
+            done = range.end;
+        }
+        output + &self.text[done..]
+    }
+}
