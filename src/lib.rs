@@ -1,1 +1,45 @@
-//! Repairs Kubernetes operator manifests on their way to a cluster.
+//! Repairs Kubernetes operator manifests on their way to a cluster, and changes no other byte.
+//!
+//! The library does no I/O. [`mend`] takes a YAML or JSON stream and gives it back repaired, with
+//! a [`Finding`] for every change:
+//!
+//! ```
+//! use krm_mend::{Settings, mend};
+//!
+//! let role = "\
+//! apiVersion: rbac.authorization.k8s.io/v1
+//! kind: ClusterRole
+//! metadata: {name: manager}
+//! rules:
+//! - {apiGroups: [example.com], resources: [widgets], verbs: [get, update]}
+//! ";
+//! let settings = Settings::from_pairs([("platform", "openshift")])?;
+//! let mended = mend(role.as_bytes(), &settings)?;
+//!
+//! let grant = "- {apiGroups: [example.com], resources: [widgets/finalizers], verbs: [update]}\n";
+//! assert_eq!(mended.output, Some([role, grant].concat().into_bytes()));
+//! assert_eq!(mended.findings[0].rule(), "finalizers-rbac");
+//! # Ok::<(), krm_mend::Error>(())
+//! ```
+//!
+//! With `default-features = false` the command line's dependencies are left out, and the
+//! application picks the Kubernetes version feature of `k8s-openapi` itself.
+
+mod bundle;
+mod certificate;
+mod engine;
+mod error;
+mod finding;
+mod host;
+#[doc(hidden)]
+pub mod internal;
+mod report;
+mod rules;
+mod settings;
+mod suggest;
+mod yaml;
+
+pub use error::Error;
+pub use finding::{Finding, Severity};
+pub use host::stream::{Mended, mend};
+pub use settings::Settings;

@@ -1,0 +1,83 @@
+//! A CustomResourceDefinition, in either API version.
+
+use super::{ClientConfig, GroupResource, Kind, Object};
+use crate::yaml::{Node, Path};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CrdVersion {
+    V1beta1,
+    V1,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Crd<'a> {
+    pub object: &'a Object<'a>,
+    pub version: CrdVersion,
+    pub spec: Node<'a>,
+}
+
+impl<'a> Crd<'a> {
+    pub(super) fn new(object: &'a Object<'a>) -> Option<Self> {
+        let version = match object.version() {
+            _ if !object.is(Kind::CustomResourceDefinition) => return None,
+            "v1beta1" => CrdVersion::V1beta1,
+            "v1" => CrdVersion::V1,
+            _ => return None,
+        };
+        let spec = object.node.get("spec");
+        spec.is_mapping().then_some(Self {
+            object,
+            version,
+            spec,
+        })
+    }
+
+    pub(super) fn resource(&self) -> Option<GroupResource<'a>> {
+        let plural = self.spec.get("names").get("plural").as_str();
+        let declared = self.spec.get("group").as_str().zip(plural);
+        let resource = declared
+            .map_or(GroupResource::parse(self.object.name), |(group, plural)| {
+                GroupResource::new(group, plural)
+            });
+        let is_valid = !resource.group.is_empty() && !resource.resource.is_empty();
+        (is_valid && !resource.has_wildcard()).then_some(resource)
+    }
+
+    pub(super) fn is_cluster_scoped(&self) -> bool {
+        self.spec.get("scope").as_str() == Some("Cluster")
+    }
+
+    /// Where conversion requests go, if the strategy is `Webhook`.
+    pub fn conversion_webhook(&self) -> Option<ClientConfig<'a>> {
+        let strategy = self.spec.get("conversion").get("strategy");
+        (strategy.as_str() == Some("Webhook")).then(|| {
+            let path = Path::of(match self.version {
+                CrdVersion::V1beta1 => "spec.conversion.webhookClientConfig",
+                CrdVersion::V1 => "spec.conversion.webhook.clientConfig",
+            });
+            ClientConfig {
+                object: self.object,
+                node: self.object.node.at(&path),
+                path,
+            }
+        })
+    }
+
+    /// Each place that holds a root schema, or must hold one for every version to have its own.
+    pub fn schemas(&self) -> Vec<(Path, Node<'a>)> {
+        let per_version: Vec<_> = (self.spec.get("versions").items().enumerate())
+            .map(|(index, version)| {
+                let path = Path::of("spec.versions").index(index).key("schema");
+                let schema = version.get("schema").get("openAPIV3Schema");
+                (path.key("openAPIV3Schema"), schema)
+            })
+            .collect();
+        // v1beta1 has one schema for all versions or one for each, never both.
+        if self.version == CrdVersion::V1beta1 && per_version.iter().all(|(_, it)| it.is_unset()) {
+            let path = Path::of("spec.validation.openAPIV3Schema");
+            let schema = self.object.node.at(&path);
+            return vec![(path, schema)];
+        }
+        per_version
+    }
+}

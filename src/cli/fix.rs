@@ -1,0 +1,82 @@
+//! `krm-mend fix`.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use krm_mend::internal::Intent;
+use krm_mend::internal::report::{Summary, count, diff};
+use tempfile::TempPath;
+
+use super::args::{Fix, Options};
+use super::walk::Inputs;
+use super::{Verdict, io};
+
+pub fn run(args: &Fix, options: &Options) -> Result<Verdict> {
+    let settings = options.settings()?;
+    let inputs = Inputs::gather(&args.paths)?;
+    let outcome = inputs.mend(&settings, Intent::Repair)?;
+    io::write_report_file(&outcome.findings, options)?;
+
+    if args.diff {
+        for (index, new) in &outcome.changes {
+            let file = &inputs.files[*index];
+            io::print(diff::render(&file.name, &file.bytes, new))?;
+        }
+    } else {
+        // Every file is staged before any is replaced, so that a full disk changes none.
+        let mut staged = Vec::new();
+        for (index, new) in &outcome.changes {
+            let path = &inputs.paths[*index];
+            staged.push((stage(path, new).with_context(|| cannot_write(path))?, path));
+        }
+        for (new, path) in staged {
+            new.persist(path).with_context(|| cannot_write(path))?;
+        }
+    }
+
+    io::tell_findings(&outcome.findings, options)?;
+    let summary = Summary::of(&outcome.findings);
+    if !options.quiet {
+        let changed = count(outcome.changes.len(), "file");
+        let verb = if args.diff { "in the diff of" } else { "in" };
+        let place = if outcome.changes.is_empty() {
+            String::new()
+        } else {
+            format!(" {verb} {changed}")
+        };
+        io::tell([format!(
+            "{}: {summary}{place}.",
+            inputs.summary("Read", &outcome)
+        )])?;
+    }
+    Ok(Verdict::fail_if(summary.has_errors()))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// Writes the new content beside `path`, from where one rename can put it in place.
+fn stage(path: &Path, content: &[u8]) -> Result<TempPath> {
+    let metadata = fs::metadata(path)?;
+    ensure!(
+        metadata.is_file(),
+        "it is not a regular file; pipe it through `krm-mend` instead"
+    );
+    let mut file = tempfile::Builder::new()
+        .prefix(".krm-mend-")
+        .tempfile_in(path.parent().context("it has no folder")?)?;
+    file.write_all(content)?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away. Anyone else becomes its owner, as with any editor.
+        fchown(file.as_file(), None, Some(metadata.gid())).ok();
+        fchown(file.as_file(), Some(metadata.uid()), None).ok();
+    }
+    file.as_file().set_permissions(metadata.permissions())?;
+    file.as_file().sync_all()?;
+    Ok(file.into_temp_path())
+}

@@ -1,0 +1,107 @@
+//! A flag for each setting. Values are passed on as text, for the one settings parser to judge.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
+use clap::{Arg, ArgAction, ArgMatches, Command, Error, FromArgMatches};
+use krm_mend::internal::{Layer, SETTINGS, Setting, Shape};
+
+/// The values given for each setting, in order.
+#[derive(Clone, Debug)]
+pub struct SettingFlags(BTreeMap<&'static str, Vec<String>>);
+
+impl SettingFlags {
+    pub fn with(mut self, later: &Self) -> Self {
+        for (name, values) in &later.0 {
+            self.0.entry(name).or_default().extend_from_slice(values);
+        }
+        self
+    }
+
+    /// A list flag adds up when it is repeated; of any other, the last counts.
+    pub fn layer(&self) -> Layer {
+        let mut layer = Layer::default();
+        for setting in SETTINGS {
+            let place = format!("--{}", flag(setting));
+            match (setting.shape, self.0.get(setting.name)) {
+                (_, None) => {}
+                (Shape::List(_), Some(values)) => layer.set(&place, setting.name, values.clone()),
+                (_, Some(values)) => {
+                    for value in values {
+                        layer.set(&place, setting.name, value.as_str());
+                    }
+                }
+            }
+        }
+        layer
+    }
+}
+
+fn flag(setting: &Setting) -> String {
+    let words = setting.name.chars().flat_map(|letter| {
+        let dash = letter.is_ascii_uppercase().then_some('-');
+        dash.into_iter().chain([letter.to_ascii_lowercase()])
+    });
+    words.collect()
+}
+
+impl clap::Args for SettingFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(SETTINGS.iter().map(|setting| {
+            let arg = Arg::new(setting.name)
+                .long(flag(setting))
+                .help(setting.help)
+                .help_heading("Settings")
+                .action(ArgAction::Append);
+            match setting.shape {
+                // PEM starts with dashes.
+                Shape::Text(form) => arg.value_name(form).allow_hyphen_values(true),
+                Shape::List(form) => arg.value_name(form),
+                Shape::Choice(words) => arg.value_name("VALUE").value_parser(Suggested(words)),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for SettingFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
+        let given = SETTINGS.iter().filter_map(|setting| {
+            Some((
+                setting.name,
+                matches.get_many::<String>(setting.name)?.cloned().collect(),
+            ))
+        });
+        Ok(Self(given.collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), Error> {
+        self.0.extend(Self::from_arg_matches(matches)?.0);
+        Ok(())
+    }
+}
+
+/// Shows values in help and completions, but accepts any.
+#[derive(Clone)]
+struct Suggested(&'static [&'static str]);
+
+impl TypedValueParser for Suggested {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<String, Error> {
+        StringValueParser::new().parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(self.0.iter().map(PossibleValue::new)))
+    }
+}

@@ -1,0 +1,87 @@
+//! Reading within the size limit, and writing with every failure noticed.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use krm_mend::internal::{MAX_BYTES, report};
+use krm_mend::{Finding, Severity};
+
+use super::args::Options;
+
+pub fn read_stdin() -> Result<Vec<u8>> {
+    read(io::stdin().lock(), 0).context("cannot read standard input")
+}
+
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let open = || {
+        let file = File::open(path)?;
+        let size = usize::try_from(file.metadata()?.len())?;
+        read(file, size)
+    };
+    open().with_context(|| format!("cannot read {}", report::printable(&path.to_string_lossy())))
+}
+
+/// Reads at most [`MAX_BYTES`], so that an endless input ends in an error and not in a kill.
+pub fn read(mut reader: impl Read, expected: usize) -> Result<Vec<u8>> {
+    const TOO_LARGE: &str = "it is over the limit of 512 MiB; split it";
+    ensure!(expected <= MAX_BYTES, TOO_LARGE);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(expected)?;
+    reader
+        .by_ref()
+        .take(MAX_BYTES as u64)
+        .read_to_end(&mut bytes)?;
+    ensure!(reader.take(1).read_to_end(&mut Vec::new())? == 0, TOO_LARGE);
+    Ok(bytes)
+}
+
+/// Writes to standard output. Unlike `print!`, it turns a closed pipe or a full disk into an error.
+pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    (stdout
+        .write_all(bytes.as_ref())
+        .and_then(|()| stdout.flush()))
+    .context("cannot write to standard output")
+}
+
+/// Writes lines to standard error.
+pub fn tell(lines: impl IntoIterator<Item = impl ToString>) -> Result<()> {
+    let text: String = lines
+        .into_iter()
+        .map(|line| line.to_string() + "\n")
+        .collect();
+    (io::stderr().write_all(text.as_bytes())).context("cannot write to standard error")
+}
+
+pub fn print_error(error: &anyhow::Error) {
+    let message = format!("{error:#}");
+    // If standard error is gone too, the exit code is all that is left to say it with.
+    tell(
+        message
+            .lines()
+            .map(|line| format!("krm-mend: error: {line}")),
+    )
+    .ok();
+}
+
+/// Prints findings on standard error, errors first: a host may show only the first few lines.
+pub fn tell_findings(findings: &[Finding], options: &Options) -> Result<()> {
+    let (errors, others) = findings
+        .iter()
+        .partition::<Vec<_>, _>(|it| it.severity() == Severity::Error);
+    tell(
+        errors
+            .into_iter()
+            .chain(others.into_iter().filter(|_| !options.quiet)),
+    )
+}
+
+pub fn write_report_file(findings: &[Finding], options: &Options) -> Result<()> {
+    let Some(path) = &options.report_file else {
+        return Ok(());
+    };
+    fs::write(path, report::json::render(findings))
+        .with_context(|| format!("cannot write the report to {}", path.display()))
+}

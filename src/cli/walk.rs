@@ -1,0 +1,181 @@
+//! Finds the files that `fix` and `check` read, and counts those that they pass over.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, anyhow};
+use ignore::WalkBuilder;
+use krm_mend::Settings;
+use krm_mend::internal::Intent;
+use krm_mend::internal::host::files::{self, File, KUSTOMIZATION_NAMES, Outcome};
+use krm_mend::internal::report::count;
+
+use super::io;
+
+#[derive(Debug, Default)]
+pub struct Inputs {
+    pub files: Vec<File>,
+    /// Where each file really is, behind any symlinks.
+    pub paths: Vec<PathBuf>,
+    ignored: usize,
+    templates: usize,
+    patches: usize,
+}
+
+impl Inputs {
+    pub fn stdin() -> Result<Self> {
+        let file = File {
+            name: "<stdin>".into(),
+            bytes: io::read_stdin()?,
+            is_named: true,
+        };
+        Ok(Self {
+            files: vec![file],
+            ..Self::default()
+        })
+    }
+
+    pub fn gather(roots: &[PathBuf]) -> Result<Self> {
+        let mut inputs = Self::default();
+        // By real path, so that a file is read once however it is reached; true if it was named.
+        let mut found = BTreeMap::new();
+        for root in roots {
+            let metadata =
+                fs::metadata(root).with_context(|| format!("cannot read {}", root.display()))?;
+            if metadata.is_dir() {
+                for path in inputs.walk(&real(root))? {
+                    found.entry(real(&path)).or_insert(false);
+                }
+            } else {
+                found.insert(real(root), true);
+            }
+        }
+
+        let contents: Vec<_> = found
+            .keys()
+            .map(|path| io::read_file(path))
+            .collect::<Result<_>>()?;
+        let patches = patches(&found, &contents);
+        let here = real(&env::current_dir().context("cannot find the current folder")?);
+        for ((path, is_named), bytes) in found.into_iter().zip(contents) {
+            if patches.contains(&path) {
+                inputs.patches += 1;
+            } else {
+                let name = with_slashes(path.strip_prefix(&here).unwrap_or(&path));
+                inputs.files.push(File {
+                    name,
+                    bytes,
+                    is_named,
+                });
+                inputs.paths.push(path);
+            }
+        }
+        Ok(inputs)
+    }
+
+    fn walk(&mut self, root: &Path) -> Result<Vec<PathBuf>> {
+        let walk = WalkBuilder::new(root)
+            .hidden(false)
+            .require_git(false)
+            .git_global(false)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .build();
+        let (mut files, mut unseen) = (Vec::new(), HashSet::new());
+        for entry in walk {
+            let entry = entry.with_context(|| format!("cannot read {}", root.display()))?;
+            let path = entry.path();
+            unseen.remove(path);
+            if entry.file_type().is_some_and(|it| it.is_dir()) {
+                // The walk does not say what it ignores, so that is what it never comes to.
+                let children = fs::read_dir(path)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|it| it.path());
+                unseen.extend(
+                    children
+                        .filter(|it| is_candidate(it) || (it.is_dir() && !it.ends_with(".git"))),
+                );
+            } else if is_candidate(path) && is_chart_template(path) {
+                self.templates += 1;
+            } else if is_candidate(path) {
+                files.push(entry.into_path());
+            }
+        }
+        self.ignored += unseen.len();
+        Ok(files)
+    }
+
+    pub fn mend(&self, settings: &Settings, intent: Intent) -> Result<Outcome> {
+        files::mend(&self.files, settings, intent).map_err(|errors| {
+            let lines: Vec<_> = errors.iter().map(ToString::to_string).collect();
+            anyhow!(lines.join("\n"))
+        })
+    }
+
+    /// `Checked 3 manifest files (passed over 1 chart template)`.
+    pub fn summary(&self, verb: &str, outcome: &Outcome) -> String {
+        let passed: Vec<_> = [
+            (self.ignored, "ignored path"),
+            (self.templates, "chart template"),
+            (self.patches, "kustomize patch file"),
+            (self.files.len() - outcome.manifests, "non-Kubernetes file"),
+        ]
+        .into_iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, noun)| count(number, noun))
+        .collect();
+        let read = format!("{verb} {}", count(outcome.manifests, "manifest file"));
+        if passed.is_empty() {
+            read
+        } else {
+            format!("{read} (passed over {})", passed.join(", "))
+        }
+    }
+}
+
+/// A pipe such as `/dev/fd/63` has no real path, and is read under the one given.
+fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+}
+
+fn is_candidate(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["yaml", "yml", "json"]
+        .iter()
+        .any(|it| extension.eq_ignore_ascii_case(it))
+        && path.is_file()
+}
+
+fn is_chart_template(path: &Path) -> bool {
+    (path.ancestors())
+        .any(|it| it.ends_with("templates") && it.with_file_name("Chart.yaml").exists())
+}
+
+/// The patches listed by the files found, and by the kustomizations in the folders above them,
+/// which count even if only the patch was named.
+fn patches(found: &BTreeMap<PathBuf, bool>, contents: &[Vec<u8>]) -> HashSet<PathBuf> {
+    let listed = |path: &Path, bytes: &[u8]| files::patches(&with_slashes(path), bytes);
+    let folders: BTreeSet<_> = found
+        .keys()
+        .flat_map(|path| path.ancestors().skip(1))
+        .collect();
+    let above = (folders.into_iter())
+        .flat_map(|folder| KUSTOMIZATION_NAMES.map(|name| folder.join(name)))
+        .filter(|path| !found.contains_key(path) && path.is_file())
+        .filter_map(|path| Some(listed(&path, &io::read_file(&path).ok()?)));
+    let among = found
+        .keys()
+        .zip(contents)
+        .map(|(path, bytes)| listed(path, bytes));
+    above
+        .chain(among)
+        .flatten()
+        .map(|patch| real(Path::new(&patch)))
+        .collect()
+}

@@ -1,0 +1,44 @@
+//! The default command: a ResourceList or a plain stream, answered in its own form.
+
+use super::{resource_list, stream};
+use crate::settings::Layer;
+use crate::yaml::{Stream, Text};
+use crate::{Error, Finding, Settings};
+
+/// What the filter has to print, whether or not it succeeded.
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// For standard output.
+    pub output: Vec<u8>,
+    /// What was found.
+    pub findings: Vec<Finding>,
+    /// Whether the host prints the findings itself, from `results`.
+    pub host_shows_findings: bool,
+    /// Whether the findings fail the run.
+    pub fails: bool,
+    /// Why the input or the settings were refused.
+    pub error: Option<Error>,
+}
+
+/// `layers` win over the `functionConfig` of a ResourceList.
+pub fn run(input: &[u8], layers: Vec<Layer>) -> Reply {
+    answer(input, layers).unwrap_or_else(|error| Reply {
+        error: Some(error),
+        ..Reply::default()
+    })
+}
+
+fn answer(input: &[u8], layers: Vec<Layer>) -> Result<Reply, Error> {
+    let text = Text::decode(input).map_err(Error::in_input(None))?;
+    let parsed = Stream::parse(text.as_str()).map_err(Error::in_input(None))?;
+    if let Some(list) = resource_list::ResourceList::find(&text, &parsed)? {
+        return Ok(list.answer(layers));
+    }
+    let mended = stream::mend_parsed(&text, parsed, &Settings::resolve(layers)?)?;
+    Ok(Reply {
+        fails: mended.output.is_none(),
+        output: mended.output.unwrap_or_default(),
+        findings: mended.findings,
+        ..Reply::default()
+    })
+}

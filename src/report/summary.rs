@@ -1,0 +1,63 @@
+//! The counts that close a report and decide the exit code.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::finding::{Finding, Severity, Status};
+
+/// Findings counted by severity, and again by whether they have a repair.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Summary {
+    errors: usize,
+    warnings: usize,
+    infos: usize,
+    repaired: usize,
+    repairable: usize,
+}
+
+impl Summary {
+    /// Counts findings.
+    pub fn of(findings: &[Finding]) -> Self {
+        let severity = |wanted| findings.iter().filter(|it| it.severity == wanted).count();
+        let status = |wanted| findings.iter().filter(|it| it.status == wanted).count();
+        Self {
+            errors: severity(Severity::Error),
+            warnings: severity(Severity::Warning),
+            infos: severity(Severity::Info),
+            repaired: status(Status::Repaired),
+            repairable: status(Status::Repairable),
+        }
+    }
+
+    /// Whether an error remains.
+    pub fn has_errors(self) -> bool {
+        self.errors > 0
+    }
+
+    /// Whether `check` fails.
+    pub fn fails_check(self, strict: bool) -> bool {
+        self.has_errors() || self.repairable > 0 || (strict && self.warnings > 0)
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}, {}",
+            count(self.errors, "error"),
+            count(self.warnings, "warning")
+        )?;
+        match (self.repaired, self.repairable) {
+            (0, 0) => f.write_str(", nothing to repair"),
+            (0, open) => write!(f, ", {} for `krm-mend fix` to make", count(open, "repair")),
+            (made, _) => write!(f, ", {} made", count(made, "repair")),
+        }
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

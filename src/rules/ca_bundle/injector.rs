@@ -1,0 +1,105 @@
+//! What writes a real CA into a `caBundle` after the manifests are applied.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use crate::bundle::rbac::{Scope, Subject};
+use crate::bundle::{Bundle, GroupResource, Kind, Object};
+
+const CRDS: GroupResource = GroupResource::new("apiextensions.k8s.io", "customresourcedefinitions");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Injector<'a> {
+    CertManager,
+    Olm,
+    Controller(Subject<'a>),
+    ServiceCa,
+}
+
+impl Injector<'_> {
+    /// The injectors that an object's annotations ask for.
+    pub fn annotated(object: &Object) -> impl Iterator<Item = Self> {
+        let is_set = |key| {
+            object
+                .annotation(key)
+                .is_some_and(|it| !matches!(it, "" | "false"))
+        };
+        let cert_manager = [
+            "cert-manager.io/inject-ca-from",
+            "cert-manager.io/inject-ca-from-secret",
+            "cert-manager.io/inject-apiserver-ca",
+            "certmanager.k8s.io/inject-ca-from",
+            "certmanager.k8s.io/inject-ca-from-secret",
+            "certmanager.k8s.io/inject-apiserver-ca",
+        ];
+        let service_ca = [
+            "service.beta.openshift.io/inject-cabundle",
+            "service.alpha.openshift.io/inject-cabundle",
+        ];
+        (cert_manager
+            .into_iter()
+            .any(is_set)
+            .then_some(Self::CertManager)
+            .into_iter())
+        .chain(
+            service_ca
+                .into_iter()
+                .any(is_set)
+                .then_some(Self::ServiceCa),
+        )
+    }
+}
+
+impl fmt::Display for Injector<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CertManager => f.write_str("cert-manager"),
+            Self::Olm => f.write_str("the Operator Lifecycle Manager"),
+            Self::Controller(subject) => write!(f, "{subject}, which may write this CRD,"),
+            Self::ServiceCa => f.write_str("OpenShift's service-ca"),
+        }
+    }
+}
+
+/// The injectors that other objects reveal, by the name of the CRD; `None` stands for every CRD.
+pub(super) struct Injectors<'a>(HashMap<Option<&'a str>, Injector<'a>>);
+
+impl<'a> Injectors<'a> {
+    pub fn new(bundle: &Bundle<'a>) -> Self {
+        let mut injectors = HashMap::new();
+        let mut add = |name, injector: Injector<'a>| {
+            let known = injectors.entry(name).or_insert(injector);
+            *known = injector.min(*known);
+        };
+        for object in bundle.all(Kind::ClusterServiceVersion) {
+            for webhook in object.node.get("spec").get("webhookdefinitions").items() {
+                for name in webhook
+                    .get("conversionCRDs")
+                    .as_strings()
+                    .unwrap_or_default()
+                {
+                    add(Some(name), Injector::Olm);
+                }
+            }
+        }
+        for access in (bundle.rbac.accesses.iter()).filter(|it| it.scope == Scope::Cluster) {
+            let rules = bundle.rbac.rules(access).iter();
+            for rule in rules.filter(|rule| rule.writes() && rule.covers(CRDS)) {
+                let any_name = rule.names.is_empty().then_some(None);
+                for name in rule.names.iter().copied().map(Some).chain(any_name) {
+                    add(name, Injector::Controller(access.subject));
+                }
+            }
+        }
+        Self(injectors)
+    }
+
+    /// The surest injector of an object. It is service-ca only if there is no other.
+    pub fn of(&self, object: &Object<'a>) -> Option<Injector<'a>> {
+        let names = [Some(object.name), None].into_iter();
+        let revealed = names.filter(|_| object.is(Kind::CustomResourceDefinition));
+        (revealed.filter_map(|name| self.0.get(&name).copied()))
+            .chain(Injector::annotated(object))
+            .min()
+    }
+}

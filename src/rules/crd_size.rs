@@ -1,0 +1,120 @@
+//! Finds CRDs that are too large for client-side apply, which copies an object into an annotation.
+
+use std::io;
+
+use serde_json::{Value, json};
+
+use super::{Context, Defect, Rule};
+use crate::bundle::Object;
+use crate::finding::Severity::Warning;
+use crate::settings::Deployer;
+use crate::yaml::{Edit, Edited, Path};
+
+pub const RULE: Rule = Rule {
+    name: "crd-size",
+    summary: "Warns of a CRD too large for client-side apply; has Argo CD apply it server-side",
+    page: include_str!("../../docs/rules/crd-size.md"),
+    check,
+};
+
+/// What the keys and values of one object's annotations may add up to.
+const LIMIT: usize = 262_144;
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+
+fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
+    cx.bundle
+        .crds
+        .iter()
+        .filter_map(|crd| check_crd(cx, crd.object))
+        .collect()
+}
+
+fn check_crd<'a>(cx: &Context, crd: &'a Object<'a>) -> Option<Defect<'a>> {
+    let size = applied_size(cx, crd);
+    if size <= LIMIT {
+        return None;
+    }
+    let problem = format!(
+        "Client-side apply needs {size} bytes of annotations for this CRD, and fails with \
+         \"Too long: must have at most {LIMIT} bytes\"."
+    );
+    let annotations = Path::of("metadata.annotations");
+    let defect =
+        |remedy: &str| Defect::new(Warning, crd, annotations.clone(), problem.clone() + remedy);
+    if cx.settings.deployer != Some(Deployer::ArgoCd) {
+        return Some(defect(" Use `kubectl apply --server-side`."));
+    }
+
+    let options: Vec<_> = crd.list(SYNC_OPTIONS).collect();
+    let field = annotations.key(SYNC_OPTIONS);
+    let is_text = crd.annotation(SYNC_OPTIONS).is_some() || crd.node.at(&field).is_unset();
+    if options.contains(&"ServerSideApply=true") || options.contains(&"Replace=true") {
+        None
+    } else if options.contains(&"ServerSideApply=false") || !is_text {
+        Some(defect(" Make its sync options say `ServerSideApply=true`."))
+    } else {
+        let options = [&options[..], &["ServerSideApply=true"]].concat().join(",");
+        let action = format!("add `ServerSideApply=true` to {SYNC_OPTIONS}");
+        Some(defect("").repair(action, [Edit::set(field, options)]))
+    }
+}
+
+/// The size of the annotations that `kubectl apply` would send, once the other repairs are made.
+fn applied_size(cx: &Context, crd: &Object) -> usize {
+    let mut metadata = crd.node.get("metadata").to_value();
+    let mut annotations = metadata["annotations"]
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
+    annotations.retain(|key, _| key != LAST_APPLIED && !is_hosts(key));
+    let existing: usize = (annotations.iter())
+        .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
+        .sum();
+    if let Value::Object(metadata) = &mut metadata {
+        metadata.remove("namespace");
+        metadata.insert("annotations".into(), json!(annotations));
+    }
+
+    let mut patch = cx.repairs.get(&crd.origin).cloned().unwrap_or_default();
+    patch.add(
+        &Path::default(),
+        &[Edit::set(Path::of("metadata"), metadata)],
+    );
+    let mut copy = GoJsonLength(0);
+    serde_json::to_writer(&mut copy, &Edited::new(crd.node, &patch)).expect("counting cannot fail");
+    existing + LAST_APPLIED.len() + copy.0 + "\n".len()
+}
+
+/// Whether an annotation is one that kustomize or kpt removes again.
+fn is_hosts(key: &str) -> bool {
+    key.starts_with("internal.config.kubernetes.io/")
+        || matches!(
+            key,
+            "config.k8s.io/id"
+                | "config.kubernetes.io/index"
+                | "config.kubernetes.io/path"
+                | "kustomize.config.k8s.io/id"
+        )
+}
+
+/// Counts JSON as Go writes it, with six-byte escapes for `<`, `>`, `&`, U+2028 and U+2029.
+struct GoJsonLength(usize);
+
+impl io::Write for GoJsonLength {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let markup = bytes
+            .iter()
+            .filter(|byte| matches!(byte, b'<' | b'>' | b'&'))
+            .count();
+        let separators = memchr::memchr_iter(0xe2, bytes)
+            .filter(|at| matches!(bytes[*at..], [_, 0x80, 0xa8 | 0xa9, ..]))
+            .count();
+        self.0 += bytes.len() + 5 * markup + 3 * separators;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! Keeps validating webhooks from blocking every delete on clusters older than 1.15.
+
+use super::{Context, Defect, Rule};
+use crate::bundle::{Kind, Webhook};
+use crate::finding::Severity;
+use crate::yaml::{Edit, Node, Path};
+
+pub const RULE: Rule = Rule {
+    name: "delete-webhook",
+    summary: "Below 1.15, takes DELETE from webhooks that would refuse every delete",
+    page: include_str!("../../docs/rules/delete-webhook.md"),
+    check,
+};
+
+fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
+    if !cx.targets_before(15) {
+        return Vec::new();
+    }
+    cx.bundle
+        .webhooks()
+        .filter_map(|it| check_webhook(&it))
+        .collect()
+}
+
+fn check_webhook<'a>(webhook: &Webhook<'a>) -> Option<Defect<'a>> {
+    let rules = webhook.path.key("rules");
+    let edits: Vec<_> = (webhook.node.get("rules").items().enumerate())
+        .flat_map(|(index, rule)| without_delete(rules.index(index), rule))
+        .collect();
+    if edits.is_empty() {
+        return None;
+    }
+    let defect = |problem| Defect::new(Severity::Warning, webhook.object, rules, problem);
+
+    // controller-runtime serves each validator at `/validate-<group>-<version>-<kind>`.
+    let is_controller_runtime = webhook.object.is(Kind::ValidatingWebhookConfiguration)
+        && (webhook.client_config().request_path()).is_some_and(|it| it.starts_with("/validate-"));
+    Some(if is_controller_runtime {
+        defect(
+            "Below 1.15 the server sends no old object on DELETE, so this webhook refuses every \
+             delete with \"there is no content to decode\".",
+        )
+        .repair("take DELETE out of its rules", edits)
+        .caveat(Some("Deletes then go unchecked."))
+    } else {
+        defect(
+            "Below 1.15 the server sends no old object on DELETE. Check that this webhook does \
+             not need one, or it will block every delete.",
+        )
+    })
+}
+
+fn without_delete(path: Path, rule: Node) -> Vec<Edit> {
+    let operations = rule.get("operations").as_strings().unwrap_or_default();
+    let deletes: Vec<_> = (0..operations.len())
+        .filter(|it| operations[*it] == "DELETE")
+        .collect();
+    let list = path.key("operations");
+    if operations.contains(&"*") {
+        vec![Edit::set(list, ["CREATE", "UPDATE", "CONNECT"])]
+    } else if !deletes.is_empty() && deletes.len() == operations.len() {
+        vec![Edit::remove(path)]
+    } else {
+        deletes
+            .into_iter()
+            .map(|index| Edit::remove(list.index(index)))
+            .collect()
+    }
+}

@@ -1,0 +1,89 @@
+//! The owners that a controller's own rules reveal.
+
+use super::Need;
+use crate::bundle::rbac::{Rule, Subject};
+use crate::bundle::{Bundle, GroupResource};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Evidence {
+    /// It writes the resource or its status. Controllers write many built-in resources that they
+    /// do not own, so this counts for custom resources only.
+    Writes,
+    /// Its author meant to grant the finalizers, and missed.
+    NearMiss,
+}
+
+pub(super) fn needs<'a>(bundle: &Bundle<'a>) -> Vec<Need<'a>> {
+    let mut needs = Vec::new();
+    for (index, access) in bundle.rbac.accesses.iter().enumerate() {
+        let Some(role) = bundle.rbac.role(access) else {
+            continue;
+        };
+        for rule in role
+            .rules
+            .iter()
+            .filter(|_| access.subject != Subject::Everyone)
+        {
+            needs.extend(owners(bundle, rule).into_iter().map(|owner| Need {
+                access: index,
+                owner,
+                names: rule.names.clone(),
+            }));
+        }
+    }
+    needs
+}
+
+fn owners<'a>(bundle: &Bundle<'a>, rule: &Rule<'a>) -> Vec<GroupResource<'a>> {
+    let mut owners = Vec::new();
+    for (resource, subresource) in rule.resources() {
+        if let Some(evidence) = evidence(rule, subresource) {
+            let meant = meant(bundle, &rule.groups, resource).into_iter();
+            owners
+                .extend(meant.filter(|it| evidence == Evidence::NearMiss || bundle.is_custom(*it)));
+        }
+    }
+    owners
+}
+
+fn evidence(rule: &Rule, subresource: Option<&str>) -> Option<Evidence> {
+    // Verbs are case-sensitive, so `Update` is one more way to miss.
+    let means_to_write = || {
+        let verbs = [
+            "*",
+            "create",
+            "update",
+            "patch",
+            "delete",
+            "deletecollection",
+        ];
+        (rule.verbs.iter()).any(|verb| verbs.iter().any(|it| it.eq_ignore_ascii_case(verb)))
+    };
+    match subresource {
+        None | Some("status") => rule.writes().then_some(Evidence::Writes),
+        Some("finalizers") if rule.has_verb("update") => None,
+        Some("finalizers" | "finalizer" | "finalisers" | "finaliser" | "*") => {
+            means_to_write().then_some(Evidence::NearMiss)
+        }
+        Some(_) => None,
+    }
+}
+
+/// What a rule's author meant by `resource`. A rule allows every pairing of its groups and its
+/// resources, but most pairings do not exist: if one group is known to have the resource, the
+/// others are taken not to.
+fn meant<'a>(bundle: &Bundle<'a>, groups: &[&'a str], resource: &'a str) -> Vec<GroupResource<'a>> {
+    let (patterns, mut named) = (groups.iter())
+        .map(|group| GroupResource::new(group, resource))
+        .partition::<Vec<_>, _>(|it| it.has_wildcard());
+    named.retain(|it| !it.resource.is_empty());
+    if groups.len() > 1
+        && named
+            .iter()
+            .any(|it| bundle.is_known(*it) || it.is_core_name())
+    {
+        named.retain(|it| bundle.is_known(*it));
+    }
+    named.extend(patterns.into_iter().flat_map(|it| bundle.defined(it)));
+    named
+}

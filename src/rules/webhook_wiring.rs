@@ -1,0 +1,135 @@
+//! Warns of webhooks that point at nothing.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{Context, Defect, Rule};
+use crate::bundle::{Bundle, Crd, CrdVersion, Kind, Object};
+use crate::finding::Severity::Warning;
+use crate::suggest;
+use crate::yaml::Path;
+
+pub const RULE: Rule = Rule {
+    name: "webhook-wiring",
+    summary: "Warns of a webhook whose Service or Certificate is not among those in the input",
+    page: include_str!("../../docs/rules/webhook-wiring.md"),
+    check,
+};
+
+fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
+    let bundle = cx.bundle;
+    let mut defects: Vec<_> = bundle.crds.iter().filter_map(review_versions).collect();
+
+    let mut services = Targets::new(bundle, Kind::Service);
+    let conversions = bundle.crds.iter().filter_map(Crd::conversion_webhook);
+    for config in conversions.chain(bundle.webhooks().map(|it| it.client_config())) {
+        if let Some((namespace, name)) = config.service()
+            && let Some(miss) = services.miss(config.object, namespace, name)
+        {
+            let problem = format!("Every call to the webhook would fail: {miss}.");
+            defects.push(Defect::new(
+                Warning,
+                config.object,
+                config.path.key("service"),
+                problem,
+            ));
+        }
+    }
+
+    let mut certificates = Targets::new(bundle, Kind::Certificate);
+    let is_injectable =
+        |kind: Kind| kind.is_webhook_configuration() || kind == Kind::CustomResourceDefinition;
+    for object in bundle
+        .objects()
+        .filter(|it| it.kind.is_some_and(is_injectable))
+    {
+        for key in [
+            "cert-manager.io/inject-ca-from",
+            "certmanager.k8s.io/inject-ca-from",
+        ] {
+            // cert-manager takes nothing but `namespace/name`.
+            if let Some(value) = object.annotation(key)
+                && let (namespace, name) = value.split_once('/').unwrap_or(("", value))
+                && let Some(miss) = certificates.miss(object, Some(namespace), name)
+            {
+                let problem = format!("cert-manager would inject no CA: {miss}.");
+                let field = Path::of("metadata.annotations").key(key);
+                defects.push(Defect::new(Warning, object, field, problem));
+            }
+        }
+    }
+    defects
+}
+
+fn review_versions<'a>(crd: &Crd<'a>) -> Option<Defect<'a>> {
+    crd.conversion_webhook()
+        .filter(|_| crd.version == CrdVersion::V1)?;
+    let field = Path::of("spec.conversion.webhook.conversionReviewVersions");
+    let problem = "The server refuses v1 Webhook conversion without `conversionReviewVersions`. \
+                   List those that the webhook speaks; for controller-runtime, usually `[v1]`.";
+    let is_missing = crd.object.node.at(&field).items().next().is_none();
+    is_missing.then(|| Defect::new(Warning, crd.object, field, problem))
+}
+
+/// The objects of one kind that references may mean.
+struct Targets<'b, 'a> {
+    bundle: &'b Bundle<'a>,
+    kind: Kind,
+    names: BTreeSet<String>,
+    /// Many webhooks make the same mistake, and the search for the nearest name is not cheap.
+    nearest: HashMap<String, String>,
+}
+
+impl<'b, 'a> Targets<'b, 'a> {
+    fn new(bundle: &'b Bundle<'a>, kind: Kind) -> Self {
+        Self {
+            bundle,
+            kind,
+            names: bundle
+                .all(kind)
+                .map(|it| qualified(it.namespace, it.name))
+                .collect(),
+            nearest: HashMap::new(),
+        }
+    }
+
+    /// Says what is wrong if the reference matches none of them, and there are some to match.
+    fn miss(
+        &mut self,
+        from: &Object<'a>,
+        namespace: Option<&'a str>,
+        name: &'a str,
+    ) -> Option<String> {
+        let written = qualified(namespace.filter(|it| !it.is_empty()), name);
+        if self.names.is_empty()
+            || is_placeholder(&written)
+            || !self
+                .bundle
+                .names
+                .resolve(from, self.kind, namespace, name)
+                .is_empty()
+        {
+            return None;
+        }
+        let nearest = self.nearest.entry(written.clone()).or_insert_with(|| {
+            suggest::nearest(&written, &self.names)
+                .cloned()
+                .unwrap_or_default()
+        });
+        Some(format!(
+            "no {:?} here is {written}, and the nearest is {nearest}",
+            self.kind
+        ))
+    }
+}
+
+fn qualified(namespace: Option<&str>, name: &str) -> String {
+    namespace.map_or_else(
+        || name.to_owned(),
+        |namespace| format!("{namespace}/{name}"),
+    )
+}
+
+/// `$(CERTIFICATE_NAME)` or `CERTIFICATE_NAME`: kustomize fills these in after functions have run.
+fn is_placeholder(name: &str) -> bool {
+    name.contains('$') || (name.contains('_') && name.contains(char::is_uppercase))
+}

@@ -1,0 +1,98 @@
+//! Settings as one source gives them: named values that nothing has judged yet.
+
+use serde_json::Value;
+
+use crate::suggest;
+use crate::yaml::{self, Cursor, Node, Path, Stream, Text};
+
+pub(super) const API_VERSION: &str = "krm-mend.dev/v1alpha1";
+
+/// A config, the flags, or a host's parameters.
+#[derive(Clone, Debug, Default)]
+pub struct Layer {
+    pub(super) entries: Vec<Entry>,
+    /// What is wrong with the source itself.
+    pub(super) problems: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry {
+    pub place: String,
+    pub name: String,
+    pub value: Value,
+}
+
+impl Layer {
+    /// Adds a value. `place` says where the user wrote it, should it be refused.
+    pub fn set(&mut self, place: &str, name: &str, value: impl Into<Value>) {
+        self.entries.push(Entry {
+            place: place.to_owned(),
+            name: name.to_owned(),
+            value: value.into(),
+        });
+    }
+
+    /// Reads a file that holds one `Mend` config or one ConfigMap.
+    pub fn from_config(file: &str, bytes: &[u8]) -> Self {
+        let read = || -> Result<Self, yaml::Error> {
+            let text = Text::decode(bytes)?;
+            let stream = Stream::parse(text.as_str())?;
+            let mut cursor = Cursor::new(text.as_str());
+            Ok(match stream.roots().collect::<Vec<_>>()[..] {
+                [object] => Self::from_object(object, |path| {
+                    format!("{file}: {}", cursor.position(object.locate(path).0))
+                }),
+                _ => Self::refused(file, "expected exactly one Mend config or ConfigMap"),
+            })
+        };
+        read().unwrap_or_else(|error| Self::refused(file, &error.to_string()))
+    }
+
+    /// Reads a `Mend` config or a ConfigMap. `place` names a path in it for the user.
+    pub(crate) fn from_object(object: Node, mut place: impl FnMut(&Path) -> String) -> Self {
+        let mut refuse = |key, problem: &str| Self::refused(&place(&Path::of(key)), problem);
+        let field = match (
+            object.get("apiVersion").as_str(),
+            object.get("kind").as_str(),
+        ) {
+            (Some(API_VERSION), Some("Mend")) => "spec",
+            (Some("v1"), Some("ConfigMap")) => "data",
+            (_, Some("Mend")) => {
+                return refuse("apiVersion", &format!("write `apiVersion: {API_VERSION}`"));
+            }
+            _ => {
+                let expected = format!("expected `kind: Mend` of {API_VERSION}, or a v1 ConfigMap");
+                return refuse("kind", &expected);
+            }
+        };
+        let values = object.get(field);
+        if !values.is_mapping() && !values.is_unset() {
+            return refuse(
+                field,
+                &format!("`{field}` must map settings to their values"),
+            );
+        }
+
+        let mut layer = Self::default();
+        let fields = ["apiVersion", "kind", "metadata", field];
+        for key in object.entries().into_keys() {
+            if !fields.contains(&&*key) && (field, &*key) != ("data", "immutable") {
+                let place = place(&Path::default().key(key.to_string()));
+                let problem = suggest::unknown("field", &key, fields);
+                (layer.problems).push(format!("{place}: {problem}; settings go under `{field}`"));
+            }
+        }
+        for (name, value) in values.entries() {
+            let place = place(&Path::of(field).key(name.to_string()));
+            layer.set(&place, &name, value.to_value());
+        }
+        layer
+    }
+
+    fn refused(place: &str, problem: &str) -> Self {
+        Self {
+            entries: Vec::new(),
+            problems: vec![format!("{place}: {problem}")],
+        }
+    }
+}

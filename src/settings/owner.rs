@@ -1,0 +1,64 @@
+//! An entry of the `owners` setting.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::bundle::GroupResource;
+
+/// `resource[.group][=[namespace/]serviceaccount]`
+#[derive(Clone, Debug)]
+pub struct Owner(String);
+
+impl Owner {
+    pub fn resource(&self) -> GroupResource<'_> {
+        GroupResource::parse(self.0.split('=').next().unwrap_or_default())
+    }
+
+    /// The namespace and name of the ServiceAccount, as far as they are given.
+    pub fn account(&self) -> Option<(Option<&str>, &str)> {
+        let (_, account) = self.0.split_once('=')?;
+        Some(match account.split_once('/') {
+            Some((namespace, name)) => (Some(namespace), name),
+            None => (None, account),
+        })
+    }
+}
+
+impl FromStr for Owner {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let owner = Self(text.to_owned());
+        let resource = text.split('=').next().unwrap_or_default();
+        let (namespace, name) = owner.account().unzip();
+        let names = [Some(resource), namespace.flatten(), name];
+        if !names.into_iter().flatten().all(is_dns_name) {
+            return Err(format!(
+                "{text:?} is not `resource[.group][=[namespace/]serviceaccount]`; name one \
+                 resource by its lower-case plural, such as deployments.apps"
+            ));
+        }
+        let resource = owner.resource();
+        if resource.group.is_empty() && !resource.is_builtin() {
+            let remedy = match resource.builtin_namesake() {
+                Some(namesake) => format!("did you mean {namesake}?"),
+                None => "write its plural and its group, such as widgets.example.com".to_owned(),
+            };
+            return Err(format!(
+                "the core group has no resource \"{resource}\"; {remedy}"
+            ));
+        }
+        Ok(owner)
+    }
+}
+
+fn is_dns_name(name: &str) -> bool {
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+    (name.split('.')).all(|label| !label.is_empty() && label.bytes().all(is_allowed))
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
