@@ -1,0 +1,67 @@
+//! What the suite shows, rule by rule.
+
+mod ca_bundle;
+mod corpus;
+mod crd_size;
+mod delete_webhook;
+mod finalizers_rbac;
+mod preserve_unknown_fields;
+mod rbac_model;
+mod removed_api;
+mod webhook_wiring;
+
+use std::collections::BTreeSet;
+
+use crate::harness::server::{Server, Version};
+
+const BY_RULE: &[(&str, &[Check])] = &[
+    ("finalizers-rbac", finalizers_rbac::CHECKS),
+    ("finalizers-rbac", rbac_model::CHECKS),
+    ("preserve-unknown-fields", preserve_unknown_fields::CHECKS),
+    ("ca-bundle", ca_bundle::CHECKS),
+    ("delete-webhook", delete_webhook::CHECKS),
+    ("webhook-wiring", webhook_wiring::CHECKS),
+    ("removed-api", removed_api::CHECKS),
+    ("crd-size", crd_size::CHECKS),
+    ("all", corpus::CHECKS),
+];
+
+/// One claim, and the function that proves it on a server.
+pub struct Check {
+    pub name: &'static str,
+    /// Its row in `docs/servers.md`.
+    pub claim: &'static str,
+    /// The releases that it runs on, by minor number.
+    pub minors: &'static [u8],
+    pub needs: Needs,
+    pub run: fn(&Server),
+}
+
+impl Check {
+    pub fn runs_on(&self, version: Version) -> bool {
+        self.minors.contains(&version.0)
+    }
+}
+
+/// What a check asks of its surroundings.
+pub enum Needs {
+    /// It keeps to names of its own, so other checks may run beside it.
+    AnyServer,
+    /// What it creates would change the answers that other checks get.
+    OwnServer,
+    /// Its own server, and a folder of real installs.
+    Corpus,
+}
+
+/// Every check, with the rule that it is about.
+pub fn all() -> impl Iterator<Item = (&'static str, &'static Check)> {
+    BY_RULE
+        .iter()
+        .flat_map(|&(rule, checks)| checks.iter().map(move |check| (rule, check)))
+}
+
+/// Every release that some check runs on.
+pub fn versions() -> BTreeSet<Version> {
+    let minors = all().flat_map(|(_, check)| check.minors);
+    minors.copied().map(Version).collect()
+}

@@ -1,0 +1,12 @@
+//! Real API servers, the ways to talk to them, and what they call back.
+
+pub mod admission;
+pub mod api;
+pub mod daemon;
+pub mod mend;
+pub mod objects;
+pub mod outcome;
+pub mod pki;
+pub mod server;
+pub mod webhook;
+pub mod widgets;

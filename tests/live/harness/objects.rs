@@ -1,0 +1,38 @@
+//! Built-in objects, with only the fields that a server insists on.
+
+use serde_json::{Value, json};
+
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+
+pub fn object(api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Value {
+    let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}});
+    if let Some(namespace) = namespace {
+        object["metadata"]["namespace"] = json!(namespace);
+    }
+    object
+}
+
+pub fn namespace(name: &str) -> Value {
+    object("v1", "Namespace", None, name)
+}
+
+/// A `Role`, or with no namespace a `ClusterRole`.
+pub fn role(namespace: Option<&str>, name: &str, rules: Value) -> Value {
+    let kind = namespace.map_or("ClusterRole", |_| "Role");
+    let mut role = object(&format!("{RBAC}/v1"), kind, namespace, name);
+    role["rules"] = rules;
+    role
+}
+
+/// A `RoleBinding` to `role`, or with no namespace a `ClusterRoleBinding`.
+pub fn binding(namespace: Option<&str>, name: &str, role: &Value, subjects: Value) -> Value {
+    let kind = namespace.map_or("ClusterRoleBinding", |_| "RoleBinding");
+    let mut binding = object(&format!("{RBAC}/v1"), kind, namespace, name);
+    binding["roleRef"] = json!({
+        "apiGroup": RBAC,
+        "kind": role["kind"],
+        "name": role["metadata"]["name"],
+    });
+    binding["subjects"] = subjects;
+    binding
+}

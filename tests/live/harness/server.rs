@@ -1,0 +1,210 @@
+//! One kube-apiserver with its own etcd, on loopback.
+
+use std::fmt;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::api::{self, Api};
+use super::daemon::Daemon;
+use super::outcome::{Outcome, ensure, eventually};
+use super::pki::Identity;
+use crate::support;
+
+/// A Kubernetes release, by its minor number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u8);
+
+impl Version {
+    fn program(self, name: &str) -> PathBuf {
+        support::tool(&format!("kubernetes-{self}"), name)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.0)
+    }
+}
+
+/// Who works out what an apply changes.
+#[derive(Clone, Copy, Debug)]
+pub enum Side {
+    Client,
+    Server,
+}
+
+/// A running API server, stopped when dropped.
+pub struct Server {
+    pub version: Version,
+    pub api: Api,
+    /// What it serves with. Its authority is also the only one in the server's trust store.
+    pub identity: Identity,
+    // Fields drop in order, so the programs stop before their folder goes.
+    _daemons: [Daemon; 2],
+    folder: TempDir,
+}
+
+impl Server {
+    pub fn start(version: Version) -> Self {
+        loop {
+            match Self::try_start(version) {
+                Ok(server) => return server,
+                // A free port can be taken between finding it and binding it.
+                Err(log) if log.contains("address already in use") => {}
+                Err(log) => panic!("Kubernetes {version} did not start: {log}"),
+            }
+        }
+    }
+
+    fn try_start(version: Version) -> Outcome<Self> {
+        let folder = TempDir::with_prefix("krm-mend-live-").unwrap();
+        let [etcd_port, peer_port, port] = free_ports();
+        let etcd_url = format!("http://127.0.0.1:{etcd_port}");
+        let url = format!("https://127.0.0.1:{port}");
+        let identity = Identity::generate();
+        let token: String = (0..32).map(|_| fastrand::alphanumeric()).collect();
+        for (name, content) in [
+            ("ca.crt", identity.authority.pem()),
+            ("tls.crt", identity.certificate.pem()),
+            ("tls.key", identity.key.serialize_pem()),
+            ("tokens", format!("{token},admin,admin,system:masters")),
+            ("kubeconfig", kubeconfig(&url, &token).to_string()),
+        ] {
+            support::write(folder.path().join(name), content);
+        }
+
+        let api = Api::new(&url, &token, &identity);
+        let etcd = etcd(&etcd_url, peer_port, folder.path()).logs("serving insecure client")?;
+        let apiserver = apiserver(version, port, &etcd_url, folder.path())
+            .ready(|_| api.get("/healthz").map(drop))?;
+        Ok(Self {
+            version,
+            api,
+            identity,
+            _daemons: [apiserver, etcd],
+            folder,
+        })
+    }
+
+    /// Runs the controller that fills in aggregated roles, until the result is dropped.
+    pub fn aggregate_roles(&self) -> Daemon {
+        let mut flags = vec![
+            "--kubeconfig=kubeconfig",
+            "--controllers=clusterrole-aggregation",
+            "--leader-elect=false",
+            "--secure-port=0",
+        ];
+        if self.version < Version(22) {
+            flags.push("--port=0");
+        }
+        let program = self.version.program("kube-controller-manager");
+        Daemon::start(&program, &flags, self.folder.path())
+            .logs("Starting ClusterRoleAggregator")
+            .unwrap()
+    }
+
+    /// Hands `manifests` to the kubectl of this release.
+    pub fn apply(&self, side: Side, manifests: &str) -> Outcome {
+        let mut kubectl = Command::new(self.version.program("kubectl"));
+        kubectl
+            .env_clear()
+            .env("HOME", self.folder.path())
+            .current_dir(&self.folder)
+            .args(["--kubeconfig=kubeconfig", "apply", "--filename=-"]);
+        if let Side::Server = side {
+            // As GitOps controllers do.
+            kubectl.args(["--server-side", "--force-conflicts"]);
+        }
+        let run = support::run(&mut kubectl, manifests);
+        ensure(run.code == Some(0), run.stderr)
+    }
+
+    /// Waits for the verdict on a CRD that was accepted: being stored is not yet being served.
+    pub fn established(&self, crd: &Value) -> Outcome {
+        eventually(|| {
+            let stored = self.api.get(&api::path(crd))?;
+            let conditions = &stored["status"]["conditions"];
+            let mut all = conditions.as_array().into_iter().flatten();
+            match all.find(|condition| condition["type"] == "Established") {
+                Some(verdict) if verdict["status"] == "True" => Ok(Ok(())),
+                Some(verdict) if verdict["reason"] != "Installing" => Ok(Err(verdict.to_string())),
+                _ => Err(format!("no verdict in {conditions}")),
+            }
+        })
+    }
+}
+
+/// All are held at once, so that they differ.
+fn free_ports<const N: usize>() -> [u16; N] {
+    [(); N]
+        .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
+        .map(|listener| listener.local_addr().unwrap().port())
+}
+
+fn kubeconfig(url: &str, token: &str) -> Value {
+    let cluster = json!({"server": url, "certificate-authority": "ca.crt"});
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "test", "cluster": cluster}],
+        "users": [{"name": "admin", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "admin"}}],
+        "current-context": "test",
+    })
+}
+
+fn etcd(url: &str, peer_port: u16, folder: &Path) -> Daemon {
+    let peer = format!("http://127.0.0.1:{peer_port}");
+    let flags = [
+        &format!("--listen-client-urls={url}"),
+        &format!("--advertise-client-urls={url}"),
+        &format!("--listen-peer-urls={peer}"),
+        &format!("--initial-advertise-peer-urls={peer}"),
+        &format!("--initial-cluster=default={peer}"),
+        "--data-dir=etcd",
+        // A busy disk would otherwise show up as requests that time out.
+        "--unsafe-no-fsync",
+    ];
+    Daemon::start(&support::tool("etcd", "etcd"), &flags, folder)
+}
+
+fn apiserver(version: Version, port: u16, etcd_url: &str, folder: &Path) -> Daemon {
+    let common = [
+        &format!("--etcd-servers={etcd_url}"),
+        &format!("--secure-port={port}"),
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        // With no endpoints to route to, a webhook that names a Service is never dialled.
+        "--enable-aggregator-routing=true",
+        "--endpoint-reconciler-type=none",
+        "--service-cluster-ip-range=10.0.0.0/24",
+        "--cert-dir=.",
+        "--tls-cert-file=tls.crt",
+        "--tls-private-key-file=tls.key",
+        "--service-account-key-file=tls.crt",
+        "--token-auth-file=tokens",
+        "--authorization-mode=RBAC",
+    ];
+    let admission: &[&str] = match version.0 {
+        ..10 => {
+            &["--admission-control=OwnerReferencesPermissionEnforcement,ValidatingAdmissionWebhook"]
+        }
+        _ => &[
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+            "--disable-admission-plugins=ServiceAccount",
+        ],
+    };
+    let authentication: &[&str] = match version.0 {
+        ..20 => &["--insecure-port=0"],
+        _ => &[
+            "--service-account-signing-key-file=tls.key",
+            "--service-account-issuer=https://127.0.0.1",
+        ],
+    };
+    let flags = [&common, admission, authentication].concat();
+    Daemon::start(&version.program("kube-apiserver"), &flags, folder)
+}
