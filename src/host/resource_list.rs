@@ -85,7 +85,7 @@ impl<'a> ResourceList<'a> {
             subject.excerpt = None;
         }
         let fails = plan.fails() || findings.iter().any(|it| it.status == Status::Repairable);
-        if settings.mode == Mode::KustomizeValidator && !fails {
+        if settings.mode == Mode::KustomizeValidator {
             patch.add(&Path::default(), &[Edit::set(Path::of("items"), json!([]))]);
         }
         Ok(Reply {
@@ -135,19 +135,12 @@ impl<'a> ResourceList<'a> {
         objects
     }
 
-    /// Results that came in stay. One that is there already is not added again, so that a second
-    /// run changes nothing.
-    fn write(&self, mut patch: Patch, results: Vec<Value>) -> Result<Vec<u8>, Error> {
-        // The oldest hosts keep the list one level down.
-        let path = Path::of(if self.root.get("results").is_mapping() {
-            "results.items"
-        } else {
-            "results"
-        });
-        let known: HashSet<_> = self.root.at(&path).items().map(Node::to_value).collect();
-        let new = results.into_iter().filter(|result| !known.contains(result));
-        let edits: Vec<_> = new
-            .map(|result| Edit::append(path.clone(), result))
+    /// Adds to the results that came in, and makes the changes.
+    fn write(&self, mut patch: Patch, new: Vec<Value>) -> Result<Vec<u8>, Error> {
+        let field = results_field(self.root);
+        let incoming = self.root.at(&field).items().map(Node::to_value);
+        let edits: Vec<_> = results::unsaid(new, incoming)
+            .map(|result| Edit::append(field.clone(), result))
             .collect();
         patch.add(&Path::default(), &edits);
 
@@ -164,13 +157,18 @@ fn annotation<'a>(item: Node<'a>, key: &str) -> Option<&'a str> {
     item.get("metadata").get("annotations").get(key).as_str()
 }
 
-fn malformation(root: Node, documents: usize) -> Option<(Path, &'static str)> {
-    let (items, results) = (root.get("items"), root.get("results"));
-    let results = if results.is_mapping() {
-        results.get("items")
+/// The oldest hosts keep the list one level down.
+fn results_field(root: Node) -> Path {
+    let is_nested = root.get("results").is_mapping();
+    Path::of(if is_nested {
+        "results.items"
     } else {
-        results
-    };
+        "results"
+    })
+}
+
+fn malformation(root: Node, documents: usize) -> Option<(Path, &'static str)> {
+    let (items, results) = (root.get("items"), root.at(&results_field(root)));
     Some(if documents > 1 {
         (
             Path::default(),

@@ -1,5 +1,7 @@
 //! The `results` of a ResourceList.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::printable;
@@ -28,4 +30,29 @@ pub fn of_finding(finding: &Finding) -> Value {
 pub fn of_error(error: &Error) -> Vec<Value> {
     let result = |line| json!({ "message": line, "severity": "error" });
     error.to_string().lines().map(result).collect()
+}
+
+/// The `new` results that say more than the `incoming` ones do, so that a second run adds nothing.
+pub fn unsaid(
+    new: Vec<Value>,
+    incoming: impl Iterator<Item = Value>,
+) -> impl Iterator<Item = Value> {
+    let topic =
+        |result: &Value| ["tags", "resourceRef", "field", "file"].map(|key| result[key].clone());
+    let mut said: HashMap<_, Vec<_>> = HashMap::new();
+    for result in incoming {
+        said.entry(topic(&result)).or_default().push(result);
+    }
+    new.into_iter().filter(move |result| {
+        // The caveat of a repair comes back as a finding of its own once the repair is made.
+        let repeats = |old: &Value| message(old).contains(message(result));
+        let mut earlier = said.get(&topic(result)).into_iter().flatten();
+        !earlier.any(|old| old["severity"] == result["severity"] && repeats(old))
+    })
+}
+
+/// A result's message without the rule before it.
+fn message(result: &Value) -> &str {
+    let message = result["message"].as_str().unwrap_or_default();
+    message.split_once(": ").map_or(message, |(_, rest)| rest)
 }

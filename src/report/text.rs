@@ -5,6 +5,9 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use super::printable;
 use crate::{Finding, Severity};
 
+/// The last column for which a snippet is shown. Beyond it lies minified JSON.
+const WIDEST: usize = 120;
+
 /// Text with ANSI colours, for the caller to strip where they are not wanted.
 pub fn render(findings: &[Finding]) -> String {
     findings
@@ -29,17 +32,22 @@ fn one(finding: &Finding) -> String {
         return Renderer::styled().render(&[Group::with_title(title)]);
     };
 
-    // Only the field's own text is shown. The rest of its line may belong to a Secret.
-    let file = printable(subject.file.as_deref().unwrap_or("<stdin>"));
-    let source = printable(&at.text);
-    let snippet = Snippet::source(&source)
-        .line_start(at.line)
-        .annotation(AnnotationKind::Primary.span(0..source.len()));
-    let group = (level
-        .primary_title(printable(&subject.to_string()))
-        .id(finding.rule))
-    .element(Origin::path(file).line(at.line).char_column(at.column))
-    .element(snippet)
-    .element(Level::NOTE.message(message));
-    Renderer::styled().render(&[group])
+    let file = printable(subject.file.as_deref().unwrap_or_default());
+    let title = level.primary_title(printable(&subject.to_string()));
+    let group = Group::with_title(title.id(finding.rule));
+    let group = if at.column <= WIDEST {
+        // Only the field's own text is shown. What is before it on the line may be a Secret's.
+        let start = at.column - 1;
+        let source = " ".repeat(start) + &printable(&at.text);
+        let mark = AnnotationKind::Primary.span(start..source.len());
+        group.element(
+            Snippet::source(source)
+                .path(file)
+                .line_start(at.line)
+                .annotation(mark),
+        )
+    } else {
+        group.element(Origin::path(file).line(at.line).char_column(at.column))
+    };
+    Renderer::styled().render(&[group.element(Level::NOTE.message(message))])
 }

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use crate::suggest;
 use crate::yaml::{self, Cursor, Node, Path, Stream, Text};
 
 pub(super) const API_VERSION: &str = "krm-mend.dev/v1alpha1";
@@ -78,8 +77,9 @@ impl Layer {
         for key in object.entries().into_keys() {
             if !fields.contains(&&*key) && (field, &*key) != ("data", "immutable") {
                 let place = place(&Path::default().key(key.to_string()));
-                let problem = suggest::unknown("field", &key, fields);
-                (layer.problems).push(format!("{place}: {problem}; settings go under `{field}`"));
+                (layer.problems).push(format!(
+                    "{place}: unknown field {key:?}; settings go under `{field}`"
+                ));
             }
         }
         for (name, value) in values.entries() {

@@ -64,7 +64,7 @@ impl FromStr for Selector {
             if kind.is_empty() || name.is_empty() || namespace == Some("") {
                 return Err(format!(
                     "{text:?} is not `RULE[:Kind/[namespace/]name]`; write, for example, \
-                     {rule}:ClusterRole/manager"
+                     finalizers-rbac:ClusterRole/manager"
                 ));
             }
             Ok(ObjectPattern {

@@ -1,0 +1,73 @@
+//! Manifests in the proportions of real installs, where nearly every byte is a CRD's schema.
+
+use serde_json::{Map, Value, json};
+
+/// Operators of about 370 kB, each of which needs all three main repairs.
+pub fn installs(count: usize) -> Vec<String> {
+    let install = |index| stream(&[crd(index), role(index), binding(index)]);
+    (0..count).map(install).collect()
+}
+
+/// Roles that each need a grant. Half are bound to one account, and half to one each.
+pub fn bound_roles(count: usize) -> String {
+    (0..count)
+        .map(|index| stream(&[role(index), binding(index)]))
+        .collect()
+}
+
+fn stream(objects: &[Value]) -> String {
+    let document = |object| "---\n".to_owned() + &serde_yaml::to_string(object).unwrap();
+    objects.iter().map(document).collect()
+}
+
+fn crd(index: usize) -> Value {
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": { "name": format!("widgets.operator{index}.example.com") },
+        "spec": {
+            "conversion": { "strategy": "Webhook", "webhook": {
+                "clientConfig": { "caBundle": "Cg==", "service": { "name": "webhook", "namespace": "ops" } },
+                "conversionReviewVersions": ["v1"],
+            } },
+            "group": format!("operator{index}.example.com"),
+            "names": { "kind": "Widget", "plural": "widgets" },
+            "scope": "Namespaced",
+            "versions": [{ "name": "v1", "schema": { "openAPIV3Schema": schema(4) } }],
+        },
+    })
+}
+
+fn schema(depth: usize) -> Value {
+    let description = "What the field is for, in a sentence of the usual length.\n\
+                       And a second that says what happens if it is left out.";
+    if depth == 0 {
+        return json!({ "description": description, "type": "string" });
+    }
+    let fields =
+        (0..if depth > 2 { 5 } else { 6 }).map(|it| (format!("field{it}"), schema(depth - 1)));
+    json!({ "description": description, "properties": fields.collect::<Map<_, _>>(), "type": "object" })
+}
+
+fn role(index: usize) -> Value {
+    json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": { "name": format!("manager{index}") },
+        "rules": [{
+            "apiGroups": [format!("operator{index}.example.com")],
+            "resources": ["widgets", "widgets/status"],
+            "verbs": ["get", "list", "watch", "update"],
+        }],
+    })
+}
+
+fn binding(index: usize) -> Value {
+    json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRoleBinding",
+        "metadata": { "name": format!("manager{index}") },
+        "roleRef": { "kind": "ClusterRole", "name": format!("manager{index}") },
+        "subjects": [{ "kind": "ServiceAccount", "name": format!("operator{}", index % 2 * index), "namespace": "ops" }],
+    })
+}
