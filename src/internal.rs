@@ -8,7 +8,7 @@ pub use crate::suggest::unknown;
 pub use crate::yaml::MAX_BYTES;
 
 pub mod host {
-    pub use crate::host::{files, filter};
+    pub use crate::host::{argocd, files, filter};
 }
 
 pub mod report {

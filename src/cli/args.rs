@@ -44,6 +44,8 @@ pub enum Command {
     Check(Check),
     /// List the rules, or print one rule's page
     Explain { rule: Option<String> },
+    /// Render the current folder as an Argo CD plugin, repair it and print it
+    Argocd(Argocd),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
 }
@@ -71,6 +73,15 @@ pub struct Check {
     /// Files and folders [default: standard input]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Argocd {
+    /// Let kustomize run plugins, and so let every repository run programs
+    #[arg(long)]
+    pub enable_exec: bool,
     #[command(flatten)]
     pub options: Options,
 }

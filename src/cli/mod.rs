@@ -1,5 +1,6 @@
 //! One file a command, and what they share: arguments, streams and the file system.
 
+mod argocd;
 mod args;
 mod check;
 mod explain;
@@ -35,6 +36,7 @@ pub fn run() -> Result<Verdict> {
         Some(Command::Fix(fix)) => fix::run(&fix, &options.with(&fix.options)),
         Some(Command::Check(check)) => check::run(&check, &options.with(&check.options)),
         Some(Command::Explain { rule }) => explain::run(rule.as_deref()),
+        Some(Command::Argocd(argocd)) => argocd::run(&argocd, options.with(&argocd.options)),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "krm-mend", &mut script);

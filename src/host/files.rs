@@ -87,7 +87,7 @@ pub fn mend(files: &[File], settings: &Settings, intent: Intent) -> Result<Outco
 
 /// Whether a file that cannot be parsed was meant as a manifest, in UTF-8 or UTF-16. A folder may
 /// hold other things with the same extensions, such as JSON with comments.
-fn may_be_manifest(bytes: &[u8]) -> bool {
+pub(super) fn may_be_manifest(bytes: &[u8]) -> bool {
     let narrow: Vec<_> = bytes.iter().copied().filter(|byte| *byte != 0).collect();
     let has = |word: &str| memchr::memmem::find(&narrow, word.as_bytes()).is_some();
     has("apiVersion") || has("\nkind:") || narrow.starts_with(b"kind:")

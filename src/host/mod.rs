@@ -1,5 +1,6 @@
 //! The shapes in which manifests arrive and leave. Bytes in, bytes out: the binary does the I/O.
 
+pub mod argocd;
 pub mod files;
 pub mod filter;
 mod kustomization;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::yaml::{self, Cursor, Node, Path, Stream, Text};
 
-pub(super) const API_VERSION: &str = "krm-mend.dev/v1alpha1";
+pub const API_VERSION: &str = "krm-mend.dev/v1alpha1";
 
 /// A config, the flags, or a host's parameters.
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ mod version;
 
 use std::fmt;
 
-pub use layer::Layer;
+pub use layer::{API_VERSION, Layer};
 pub use owner::Owner;
 pub use schema::json_schema;
 pub use selector::Selector;

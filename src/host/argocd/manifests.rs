@@ -1,0 +1,70 @@
+//! From a folder's files, or a renderer's output, to the one stream that Argo CD reads.
+
+use std::path::Path;
+
+use memchr::memmem;
+
+use super::{CONFIG_FILE, Error};
+use crate::host::collect;
+use crate::host::files::{File, may_be_manifest};
+use crate::settings::API_VERSION;
+use crate::yaml::{self, Node, Stream, Text};
+
+const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
+
+/// Whether a file of this name in a plain folder is read for manifests.
+pub fn is_manifest_name(name: &str) -> bool {
+    let extension = Path::new(name).extension().unwrap_or_default();
+    name != CONFIG_FILE && ["yaml", "yml", "json"].iter().any(|it| extension == *it)
+}
+
+/// Joins the files that hold manifests into a YAML stream with at least one object.
+///
+/// A file that [is named](File::is_named) is a renderer's output, which is never passed over.
+pub fn join(files: &[File]) -> Result<String, Error> {
+    let mut joined = String::new();
+    let mut objects = 0;
+    for file in files {
+        if !file.is_named && memmem::find(&file.bytes, SKIP_MARKER.as_bytes()).is_some() {
+            continue;
+        }
+        match append(file, &mut joined) {
+            Ok(added) => objects += added,
+            Err(Error::Manifest(_)) if !file.is_named && !may_be_manifest(&file.bytes) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    if objects == 0 {
+        Err(Error::Empty)
+    } else {
+        Ok(joined)
+    }
+}
+
+/// Returns the number of objects that it added.
+fn append(file: &File, joined: &mut String) -> Result<usize, Error> {
+    let invalid = |error: yaml::Error| crate::Error::in_input(Some(&file.name))(error);
+    let text = Text::decode(&file.bytes).map_err(invalid)?;
+    let stream = Stream::parse(text.as_str()).map_err(invalid)?;
+    if !stream.roots().any(|root| root.get("kind").exists()) {
+        return Ok(0);
+    }
+    let is_config = |root: Node| root.get("apiVersion").as_str() == Some(API_VERSION);
+    if stream.roots().any(is_config) {
+        return Err(Error::StrayConfig(file.name.clone()));
+    }
+
+    // The first file gets a marker too: Argo CD reads output that starts with a brace as JSON.
+    let content = text.as_str().trim_start_matches('\u{feff}');
+    if !content.starts_with("---") {
+        joined.push_str("---\n");
+    }
+    joined.push_str(content);
+    if !content.ends_with('\n') {
+        joined.push('\n');
+    }
+
+    let mut objects = Vec::new();
+    collect(&stream, 0, None, &mut objects);
+    Ok(objects.len())
+}
