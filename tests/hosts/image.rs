@@ -1,0 +1,77 @@
+//! The function image: read by crane, and run in its own root by the stand-in `docker`.
+
+use serde_json::json;
+
+use crate::authorizer::items;
+use crate::build::{image, load_image};
+use crate::sandbox::Sandbox;
+use crate::support::{documents, run};
+use crate::widgets::assert_repaired;
+
+#[test]
+fn the_image_holds_only_the_binary_and_a_name_for_its_user() {
+    let sandbox = Sandbox::new();
+    let mut export = sandbox.shell(r#"crane export - - < "$0" | tar -tv --numeric-owner"#);
+    let list = run(export.arg(image()), "").exits(0);
+    let files: Vec<_> = list
+        .text()
+        .lines()
+        .filter(|line| !line.starts_with("drwxr-xr-x 0/0"))
+        .map(|line| line.split_whitespace().collect::<Vec<_>>())
+        .map(|columns| [columns[0], columns[1], columns[5]])
+        .collect();
+    assert_eq!(
+        files,
+        [
+            ["-rw-r--r--", "0/0", "etc/passwd"],
+            ["-rwxr-xr-x", "0/0", "usr/local/bin/krm-mend"],
+        ]
+    );
+}
+
+#[test]
+fn its_root_repairs_a_resource_list_as_nobody() {
+    let sandbox = Sandbox::new();
+    load_image(&sandbox);
+    let config = sandbox.read("../home/images/localhost/krm-mend:dev/config.json");
+    assert_eq!(documents(&config)[0]["config"]["User"], "65534:65534");
+
+    let request = json!({
+        "apiVersion": "config.kubernetes.io/v1",
+        "kind": "ResourceList",
+        "items": documents(&sandbox.read("examples/stream/operator.yaml")),
+    });
+    for user in ["", "--user nobody"] {
+        let mut docker = sandbox.shell(&format!("docker run -i {user} localhost/krm-mend:dev"));
+        let reply = run(&mut docker, serde_yaml::to_string(&request).unwrap()).exits(0);
+        let reply = documents(reply.text()).remove(0);
+        let objects: Vec<_> = items(&reply["items"]).map(ToString::to_string).collect();
+        assert_repaired(&objects.join("\n---\n"));
+        assert_eq!(items(&reply["results"]).count(), 3);
+    }
+}
+
+/// No builder runs here, so this checks what a build would: that each source exists.
+#[test]
+fn the_sidecar_copies_files_that_exist() {
+    let sandbox = Sandbox::new();
+    load_image(&sandbox);
+    let recipe = sandbox.read("functions/argocd/Containerfile");
+    let mut destinations = Vec::new();
+    for copy in recipe.lines().filter_map(|line| line.strip_prefix("COPY ")) {
+        let (source, destination) = copy.rsplit_once(' ').unwrap();
+        let source = match source.strip_prefix("--from=") {
+            Some(from) => format!("../home/images/{}", from.replace(' ', "/root")),
+            None => format!("functions/argocd/{source}"),
+        };
+        assert!(sandbox.path(&source).is_file(), "{source}");
+        destinations.push(destination);
+    }
+    assert_eq!(
+        destinations,
+        [
+            "/usr/local/bin/krm-mend",
+            "/home/argocd/cmp-server/config/plugin.yaml"
+        ]
+    );
+}

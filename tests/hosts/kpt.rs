@@ -1,0 +1,139 @@
+//! `kpt fn render` and `kpt fn eval`, which rewrite the authors' own files.
+
+use crate::authorizer::items;
+use crate::corpus::Case;
+use crate::sandbox::Sandbox;
+use crate::support::{Run, documents, read, repo};
+use crate::widgets::{RULES, assert_repaired};
+
+const RENDER: &str = "kpt fn render package --allow-exec --results-dir results";
+const EVAL: &str = "kpt fn eval package --exec krm-mend --results-dir results";
+
+/// A sandbox whose `package` holds a stream and the files of `functions/kpt`.
+fn package(stream: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sh("cp -r functions/kpt package").exits(0);
+    sandbox.write("package/install.yaml", stream);
+    sandbox
+}
+
+fn operator() -> String {
+    read(repo("examples/stream/operator.yaml"))
+}
+
+fn comments(text: &str) -> Vec<&str> {
+    let lines = text.lines().map(str::trim);
+    lines.filter(|line| line.starts_with('#')).collect()
+}
+
+/// Asserts that kpt printed each result once, with its file, and returns their messages.
+#[track_caller]
+fn shown_results(sandbox: &Sandbox, run: &Run) -> String {
+    let saved = documents(&sandbox.read("results/results.yaml")).remove(0);
+    let results: Vec<_> = items(&saved["items"][0]["results"]).collect();
+    let mut messages = String::new();
+    for result in &results {
+        let message = result["message"].as_str().unwrap();
+        let expected = results.iter().filter(|it| it["message"] == message).count();
+        assert_eq!(
+            run.stderr.matches(message).count(),
+            expected,
+            "{}",
+            run.stderr
+        );
+        assert_eq!(result["file"]["path"], "install.yaml");
+        messages.push_str(message);
+    }
+    assert!(!run.stderr.contains("Stderr:"), "{}", run.stderr);
+    messages
+}
+
+#[test]
+fn render_and_eval_repair_in_place_keep_comments_and_show_each_finding_once() {
+    let original = operator();
+    assert!(!comments(&original).is_empty());
+    for command in [RENDER, EVAL] {
+        let sandbox = package(&original);
+        let messages = shown_results(&sandbox, &sandbox.sh(command).exits(0));
+        for rule in RULES {
+            assert_eq!(messages.matches(rule).count(), 1, "{messages}");
+        }
+        let repaired = sandbox.read("package/install.yaml");
+        assert_repaired(&repaired);
+        assert_eq!(comments(&repaired), comments(&original));
+
+        sandbox.sh(command).exits(0);
+        assert_eq!(sandbox.read("package/install.yaml"), repaired);
+    }
+}
+
+#[test]
+fn the_example_changes_only_where_it_is_repaired() {
+    let sandbox = Sandbox::new();
+    sandbox.commit();
+    for command in [
+        "kpt fn render examples/kpt --allow-exec",
+        "kpt fn eval examples/kpt --exec krm-mend -- platform=openshift",
+    ] {
+        sandbox.sh("git checkout --quiet .").exits(0);
+        sandbox.sh(command).exits(0);
+        let changes = sandbox.sh("git diff --numstat").exits(0);
+        assert_eq!(
+            changes.text(),
+            "1\t1\texamples/kpt/crd.yaml\n3\t0\texamples/kpt/rbac.yaml\n"
+        );
+    }
+}
+
+#[test]
+fn check_mode_fails_a_faulty_package_and_passes_a_repaired_one() {
+    let sandbox = package(&operator());
+    sandbox.replace("package/krm-mend.yaml", "spec: {}", "spec: {mode: check}");
+    let messages = shown_results(&sandbox, &sandbox.sh(RENDER).exits(1));
+    assert!(
+        RULES.iter().all(|rule| messages.contains(rule)),
+        "{messages}"
+    );
+    assert_eq!(sandbox.read("package/install.yaml"), operator());
+
+    sandbox.sh(EVAL).exits(0);
+    sandbox.sh(RENDER).exits(0);
+    assert_repaired(&sandbox.read("package/install.yaml"));
+}
+
+#[test]
+fn a_refused_setting_leaves_the_package_as_it_was() {
+    // The validator's empty reply would make kpt delete every file.
+    for (name, value, remedy) in [
+        ("platform", "opnshift", "openshift"),
+        ("mode", "kustomize-validator", "check"),
+    ] {
+        let sandbox = package(&operator());
+        let setting = format!("spec: {{{name}: {value}}}");
+        sandbox.replace("package/krm-mend.yaml", "spec: {}", &setting);
+        for command in [RENDER, &format!("{EVAL} -- {name}={value}")] {
+            let run = sandbox.sh(command).exits(1);
+            assert!(run.stderr.contains(remedy), "{}", run.stderr);
+            assert_eq!(sandbox.read("package/install.yaml"), operator());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs KRM_MEND_CORPUS"]
+fn real_installs_are_repaired_with_results_shown_and_comments_kept() {
+    for case in Case::for_hosts() {
+        // Rendered installs have lost their comments, so each list of rules gets one.
+        let original = case.text.replace("\nrules:", "\n# Reviewed.\nrules:");
+        assert_ne!(original, case.text);
+        let sandbox = package(&original);
+
+        let render = sandbox.sh(&format!("{RENDER} --truncate-output=false"));
+        let messages = shown_results(&sandbox, &render.exits(0));
+        assert!(messages.contains("finalizers-rbac"), "{messages}");
+        let repaired = sandbox.read("package/install.yaml");
+        assert_ne!(case.lacking(&original, &case.account), [""; 0]);
+        assert_eq!(case.lacking(&repaired, &case.account), [""; 0]);
+        assert_eq!(comments(&repaired), comments(&original));
+    }
+}

@@ -1,0 +1,21 @@
+//! krm-mend under the real programs that call it. Run with `scripts/test-real hosts`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+// What the tests stand on.
+mod authorizer;
+mod build;
+mod sandbox;
+mod sidecar;
+mod widgets;
+
+mod argocd;
+mod corpus;
+mod docs;
+mod examples;
+mod helm;
+mod image;
+mod install;
+mod kpt;
+mod kustomize;
