@@ -120,6 +120,20 @@ fn a_refused_setting_leaves_the_package_as_it_was() {
 }
 
 #[test]
+fn the_error_that_fails_a_run_is_among_the_few_results_that_kpt_prints() {
+    let sandbox = package(&operator());
+    sandbox.write("package/more.yaml", &operator().replace("widget", "gadget"));
+    let old = sandbox.read("examples/kpt-container/operator.yaml");
+    sandbox.write("package/old.yaml", &old.replace("widget", "sprocket"));
+
+    let run = sandbox
+        .sh(&format!("{EVAL} -- kubernetesVersion=1.34"))
+        .exits(1);
+    assert!(run.stderr.contains("truncated"), "{}", run.stderr);
+    assert!(run.stderr.contains("removed-api"), "{}", run.stderr);
+}
+
+#[test]
 #[ignore = "needs KRM_MEND_CORPUS"]
 fn real_installs_are_repaired_with_results_shown_and_comments_kept() {
     for case in Case::for_hosts() {
