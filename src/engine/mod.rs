@@ -39,6 +39,26 @@ impl<'a> Case<'a> {
     }
 }
 
+/// Runs every rule, and puts what each finds through the policy.
+fn cases<'a>(objects: &'a [Object<'a>], settings: &'a Settings) -> Vec<Case<'a>> {
+    let bundle = Bundle::new(objects);
+    let mut cases = policy::remarks(&bundle, settings);
+    for rule in RULES {
+        let mut repairs: HashMap<_, Vec<_>> = HashMap::new();
+        for (origin, repair) in cases.iter().filter_map(Case::repair) {
+            repairs.entry(origin).or_default().push(repair);
+        }
+        let defects = (rule.check)(&Context {
+            bundle: &bundle,
+            settings,
+            repairs,
+        });
+        let judge = |defect| policy::judge(rule.name, defect, settings);
+        cases.extend(defects.into_iter().filter_map(judge));
+    }
+    cases
+}
+
 /// All that the rules found in some sources, and the repairs that can be made.
 pub struct Plan<'a> {
     sources: &'a [Stream<'a>],
@@ -54,32 +74,9 @@ impl<'a> Plan<'a> {
         objects: &'a [Object<'a>],
         settings: &'a Settings,
     ) -> Self {
-        let bundle = Bundle::new(objects);
-        let mut cases = policy::remarks(&bundle, settings);
-        let mut repairs = HashMap::new();
-        for rule in RULES {
-            let defects = (rule.check)(&Context {
-                bundle: &bundle,
-                settings,
-                repairs: &repairs,
-            });
-            for case in defects
-                .into_iter()
-                .filter_map(|it| policy::judge(rule.name, it, settings))
-            {
-                if let Some((origin, repair)) = case.repair() {
-                    repairs
-                        .entry(origin)
-                        .or_insert_with(Patch::default)
-                        .add(&Path::default(), &repair.edits);
-                }
-                cases.push(case);
-            }
-        }
-
         let mut plan = Self {
             sources,
-            cases,
+            cases: cases(objects, settings),
             patches: BTreeMap::new(),
         };
         // A withheld repair may leave an alias in place that another repair counted on losing.
@@ -109,8 +106,11 @@ impl<'a> Plan<'a> {
                 );
             }
         }
+        if shared.is_empty() {
+            return false;
+        }
         let mut any = false;
-        for case in self.cases.iter_mut().filter(|_| !shared.is_empty()) {
+        for case in &mut self.cases {
             let Some((origin, repair)) = case.repair() else {
                 continue;
             };

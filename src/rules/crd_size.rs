@@ -8,7 +8,7 @@ use super::{Context, Defect, Rule};
 use crate::bundle::Object;
 use crate::finding::Severity::Warning;
 use crate::settings::Deployer;
-use crate::yaml::{Edit, Edited, Path};
+use crate::yaml::{Edit, Edited, Patch, Path};
 
 pub const RULE: Rule = Rule {
     name: "crd-size",
@@ -76,7 +76,10 @@ fn applied_size(cx: &Context, crd: &Object) -> usize {
         metadata.insert("annotations".into(), json!(annotations));
     }
 
-    let mut patch = cx.repairs.get(&crd.origin).cloned().unwrap_or_default();
+    let mut patch = Patch::default();
+    for repair in cx.repairs.get(&crd.origin).into_iter().flatten() {
+        patch.add(&Path::default(), &repair.edits);
+    }
     patch.add(
         &Path::default(),
         &[Edit::set(Path::of("metadata"), metadata)],

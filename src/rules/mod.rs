@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use crate::bundle::{Bundle, Object, Origin};
 use crate::finding::Severity;
 use crate::settings::{KubernetesVersion, Settings};
-use crate::yaml::{Edit, Patch, Path};
+use crate::yaml::{Edit, Path};
 
 /// Every rule, in the order in which they run. `crd-size` is last, to measure what the others left.
 pub const RULES: &[Rule] = &[
@@ -43,7 +43,7 @@ pub struct Context<'c, 'a> {
     pub bundle: &'c Bundle<'a>,
     pub settings: &'a Settings,
     /// What the rules before this one are going to change.
-    pub repairs: &'c HashMap<&'a Origin, Patch>,
+    pub repairs: HashMap<&'a Origin, Vec<&'c Repair>>,
 }
 
 impl Context<'_, '_> {
