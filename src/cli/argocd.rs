@@ -24,7 +24,7 @@ pub fn run(args: &Argocd, mut options: Options) -> Result<Verdict> {
         options.config = Some(CONFIG_FILE.into());
     }
     let mut layers = vec![application.reported()];
-    layers.extend(options.layers()?);
+    layers.extend(options.layers());
     layers.push(application.parameters.clone());
     let settings = Settings::resolve(layers)?;
 

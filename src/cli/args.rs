@@ -122,19 +122,15 @@ impl Options {
     }
 
     /// The config file, and over it the flags.
-    pub fn layers(&self) -> Result<Vec<Layer>> {
-        let mut layers = Vec::new();
-        if let Some(path) = &self.config {
-            layers.push(Layer::from_config(
-                &path.to_string_lossy(),
-                &io::read_file(path)?,
-            ));
-        }
-        layers.push(self.flags.layer());
-        Ok(layers)
+    pub fn layers(&self) -> Vec<Layer> {
+        let config = self.config.as_ref().map(|path| match io::read_file(path) {
+            Ok(bytes) => Layer::from_config(&path.to_string_lossy(), &bytes),
+            Err(error) => Layer::refused("--config", &format!("{error:#}")),
+        });
+        config.into_iter().chain([self.flags.layer()]).collect()
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        Ok(Settings::resolve(self.layers()?)?)
+        Ok(Settings::resolve(self.layers())?)
     }
 }

@@ -14,7 +14,7 @@ pub fn run(options: &Options) -> Result<Verdict> {
         Args::command().print_help()?;
         return Ok(Verdict::Pass);
     }
-    let reply = filter::run(&io::read_stdin()?, options.layers()?);
+    let reply = filter::run(&io::read_stdin()?, options.layers());
     if let Some(error) = reply.error {
         io::print(reply.output)?;
         return Err(error.into());

@@ -89,7 +89,7 @@ impl<'a> ResourceList<'a> {
             patch.add(&Path::default(), &[Edit::set(Path::of("items"), json!([]))]);
         }
         Ok(Reply {
-            output: self.write(patch, findings.iter().map(results::of_finding).collect())?,
+            output: self.write(patch, results::of_findings(&findings))?,
             findings,
             host_shows_findings: is_kpt,
             fails,

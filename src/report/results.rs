@@ -1,5 +1,6 @@
 //! The `results` of a ResourceList.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
@@ -7,7 +8,14 @@ use serde_json::{Value, json};
 use super::printable;
 use crate::{Error, Finding};
 
-pub fn of_finding(finding: &Finding) -> Value {
+/// The gravest come first, as kpt prints only four.
+pub fn of_findings(findings: &[Finding]) -> Vec<Value> {
+    let mut findings: Vec<_> = findings.iter().collect();
+    findings.sort_by_key(|finding| Reverse(finding.severity));
+    findings.into_iter().map(of_finding).collect()
+}
+
+fn of_finding(finding: &Finding) -> Value {
     // kpt prints the message but not the tags, so the rule is in both.
     let mut result = json!({
         "message": format!("{}: {}", finding.rule, printable(&finding.message)),

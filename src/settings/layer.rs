@@ -89,7 +89,8 @@ impl Layer {
         layer
     }
 
-    fn refused(place: &str, problem: &str) -> Self {
+    /// A source that is unusable as a whole.
+    pub fn refused(place: &str, problem: &str) -> Self {
         Self {
             entries: Vec::new(),
             problems: vec![format!("{place}: {problem}")],

@@ -111,6 +111,14 @@ fn refused_settings_return_the_items_with_an_error_result() {
 }
 
 #[test]
+fn an_unreadable_config_returns_the_items_too() {
+    let request = list(ROLE, &json!({}));
+    let run = krm_mend(&["--config", "absent.yaml"], request.to_string()).exits(2);
+    assert_eq!(documents(run.text())[0]["items"], request["items"]);
+    assert_has(&run.stderr, "--config: cannot read absent.yaml");
+}
+
+#[test]
 fn a_kustomize_patch_in_a_kpt_package_is_left_alone() {
     let mut request = from_kpt(list(ROLE, &json!({})));
     request["items"].as_array_mut().unwrap().push(json!({
