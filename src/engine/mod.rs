@@ -9,7 +9,7 @@ use crate::bundle::{Bundle, Object, Origin};
 use crate::finding::{Finding, Severity};
 use crate::rules::{Context, Defect, RULES, Repair};
 use crate::settings::Settings;
-use crate::yaml::{self, Patch, Path, Rewrite, Stream};
+use crate::yaml::{self, Patch, Rewrite, Stream};
 
 /// Whether the caller wants repairs made, or only named.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

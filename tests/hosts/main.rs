@@ -19,3 +19,4 @@ mod image;
 mod install;
 mod kpt;
 mod kustomize;
+mod terminal;
