@@ -112,7 +112,7 @@ fn start_pruning<'a>(
 
     let obstacles = schema.obstacles.into_iter().map(|(path, obstacle)| {
         let problem = format!(
-            "The server will still refuse this schema as not structural: {obstacle}. Correct it \
+            "The server will still refuse this schema: {obstacle}. Correct it \
              in the CRD's source, or with a patch."
         );
         Defect::new(Severity::Warning, crd.object, path, problem)

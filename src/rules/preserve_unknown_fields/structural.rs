@@ -86,18 +86,23 @@ impl Outcome {
         {
             self.obstacle(&path.key(key), &format!("`{key}` is not supported"));
         }
-        let is_resource = is_root || schema.get(EMBEDDED).as_bool() == Some(true);
+        let is_resource = is_root || is_true(schema, EMBEDDED);
         if is_resource {
             self.require_type(path, schema, "object");
         }
-        let is_int_or_string = self.junctors(path, schema, is_resource);
+        let respelled = (!is_resource)
+            .then(|| self.int_or_string(path, schema))
+            .flatten();
+        for (path, branch) in branches(path, schema, respelled) {
+            self.constraint(&path, branch, is_root.then_some(schema));
+        }
 
         match schema.get("type").as_str().unwrap_or_default() {
             "array" if schema.get("items").is_unset() => {
                 self.visit(&path.key("items"), schema.get("items"), false);
             }
-            "" if is_int_or_string => {}
-            "" if !is_resource && !self.keep && !is_marked(schema) => {
+            "" if respelled.is_some() || is_true(schema, INT_OR_STRING) => {}
+            "" if !is_resource && !self.keep && !is_true(schema, PRESERVE) => {
                 self.obstacle(path, "it needs a `type`, or else `unknownFields: keep`");
             }
             "" | "object" => self.mark(path, schema),
@@ -111,6 +116,12 @@ impl Outcome {
                     self.require_type(&path, property, "string");
                 }
                 "metadata" if is_root => self.root_metadata(&path, property),
+                "metadata" if is_resource => {
+                    self.require_type(&path, property, "object");
+                    if property.get("properties").is_mapping() {
+                        self.visit(&path, property, false);
+                    }
+                }
                 _ => self.visit(&path, property, false),
             }
         }
@@ -125,81 +136,62 @@ impl Outcome {
             path.key("additionalProperties"),
             schema.get("additionalProperties"),
         );
+        let has_properties = !schema.get("properties").entries().is_empty();
         // `true` is a schema that knows no fields, so the server prunes everything below it,
         // whatever the mark says. Without it, the mark means what `true` meant.
         if additional.as_bool() == Some(true) && (self.keep || is_resource) {
             self.edit("drop `additionalProperties: true`", Edit::remove(path));
         } else if is_resource && !additional.is_unset() {
             self.obstacle(&path, "a resource may not have `additionalProperties`");
+        } else if has_properties && !additional.is_unset() && additional.as_bool() != Some(true) {
+            self.obstacle(&path, "it may not stand beside `properties`");
         } else if additional.is_mapping() {
             self.visit(&path, additional, false);
         }
     }
 
-    /// Checks `allOf`, `anyOf`, `oneOf` and `not`. Returns whether the node is an int-or-string.
-    fn junctors(&mut self, path: &Path, schema: Node, is_resource: bool) -> bool {
-        let is_flagged = schema.get(INT_OR_STRING).as_bool() == Some(true);
-        let is_untyped = !is_resource && schema.get("type").is_unset();
-        let union = ["anyOf", "oneOf"]
+    /// Respells a string or integer as old generators wrote it. Returns the junctor that goes.
+    fn int_or_string(&mut self, path: &Path, schema: Node) -> Option<&'static str> {
+        let is_flagged = is_true(schema, INT_OR_STRING);
+        let key = ["anyOf", "oneOf"]
             .into_iter()
-            .find(|key| (is_untyped || is_flagged) && is_int_or_string(schema.get(key)));
-        if let Some(key) = union {
-            let action = "spell a string or integer as `x-kubernetes-int-or-string`";
-            // Beside the flag the server allows this one spelling, which controller-gen writes.
-            let first_type = schema
-                .get(key)
-                .items()
-                .next()
-                .map(|it| it.get("type").as_str());
-            if !is_flagged || (key, first_type) != ("anyOf", Some(Some("integer"))) {
-                self.edit(action, Edit::remove(path.key(key)));
-            }
-            if !is_flagged {
-                self.edit(action, Edit::set(path.key(INT_OR_STRING), true));
-            }
+            .find(|key| is_int_or_string(schema.get(key)))
+            .filter(|_| is_flagged || schema.get("type").is_unset())?;
+        if is_flagged && key == "anyOf" && has_allowed_union(schema) {
+            return None;
         }
-        for (path, branch) in branches(path, schema, union) {
-            if !(is_flagged && is_int_or_string(branch.get("anyOf"))) {
-                self.constraint(&path, branch, schema);
-            }
+        let action = "spell a string or integer as `x-kubernetes-int-or-string`";
+        self.edit(action, Edit::remove(path.key(key)));
+        if !is_flagged {
+            self.edit(action, Edit::set(path.key(INT_OR_STRING), true));
         }
-        is_flagged || union.is_some()
+        Some(key)
     }
 
-    /// A branch may only constrain values that `structure` already describes.
-    fn constraint(&mut self, path: &Path, branch: Node, structure: Node) {
-        if let Some(key) = STRUCTURE_ONLY
-            .into_iter()
-            .find(|key| !branch.get(key).is_unset())
-        {
+    /// A branch of `allOf`, `anyOf`, `oneOf` or `not` may only constrain values. In a branch of
+    /// the root, the server also insists that `structure` describes them.
+    fn constraint(&mut self, path: &Path, branch: Node, structure: Option<Node>) {
+        let says = |key: &&str| match *key {
+            "additionalProperties" | "default" => !branch.get(key).is_unset(),
+            _ => is_true(branch, key) || branch.get(key).as_str().is_some_and(|it| !it.is_empty()),
+        };
+        if let Some(key) = STRUCTURE_ONLY.into_iter().find(says) {
             let obstacle = format!("`{key}` may not be inside allOf, anyOf, oneOf or not");
             return self.obstacle(&path.key(key), &obstacle);
         }
-        let described = structure.get("properties");
-        let properties = branch
-            .get("properties")
-            .entries()
-            .into_iter()
-            .map(|(name, it)| {
-                (
-                    path.key("properties").key(name.to_string()),
-                    it,
-                    described.get(&name),
-                )
-            });
-        let items = (
-            path.key("items"),
-            branch.get("items"),
-            structure.get("items"),
-        );
-        for (path, branch, structure) in properties.chain([items]) {
-            if structure.exists() && branch.exists() {
-                self.constraint(&path, branch, structure);
-            } else if branch.exists() {
-                self.obstacle(
-                    &path,
-                    "it must also be described outside allOf, anyOf, oneOf or not",
-                );
+        let properties = (branch.get("properties").entries().into_keys())
+            .map(|name| Path::of("properties").key(name.into_owned()));
+        for step in properties.chain([Path::of("items")]) {
+            let (path, inner) = (path.join(step.steps()), branch.at(&step));
+            match structure.map(|it| it.at(&step)) {
+                _ if !inner.exists() => {}
+                Some(described) if !described.exists() => {
+                    self.obstacle(
+                        &path,
+                        "it must also be described outside allOf, anyOf, oneOf or not",
+                    );
+                }
+                described => self.constraint(&path, inner, described),
             }
         }
         for (path, branch) in branches(path, branch, None) {
@@ -243,7 +235,7 @@ impl Outcome {
     }
 
     fn mark(&mut self, path: &Path, schema: Node) {
-        if self.keep && !is_marked(schema) {
+        if self.keep && !is_true(schema, PRESERVE) {
             let action =
                 "mark objects `x-kubernetes-preserve-unknown-fields`, so that nothing is pruned";
             self.edit(action, Edit::set(path.key(PRESERVE), true));
@@ -260,8 +252,15 @@ impl Outcome {
     }
 }
 
-fn is_marked(schema: Node) -> bool {
-    schema.get(PRESERVE).as_bool() == Some(true)
+fn is_true(schema: Node, key: &str) -> bool {
+    schema.get(key).as_bool() == Some(true)
+}
+
+/// Whether the node has the one `anyOf` of types that the server allows: integer, then string.
+fn has_allowed_union(schema: Node) -> bool {
+    let union = schema.get("anyOf");
+    let first = union.items().next();
+    is_int_or_string(union) && first.is_some_and(|it| it.get("type").as_str() == Some("integer"))
 }
 
 /// Whether a list of schemas is `[{type: string}, {type: integer}]`, in either order.
@@ -272,11 +271,11 @@ fn is_int_or_string(alternatives: Node) -> bool {
     types.len() == 2 && types.contains(&Some("string")) && types.contains(&Some("integer"))
 }
 
-/// The schemas under a node's junctors, leaving out the junctor `except`.
+/// The schemas under a node's junctors, leaving out the allowed union and the junctor `except`.
 fn branches<'a>(path: &Path, schema: Node<'a>, except: Option<&str>) -> Vec<(Path, Node<'a>)> {
     let lists = ["allOf", "anyOf", "oneOf"]
         .into_iter()
-        .filter(|key| Some(*key) != except);
+        .filter(|key| Some(*key) != except && !(*key == "anyOf" && has_allowed_union(schema)));
     let listed = lists.flat_map(|key| {
         (schema.get(key).items().enumerate())
             .map(move |(index, it)| (path.key(key).index(index), it))

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Check, Needs};
 use crate::harness::api;
-use crate::harness::mend::mend;
+use crate::harness::mend::{Mended, mend};
 use crate::harness::outcome::{eventually, refused};
 use crate::harness::server::{Server, Side};
 use crate::harness::widgets::Widgets;
@@ -26,6 +26,13 @@ pub const CHECKS: &[Check] = &[
         minors: &[15, 21],
         needs: Needs::AnyServer,
         run: prune,
+    },
+    Check {
+        name: "obstacles",
+        claim: "A schema that cannot be made structural gets a warning exactly when it is refused",
+        minors: &[21],
+        needs: Needs::AnyServer,
+        run: obstacles,
     },
     Check {
         name: "v1-true",
@@ -88,6 +95,46 @@ fn prune(server: &Server) {
         let stored = round_trip(server, &crd, &schema.object);
         assert_eq!(Some(stored), schema.pruned, "{}", schema.case);
     }
+}
+
+fn obstacles(server: &Server) {
+    let string = json!({"type": "string"});
+    let int_or_string = json!([{"type": "integer"}, string]);
+    let fields = [
+        json!({"$ref": "#/definitions/other"}),
+        json!({"type": "array", "items": [string, string]}),
+        json!({"type": "object", "patternProperties": {"^a": string}}),
+        json!({"oneOf": [string, {"type": "boolean"}]}),
+        json!({"type": "string", "not": {"description": "never"}}),
+        json!({"type": "string", "allOf": [{"nullable": false}]}),
+        json!({"type": "string", "anyOf": int_or_string}),
+        json!({"type": "string", "anyOf": [{"minLength": 1}, {"enum": [""]}]}),
+        json!({"type": "object", "anyOf": [{"properties": {"a": {"minLength": 1}}}]}),
+        json!({"type": "object", "properties": {"a": string}, "oneOf": [{"required": ["a"]}]}),
+        json!({"type": "object", "properties": {"a": string}, "additionalProperties": false}),
+        json!({"type": "object", "x-kubernetes-embedded-resource": true, "properties": {"metadata": {}}}),
+        json!({"x-kubernetes-embedded-resource": true, "properties": {"metadata": {"properties": {"a": {}}}}}),
+        json!({"x-kubernetes-int-or-string": true, "allOf": [{"anyOf": int_or_string}]}),
+    ];
+    let roots = [
+        string.clone(),
+        json!({"additionalProperties": string}),
+        json!({"anyOf": [{"properties": {"a": {"minLength": 1}}}]}),
+        json!({"properties": {"metadata": string}}),
+        json!({"properties": {"kind": {"type": "integer"}}}),
+    ];
+    let schemas = fields.map(|field| json!({"properties": {"spec": field}}));
+    let mut disagreements = Vec::new();
+    for (index, schema) in schemas.into_iter().chain(roots).enumerate() {
+        let crd = Widgets::v1beta1(&format!("obstacle{index}")).converted();
+        let crd = crd.with("/spec/validation/openAPIV3Schema", schema.clone());
+        let mended = Mended::targeting(server.version, &[], &crd.yaml());
+        let outcome = server.apply(Side::Client, &mended.text);
+        if outcome.is_err() != mended.reports("preserve-unknown-fields", "warning") {
+            disagreements.push(format!("{schema}: {outcome:?}"));
+        }
+    }
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }
 
 fn v1_true(server: &Server) {
