@@ -200,20 +200,34 @@ impl<'a> Edited<'a> {
     }
 }
 
-/// Whether two nodes have one value. Nearly all are written alike too, which is quicker to see.
+/// Whether two nodes have one value.
 fn same(left: Node, right: Node) -> bool {
     let (left, right) = (left.resolved(), right.resolved());
-    let written_alike = left.next() - left.index == right.next() - right.index
-        && left.subtree().zip(right.subtree()).all(|(left, right)| {
-            if left.resolved().index != left.index || right.resolved().index != right.index {
-                return same(left, right);
-            }
-            left.scalar() == right.scalar()
-                && left.is_merge_key() == right.is_merge_key()
-                && left.is_mapping() == right.is_mapping()
-                && left.next() - left.index == right.next() - right.index
-        });
-    written_alike || left.to_value() == right.to_value()
+    if written_alike(left, right) {
+        true
+    } else if left.is_mapping() && right.is_mapping() {
+        let (left, right) = (left.entries(), right.entries());
+        left.len() == right.len()
+            && (left.iter()).all(|(key, left)| right.get(key).is_some_and(|it| same(*left, *it)))
+    } else {
+        left.is_list()
+            && right.is_list()
+            && left.items().count() == right.items().count()
+            && (left.items().zip(right.items())).all(|(left, right)| same(left, right))
+    }
+}
+
+/// Whether two nodes match slot for slot, without aliases. Nearly all do, and it is quick to see.
+fn written_alike(left: Node, right: Node) -> bool {
+    let is_alias = |node: Node| node.resolved().index != node.index;
+    left.subtree().zip(right.subtree()).all(|(left, right)| {
+        !is_alias(left)
+            && !is_alias(right)
+            && left.next() - left.index == right.next() - right.index
+            && left.scalar() == right.scalar()
+            && left.is_merge_key() == right.is_merge_key()
+            && left.is_mapping() == right.is_mapping()
+    })
 }
 
 impl Serialize for Edited<'_> {

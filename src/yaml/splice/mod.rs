@@ -108,11 +108,23 @@ impl<'a> Splicer<'a> {
         // Stable: of two insertions at one place, the more deeply nested was made first.
         (self.splices).sort_by_key(|splice| (splice.range.start, splice.range.end));
         let mut done = 0;
+        let mut is_between_lines = false;
         for Splice { range, text } in &mut self.splices {
+            is_between_lines &= range.start <= done;
             // Neighbouring removals may both claim the white space between them.
             range.start = range.start.max(done);
             range.end = range.end.max(done);
             done = range.end;
+            if text.is_empty() {
+                is_between_lines = scan::trailing_break(&self.text[..done]).is_some()
+                    && (is_between_lines
+                        || scan::line_start(self.text, range.start) == range.start);
+            } else if is_between_lines && text.starts_with('\n') {
+                // These lines were to follow one that is removed, line break and all.
+                *text = format!("{}\n", &text[1..]);
+            } else {
+                is_between_lines = false;
+            }
             if text.contains('\n') {
                 *text = text.replace('\n', scan::line_break(self.text, range.start));
             }
