@@ -1,11 +1,9 @@
 //! Many files as one bundle, for `fix` and `check`.
 
-use rayon::prelude::*;
-
 use super::kustomization;
 pub use super::kustomization::FILE_NAMES as KUSTOMIZATION_NAMES;
 use crate::engine::{Intent, Plan};
-use crate::yaml::{Stream, Text};
+use crate::yaml::{Stream, Text, parallel};
 use crate::{Error, Finding, Settings};
 
 /// One input.
@@ -40,9 +38,9 @@ pub fn mend(files: &[File], settings: &Settings, intent: Intent) -> Result<Outco
         .outside_resource_list()
         .map_err(|it| vec![it.into()])?;
     let texts: Vec<_> = files.iter().map(|file| Text::decode(&file.bytes)).collect();
-    let parsed: Vec<_> = (texts.par_iter())
-        .map(|text| Stream::parse(text.as_ref().map_err(Clone::clone)?.as_str()))
-        .collect();
+    let parsed = parallel::map(&texts, |text| {
+        Stream::parse(text.as_ref().map_err(Clone::clone)?.as_str())
+    });
 
     let (mut indices, mut streams, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for (index, (file, stream)) in files.iter().zip(parsed).enumerate() {

@@ -7,6 +7,7 @@
 mod edit;
 mod error;
 mod node;
+pub mod parallel;
 mod parse;
 mod path;
 mod render;

@@ -1,16 +1,17 @@
 //! A whole input: parsing its documents, and editing them with proof that the edit did no more.
 
-use rayon::prelude::*;
-
 use super::edit::{Edited, Patch};
 use super::error::{Error, Fault, Problem};
 use super::node::Node;
 use super::splice::{SharedAnchor, Splice, Splicer};
 use super::tape::Document;
-use super::{parse, split};
+use super::{parallel, parse, split};
 
 /// What aliases may add to an input beyond four times its size.
 const ALIAS_ALLOWANCE: usize = 4 << 20;
+
+/// How many documents are parsed before any is checked for a fault.
+const BATCH: usize = 4096;
 
 #[derive(Debug)]
 pub struct Stream<'a> {
@@ -22,12 +23,16 @@ impl<'a> Stream<'a> {
     /// Parses every byte of `text`. Of several faults, the first is reported.
     pub fn parse(text: &'a str) -> Result<Self, Error> {
         let ranges = split::documents(text);
-        let parse =
-            |range: &std::ops::Range<usize>| parse::document(&text[range.clone()], range.start);
-        let parsed: Vec<_> = ranges.par_iter().map(parse).collect();
+        let mut documents = Vec::new();
+        (documents.try_reserve_exact(ranges.len()))
+            .map_err(|_| Error::new(Problem::OutOfMemory))?;
+        let parsed = ranges.chunks(BATCH).flat_map(|batch| {
+            parallel::map(batch, |range| {
+                parse::document(&text[range.clone()], range.start)
+            })
+        });
 
         let mut budget = ALIAS_ALLOWANCE + text.len().saturating_mul(4);
-        let mut documents = Vec::with_capacity(parsed.len());
         for (range, result) in ranges.iter().zip(parsed) {
             let locate = |fault: Fault| fault.locate(text, range.start);
             let (document, expansion) = result.map_err(locate)?;
@@ -63,9 +68,9 @@ impl<'a> Stream<'a> {
     /// Splices each patch into its document, parses the result, and compares it with the value
     /// that was intended. `patches` are in the order of their documents.
     pub fn edit(&self, patches: &[(usize, &Patch)]) -> Result<Rewrite<'a>, Error> {
-        let edited: Vec<_> = (patches.par_iter())
-            .map(|(document, patch)| self.edit_document(&self.documents[*document], patch))
-            .collect();
+        let edited = parallel::map(patches, |(document, patch)| {
+            self.edit_document(&self.documents[*document], patch)
+        });
         let splices = edited.into_iter().collect::<Result<Vec<_>, _>>()?;
         Ok(Rewrite {
             text: self.text,
