@@ -17,7 +17,7 @@ pub(super) enum Problem {
     NotText,
     #[error("the input is over the limit of 512 MiB; split it")]
     TooLarge,
-    #[error("there is not enough memory to read this far; split the input")]
+    #[error("there is not enough memory for this input; split it")]
     OutOfMemory,
     #[error("nesting is over the limit of 255 levels; flatten this value")]
     TooDeep,
@@ -31,6 +31,8 @@ pub(super) enum Problem {
         "this looks like an unrendered template; render it first, for example with `helm template`"
     )]
     Template,
+    #[error("this is the mark of a merge conflict; resolve it")]
+    Conflict,
     #[error("a key must be a scalar; quote it if it is meant as text")]
     CollectionKey,
     #[error("`<<` takes a mapping or a list of mappings; quote it if it is meant as a key")]
@@ -55,21 +57,37 @@ impl Fault {
     /// Places the fault in the whole `text`, where its document starts at `base`.
     pub fn locate(self, text: &str, base: usize) -> Error {
         let offset = text.floor_char_boundary(base + self.offset);
-        let line = &text[scan::line_start(text, offset)..scan::line_end(text, offset)];
-        let problem = match self.problem {
-            Problem::Syntax { .. } | Problem::CollectionKey if is_template(line) => {
-                Problem::Template
-            }
-            problem => problem,
-        };
-        Error::at(problem, text, offset)
+        Error::at(self.problem, text, offset)
     }
-}
 
-/// A line of JSON may hold `{{` in a string, and is no template for that.
-fn is_template(line: &str) -> bool {
-    let is_json = line.trim_start().starts_with("{\"");
-    !is_json && (line.contains("{{") || line.contains("{%"))
+    /// Blames what is not YAML at all, if there is any between `unread` and the end of the fault's
+    /// line: the parser may stumble over it only a line or two later.
+    pub fn diagnose(self, document: &str, unread: usize) -> Self {
+        // JSON may hold anything in a string, and is no template for that.
+        let inside = document.trim_start().strip_prefix('{');
+        let is_json = inside.is_some_and(|it| it.trim_start().starts_with('"'));
+        if is_json
+            || !matches!(
+                self.problem,
+                Problem::Syntax { .. } | Problem::CollectionKey
+            )
+        {
+            return self;
+        }
+        let offset = document.floor_char_boundary(self.offset);
+        let from = unread.min(scan::line_start(document, offset));
+        let suspect = &document[from..scan::line_end(document, offset)];
+        let signs = [
+            ("<<<<<<< ", Problem::Conflict),
+            ("{{", Problem::Template),
+            ("{%", Problem::Template),
+        ];
+        let found = signs.into_iter().find_map(|(sign, problem)| {
+            let offset = from + suspect.find(sign)?;
+            Some(Self { offset, problem })
+        });
+        found.unwrap_or(self)
+    }
 }
 
 impl Error {

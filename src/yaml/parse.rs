@@ -39,13 +39,19 @@ pub(super) fn document(text: &str, base: usize) -> Result<(Document<'_>, Expansi
         anchors: HashMap::new(),
         expansion: Expansion::default(),
         last_end: 0,
+        culprit: None,
     };
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.map_err(|error| syntax(&error))?;
-        builder.accept(&event, &span).map_err(|problem| Fault {
-            offset: span.start.byte_offset().unwrap_or_default(),
-            problem,
-        })?;
+        let accepted = match event {
+            Ok((event, span)) => builder.accept(&event, &span).map_err(|problem| Fault {
+                offset: builder
+                    .culprit
+                    .unwrap_or(span.start.byte_offset().unwrap_or_default()),
+                problem,
+            }),
+            Err(error) => Err(syntax(&error)),
+        };
+        accepted.map_err(|fault| fault.diagnose(text, builder.unread()))?;
     }
     builder.document.slots.shrink_to_fit();
     builder.document.decoded.shrink_to_fit();
@@ -63,6 +69,11 @@ fn syntax(error: &ScanError) -> Fault {
         ErrorKind::CommentNotSeparated => "put a space before the `#`",
         ErrorKind::PlainScalarStartsWithDashFlowIndicator
         | ErrorKind::BlockEntryInFlowCollection => "quote the `-`",
+        ErrorKind::UnexpectedCharacter { character } if character.is_control() => {
+            "remove this control character, or write it as a `\\u` escape in double quotes"
+        }
+        ErrorKind::UnexpectedCharacter { .. } => "put the value in double quotes",
+        ErrorKind::MissingAnchorOrAliasName => "quote the `*` or `&`",
         ErrorKind::UnknownAnchor => "define the anchor earlier in this document, or quote the `*`",
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
@@ -76,7 +87,11 @@ fn syntax(error: &ScanError) -> Fault {
         | ErrorKind::UnexpectedEofFlowSequence => "close it, or check that the input is complete",
         _ => "check the indentation and quoting here and just above",
     };
-    let cause = error.kind().to_string();
+    let cause = match error.kind() {
+        // The parser would show the character, which may be a password's first.
+        ErrorKind::UnexpectedCharacter { .. } => "this character cannot be here".to_owned(),
+        kind => kind.to_string(),
+    };
     let problem = Problem::Syntax { cause, remedy };
     Fault { offset, problem }
 }
@@ -88,6 +103,8 @@ struct Builder<'a> {
     expansion: Expansion,
     /// The end of the last token that belongs to a node.
     last_end: usize,
+    /// Where a node starts that is refused only at its end.
+    culprit: Option<usize>,
 }
 
 /// A collection whose end has not come yet.
@@ -135,6 +152,16 @@ impl Builder<'_> {
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => self.end(range),
             Event::Alias { anchor_id, .. } => self.alias(*anchor_id, range),
             _ => Ok(()),
+        }
+    }
+
+    /// Where the text starts that may not have been read as its author meant. A plain scalar runs
+    /// on over whatever lines follow it.
+    fn unread(&self) -> usize {
+        let last = Node::new(&self.document, self.document.slots.len().wrapping_sub(1));
+        match last.form() {
+            Some(Form::Plain) => last.span().start,
+            _ => self.last_end,
         }
     }
 
@@ -326,14 +353,18 @@ impl Builder<'_> {
             return Ok(());
         }
         match parent.key.take() {
-            None if height > 0 => Err(Problem::CollectionKey),
+            None if height > 0 => {
+                self.culprit = Some(node.span().start);
+                Err(Problem::CollectionKey)
+            }
             None => {
                 parent.key = Some(slot);
                 Ok(())
             }
             Some(key) => {
-                let merges = Node::new(&self.document, key).is_merge_key();
-                if merges && !node.is_mapping() && !node.is_list_of(Node::is_mapping) {
+                let key = Node::new(&self.document, key);
+                if key.is_merge_key() && !node.is_mapping() && !node.is_list_of(Node::is_mapping) {
+                    self.culprit = Some(key.span().start);
                     return Err(Problem::BadMerge);
                 }
                 Ok(())

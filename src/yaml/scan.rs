@@ -120,8 +120,11 @@ impl<'a> Cursor<'a> {
             *self = Self::new(self.text);
         }
         let mut passed = &self.text[self.offset..offset];
-        if let Some(last_break) = passed.rfind('\n') {
-            self.position.line += memchr::memchr_iter(b'\n', passed.as_bytes()).count();
+        if let Some(last_break) = passed.rfind(['\n', '\r']) {
+            let rest = &self.text.as_bytes()[self.offset..];
+            self.position.line += memchr::memchr2_iter(b'\n', b'\r', passed.as_bytes())
+                .filter(|at| !rest[*at..].starts_with(b"\r\n"))
+                .count();
             self.position.column = 1;
             passed = &passed[last_break + 1..];
         }
