@@ -17,6 +17,8 @@ pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
     let mut open = None;
     // Where the `%` lines start that nothing but comments has followed.
     let mut directives = None;
+    // Where a joined file starts, if it has a byte order mark and only comments so far.
+    let mut joined = None;
 
     let mut next = 0;
     while next < text.len() {
@@ -27,11 +29,12 @@ pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
 
         let marker = marker(line);
         let is_bare = marker.is_some_and(|(_, rest)| scan::ends_line(rest, 0));
+        let is_comment = scan::ends_line(line, 0);
         match marker {
             Some(("---", _)) => {
                 let cut = directives.take();
                 if let Some(from) = open {
-                    push(text, from..cut.unwrap_or(start), &mut ranges);
+                    push(text, from..joined.or(cut).unwrap_or(start), &mut ranges);
                 }
                 open = cut.or((!is_bare).then_some(content));
             }
@@ -41,12 +44,14 @@ pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
                 }
                 directives = None;
             }
-            _ if (open.is_none() || directives.is_some()) && scan::ends_line(line, 0) => {}
+            _ if (open.is_none() || directives.is_some()) && is_comment => {}
+            _ if is_comment && content > start => joined = joined.or(Some(start)),
             _ => {
                 open.get_or_insert(content);
                 directives = line.starts_with('%').then(|| directives.unwrap_or(content));
             }
         }
+        joined = joined.filter(|_| is_comment);
     }
     if let Some(from) = open {
         push(text, from..text.len(), &mut ranges);
