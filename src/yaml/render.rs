@@ -46,17 +46,15 @@ impl<'a> Style<'a> {
     }
 
     fn learn_indentation(&mut self, node: Node<'a>) {
-        for wanted in [Node::is_mapping, Node::is_list] {
-            let nested = node
-                .subtree()
-                .filter(|it| it.is_block())
-                .find_map(|parent| {
-                    let mut values = parent.written_pairs().map(|(_, value)| value);
-                    Some((parent, values.find(|it| it.is_block() && wanted(*it))?))
-                });
-            if let Some((parent, child)) = nested {
-                *self = self.inside(parent, child);
-            }
+        let nested = |parent: Node<'a>, wanted: fn(Node<'a>) -> bool| {
+            let mut values = parent.written_pairs().map(|(_, value)| value);
+            Some((parent, values.find(|it| it.is_block() && wanted(*it))?))
+        };
+        // A mapping any deeper is in a list, whose items may each come from another author.
+        let mapping = nested(node, Node::is_mapping);
+        let list = node.subtree().find_map(|it| nested(it, Node::is_list));
+        for (parent, child) in mapping.into_iter().chain(list) {
+            *self = self.inside(parent, child);
         }
     }
 
