@@ -1,0 +1,38 @@
+//! Any bytes are refused or repaired, and a second run changes nothing.
+
+#![no_main]
+
+use krm_mend::internal::Layer;
+use krm_mend::internal::host::filter::{self, Reply};
+
+/// Between them, these reach every repair.
+const PROFILES: [&[(&str, &str)]; 4] = [
+    &[],
+    &[("platform", "openshift"), ("deployer", "argocd")],
+    &[("kubernetesVersion", "1.14"), ("unknownFields", "prune")],
+    &[
+        ("caBundlePolicy", "placeholder"),
+        ("preserveUnknownFieldsPolicy", "explicit"),
+    ],
+];
+
+fn run(input: &[u8], profile: &[(&str, &str)]) -> Reply {
+    let mut layer = Layer::default();
+    for (name, value) in profile {
+        layer.set("profile", name, *value);
+    }
+    filter::run(input, vec![layer])
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let profile = PROFILES[input.len() % PROFILES.len()];
+    let first = run(input, profile);
+    if let Some(error) = first.error {
+        let message = error.to_string();
+        assert!(!message.contains("cannot be repaired"), "{message}");
+    } else if !first.fails && first.output != input {
+        let second = run(&first.output, profile);
+        assert!(second.error.is_none(), "{:?}", second.error);
+        assert!(second.output == first.output, "{:?}", second.findings);
+    }
+});
