@@ -103,10 +103,13 @@ impl<'a> ResourceList<'a> {
         (!is_empty).then(|| Layer::from_object(config, |path| format!("functionConfig.{path}")))
     }
 
+    /// `render` sends the Kptfile and each item's package; `eval` may send neither, but both
+    /// record how the item's file indents its lists.
     fn is_from_kpt(&self) -> bool {
         self.root.get("items").items().any(|item| {
             item.get("kind").as_str() == Some("Kptfile")
                 || annotation(item, "internal.config.kubernetes.io/package-path").is_some()
+                || annotation(item, "internal.config.kubernetes.io/seqindent").is_some()
         })
     }
 

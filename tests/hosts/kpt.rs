@@ -120,6 +120,30 @@ fn a_refused_setting_leaves_the_package_as_it_was() {
 }
 
 #[test]
+fn eval_is_known_for_kpt_without_a_kptfile() {
+    let sandbox = Sandbox::new();
+    sandbox.write("plain/install.yaml", &operator());
+    let eval = "kpt fn eval plain --exec krm-mend --truncate-output=false";
+    let run = sandbox
+        .sh(&format!("{eval} -- mode=kustomize-validator"))
+        .exits(1);
+    assert!(
+        run.stderr.contains("kpt would delete every file"),
+        "{}",
+        run.stderr
+    );
+    assert_eq!(sandbox.read("plain/install.yaml"), operator());
+
+    let run = sandbox.sh(eval).exits(0);
+    assert_eq!(
+        run.stderr.matches("blockOwnerDeletion").count(),
+        1,
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
 fn the_error_that_fails_a_run_is_among_the_few_results_that_kpt_prints() {
     let sandbox = package(&operator());
     sandbox.write("package/more.yaml", &operator().replace("widget", "gadget"));
