@@ -5,7 +5,7 @@
 //! that repeats nothing belongs to both. Within one file there is no such structure to go by, and
 //! a copy that differs from its twin is relied on for nothing but itself.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Kind, Object, Origin};
 
@@ -22,7 +22,8 @@ pub enum Twins {
 
 #[derive(Debug, Default)]
 pub struct Environments<'a> {
-    /// For a file or folder, the identities that both it and a sibling of it define.
+    /// For a file or folder, the identities that both it and a sibling of it define. An overlay
+    /// is here even with none, since its base is also deployed without it.
     contested: HashMap<&'a str, BTreeSet<usize>>,
     twins: HashMap<&'a Origin, Twins>,
 }
@@ -39,6 +40,9 @@ impl<'a> Environments<'a> {
             }
         }
         let mut environments = Self::default();
+        for overlay in objects.iter().filter_map(|object| object.overlay) {
+            environments.contested.entry(overlay).or_default();
+        }
         for (identity, copies) in copies.values().filter(|it| it.len() > 1).enumerate() {
             environments.contest(identity, copies);
             environments.compare(copies);
@@ -87,18 +91,50 @@ impl<'a> Environments<'a> {
         (self.twins.get(&object.origin).copied()).unwrap_or(Twins::None)
     }
 
-    /// Whether two objects are in files or folders that are alternatives to each other.
+    /// Whether no cluster has both objects.
     pub fn are_apart(&self, left: &Object, right: &Object) -> bool {
         let fork = places(left).zip(places(right)).find(|(a, b)| a != b);
-        fork.and_then(|(left, right)| self.contested.get(left).zip(self.contested.get(right)))
-            .is_some_and(|(left, right)| !left.is_disjoint(right))
+        let contested = fork.and_then(|(a, b)| self.contested.get(a).zip(self.contested.get(b)));
+        contested.is_some_and(|(a, b)| !a.is_disjoint(b))
+            || (is_release(left) && is_release(right) && left.origin != right.origin)
     }
 
-    /// Whether `object` is deployed wherever all of `given` are.
-    pub fn implies(&self, given: &[&Object], object: &Object) -> bool {
-        let mut choices = places(object).filter(|place| self.contested.contains_key(place));
-        choices.all(|choice| (given.iter()).any(|it| places(it).any(|place| place == choice)))
+    /// Drops the candidates of another environment than that of `from`, if its own has a copy.
+    /// One that has no such copy stays: to lose a reference would hide a missing grant.
+    pub fn keep_near<T>(
+        &self,
+        from: &Object,
+        candidates: &mut Vec<T>,
+        object: impl Fn(&T) -> &'a Object<'a>,
+    ) {
+        if self.contested.is_empty() {
+            return;
+        }
+        let is_near = |candidate: &&T| !self.are_apart(from, object(candidate));
+        let near: HashSet<_> = (candidates.iter().filter(is_near))
+            .map(|it| object(it).identity())
+            .collect();
+        candidates.retain(|it| is_near(&it) || !near.contains(&object(it).identity()));
     }
+
+    /// Whether `object` is deployed wherever all of `given` are. The last of them is the one that
+    /// refers to the others, and so decides the environment.
+    pub fn implies(&self, given: &[&Object], object: &Object) -> bool {
+        if given.iter().any(|it| it.origin == object.origin) {
+            return true;
+        }
+        let witnesses = || {
+            (given.iter()).filter(|it| given.last().is_some_and(|last| !self.are_apart(it, last)))
+        };
+        let mut choices = places(object).filter(|place| self.contested.contains_key(place));
+        !is_release(object)
+            && choices.all(|choice| witnesses().any(|it| places(it).any(|place| place == choice)))
+    }
+}
+
+/// A catalogue holds every release of an operator, and a cluster runs one.
+fn is_release(object: &Object) -> bool {
+    object.is(Kind::ClusterServiceVersion)
 }
 
 /// The folders above an object from the top down, and then its file.

@@ -80,6 +80,8 @@ pub struct Object<'a> {
     pub origin: Origin,
     /// The file that its author keeps it in, if the host says.
     pub file: Option<&'a str>,
+    /// The innermost folder above that file which is a kustomize overlay.
+    pub(super) overlay: Option<&'a str>,
     pub api_version: &'a str,
     pub kind_name: &'a str,
     pub kind: Option<Kind>,
@@ -112,6 +114,7 @@ impl<'a> Object<'a> {
             node,
             origin,
             file,
+            overlay: None,
             api_version,
             kind_name,
             kind,
@@ -124,6 +127,10 @@ impl<'a> Object<'a> {
         if local.is_none_or(|value| value == "false") {
             into.push(object);
         }
+    }
+
+    pub fn in_overlay(self, overlay: Option<&'a str>) -> Self {
+        Self { overlay, ..self }
     }
 
     pub fn is(&self, kind: Kind) -> bool {

@@ -15,8 +15,10 @@ pub enum CaBundle {
     Real,
     /// A certificate that is not, and its proper encoding.
     Unencoded(String),
-    /// Not base64 at all, such as `${CA_BUNDLE}`: something is meant to replace it.
+    /// Such as `${CA_BUNDLE}`: something is meant to replace it.
     Variable,
+    /// Any other text that is not base64.
+    Invalid,
     /// Nothing that could verify a server.
     Placeholder,
 }
@@ -32,7 +34,8 @@ impl CaBundle {
                 Self::Unencoded(STANDARD.encode(pem))
             }
             Some(pem) if is_real(&pem) => Self::Real,
-            None if certificates(value.as_bytes()).is_empty() => Self::Variable,
+            None if value.contains(['$', '{', '<', '_']) => Self::Variable,
+            None if certificates(value.as_bytes()).is_empty() => Self::Invalid,
             _ => Self::Placeholder,
         }
     }

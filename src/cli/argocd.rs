@@ -84,6 +84,7 @@ impl Folder {
         let read = |name: &String| {
             Ok(File {
                 name: name.clone(),
+                path: name.clone(),
                 bytes: io::read_file(&self.locate(name)?)?,
                 is_named: false,
             })
@@ -142,9 +143,5 @@ fn render(invocation: &Invocation) -> Result<File> {
         status.success(),
         "{program} failed as it says above ({status}); {remedy}"
     );
-    Ok(File {
-        name,
-        bytes,
-        is_named: true,
-    })
+    Ok(File::stream(&name, bytes))
 }

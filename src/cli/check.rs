@@ -1,6 +1,7 @@
 //! `krm-mend check`.
 
 use std::io::{IsTerminal, Write, stdin};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use krm_mend::Severity;
@@ -13,7 +14,7 @@ use super::{Verdict, io};
 
 pub fn run(args: &Check, options: &Options) -> Result<Verdict> {
     let settings = options.settings()?;
-    let inputs = if args.paths.is_empty() {
+    let inputs = if args.paths.is_empty() || args.paths == [Path::new("-")] {
         ensure!(
             !stdin().is_terminal(),
             "name a file or a folder, or pipe manifests in"

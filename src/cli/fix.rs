@@ -16,7 +16,12 @@ use super::{Verdict, io};
 pub fn run(args: &Fix, options: &Options) -> Result<Verdict> {
     let settings = options.settings()?;
     let inputs = Inputs::gather(&args.paths)?;
-    let outcome = inputs.mend(&settings, Intent::Repair)?;
+    let intent = if args.diff {
+        Intent::Check
+    } else {
+        Intent::Repair
+    };
+    let outcome = inputs.mend(&settings, intent)?;
     io::write_report_file(&outcome.findings, options)?;
 
     if args.diff {
@@ -40,18 +45,17 @@ pub fn run(args: &Fix, options: &Options) -> Result<Verdict> {
     let summary = Summary::of(&outcome.findings);
     if !options.quiet {
         let changed = count(outcome.changes.len(), "file");
-        let verb = if args.diff { "in the diff of" } else { "in" };
         let place = if outcome.changes.is_empty() {
             String::new()
         } else {
-            format!(" {verb} {changed}")
+            format!(" in {changed}")
         };
         io::tell([format!(
             "{}: {summary}{place}.",
             inputs.summary("Read", &outcome)
         )])?;
     }
-    Ok(Verdict::fail_if(summary.has_errors()))
+    Ok(Verdict::fail_if(outcome.fails))
 }
 
 fn cannot_write(path: &Path) -> String {

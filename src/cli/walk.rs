@@ -25,13 +25,8 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn stdin() -> Result<Self> {
-        let file = File {
-            name: "<stdin>".into(),
-            bytes: io::read_stdin()?,
-            is_named: true,
-        };
         Ok(Self {
-            files: vec![file],
+            files: vec![File::stream("<stdin>", io::read_stdin()?)],
             ..Self::default()
         })
     }
@@ -65,6 +60,7 @@ impl Inputs {
                 let name = with_slashes(path.strip_prefix(&here).unwrap_or(&path));
                 inputs.files.push(File {
                     name,
+                    path: with_slashes(&path),
                     bytes,
                     is_named,
                 });
@@ -75,9 +71,10 @@ impl Inputs {
     }
 
     fn walk(&mut self, root: &Path) -> Result<Vec<PathBuf>> {
+        // In a repository, as for git, no `.gitignore` above its root counts.
         let walk = WalkBuilder::new(root)
             .hidden(false)
-            .require_git(false)
+            .require_git(root.ancestors().any(|it| it.join(".git").exists()))
             .git_global(false)
             .filter_entry(|entry| entry.file_name() != ".git")
             .build();
@@ -119,8 +116,11 @@ impl Inputs {
         let passed: Vec<_> = [
             (self.ignored, "ignored path"),
             (self.templates, "chart template"),
-            (self.patches, "kustomize patch file"),
-            (self.files.len() - outcome.manifests, "non-Kubernetes file"),
+            (self.patches + outcome.patches, "kustomize patch file"),
+            (
+                self.files.len() - outcome.manifests - outcome.patches,
+                "non-Kubernetes file",
+            ),
         ]
         .into_iter()
         .filter(|(number, _)| *number > 0)

@@ -51,6 +51,7 @@ fn cases<'a>(objects: &'a [Object<'a>], settings: &'a Settings) -> Vec<Case<'a>>
         let defects = (rule.check)(&Context {
             bundle: &bundle,
             settings,
+            is_exempt: &|object| policy::exempts(rule.name, object, settings),
             repairs,
         });
         let judge = |defect| policy::judge(rule.name, defect, settings);

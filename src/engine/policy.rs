@@ -19,13 +19,10 @@ pub(super) fn judge<'a>(
     defect: Defect<'a>,
     settings: &Settings,
 ) -> Option<Case<'a>> {
-    let selects =
-        |selectors: &[Selector]| selectors.iter().any(|it| it.matches(rule, defect.object));
-    let is_annotated = |object: &Object| object.list(SKIP).any(|it| it == rule || it == "*");
-    if selects(&settings.skip) || defect.object.is_some_and(is_annotated) {
+    if skips(rule, defect.object, settings) {
         return None;
     }
-    let withheld = if selects(&settings.report_only) {
+    let withheld = if selects(&settings.report_only, rule, defect.object) {
         Some("`reportOnly` selects it")
     } else {
         (!fits(&defect)).then_some("a field on the way to it has an unexpected type")
@@ -35,6 +32,20 @@ pub(super) fn judge<'a>(
         defect,
         withheld: withheld.map(str::to_owned),
     })
+}
+
+/// Whether no repair of this rule is made to the object.
+pub(super) fn exempts(rule: &str, object: &Object, settings: &Settings) -> bool {
+    skips(rule, Some(object), settings) || selects(&settings.report_only, rule, Some(object))
+}
+
+fn skips(rule: &str, object: Option<&Object>, settings: &Settings) -> bool {
+    let is_annotated = |object: &Object| object.list(SKIP).any(|it| it == rule || it == "*");
+    selects(&settings.skip, rule, object) || object.is_some_and(is_annotated)
+}
+
+fn selects(selectors: &[Selector], rule: &str, object: Option<&Object>) -> bool {
+    selectors.iter().any(|it| it.matches(rule, object))
 }
 
 /// Whether the repair can be made without overwriting something that is not understood.

@@ -1,7 +1,10 @@
 //! Many files as one bundle, for `fix` and `check`.
 
+use std::collections::{HashMap, HashSet};
+
 use super::kustomization;
 pub use super::kustomization::FILE_NAMES as KUSTOMIZATION_NAMES;
+use crate::bundle::Object;
 use crate::engine::{Intent, Plan};
 use crate::yaml::{Stream, Text, parallel};
 use crate::{Error, Finding, Settings};
@@ -9,12 +12,26 @@ use crate::{Error, Finding, Settings};
 /// One input.
 #[derive(Debug)]
 pub struct File {
-    /// Its path as findings give it, with `/` between folders.
+    /// What messages call it.
     pub name: String,
+    /// Where it is, from the same root as every other, with `/` between folders.
+    pub path: String,
     /// Its content.
     pub bytes: Vec<u8>,
     /// Whether the user asked for this very file, and not just for a folder that has it.
     pub is_named: bool,
+}
+
+impl File {
+    /// An input that is in no folder, such as a pipe.
+    pub fn stream(name: &str, bytes: Vec<u8>) -> Self {
+        Self {
+            name: name.to_owned(),
+            path: name.to_owned(),
+            bytes,
+            is_named: true,
+        }
+    }
 }
 
 /// What became of the files.
@@ -26,6 +43,10 @@ pub struct Outcome {
     pub changes: Vec<(usize, Vec<u8>)>,
     /// How many files hold Kubernetes objects.
     pub manifests: usize,
+    /// How many hold patches, though no kustomization lists them.
+    pub patches: usize,
+    /// Whether an error remains that has no repair.
+    pub fails: bool,
 }
 
 /// Plans and verifies the repairs under either intent, so that `check` predicts `fix`.
@@ -60,17 +81,8 @@ pub fn mend(files: &[File], settings: &Settings, intent: Intent) -> Result<Outco
     }
 
     let mut outcome = Outcome::default();
-    let mut objects = Vec::new();
-    for (source, stream) in streams.iter().enumerate() {
-        let before = objects.len();
-        super::collect(
-            stream,
-            source,
-            Some(&files[indices[source]].name),
-            &mut objects,
-        );
-        outcome.manifests += usize::from(objects.len() > before);
-    }
+    let sources: Vec<_> = indices.iter().map(|index| &files[*index]).collect();
+    let objects = objects(&sources, &streams, &mut outcome);
     let plan = Plan::new(&streams, &objects, settings);
     for (source, (stream, &index)) in streams.iter().zip(&indices).enumerate() {
         let in_file = |error| vec![Error::in_input(Some(&files[index].name))(error)];
@@ -79,8 +91,45 @@ pub fn mend(files: &[File], settings: &Settings, intent: Intent) -> Result<Outco
             outcome.changes.push((index, text.encode(rewrite.apply())));
         }
     }
+    outcome.fails = plan.fails();
     outcome.findings = plan.findings(intent);
+    let names: HashMap<_, _> = files.iter().map(|file| (&file.path, &file.name)).collect();
+    for subject in outcome
+        .findings
+        .iter_mut()
+        .filter_map(|it| it.subject.as_mut())
+    {
+        subject.file = subject.file.as_ref().map(|path| names[path].clone());
+    }
     Ok(outcome)
+}
+
+/// The objects of all the files. Counts in `outcome` the files that have any.
+fn objects<'a>(
+    files: &[&'a File],
+    streams: &'a [Stream],
+    outcome: &mut Outcome,
+) -> Vec<Object<'a>> {
+    let overlays: HashSet<_> = (files.iter().zip(streams))
+        .filter_map(|(file, stream)| kustomization::overlay(&file.path, stream.roots().next()?))
+        .collect();
+    let mut objects = Vec::new();
+    for (source, (file, stream)) in files.iter().zip(streams).enumerate() {
+        let mut found = Vec::new();
+        super::collect(stream, source, Some(&file.path), &mut found);
+        if !file.is_named && !found.is_empty() && found.iter().all(kustomization::is_fragment) {
+            outcome.patches += 1;
+            continue;
+        }
+        outcome.manifests += usize::from(!found.is_empty());
+        let mut folders = file
+            .path
+            .rmatch_indices('/')
+            .map(|(end, _)| &file.path[..end]);
+        let overlay = folders.find(|folder| overlays.contains(folder));
+        objects.extend(found.into_iter().map(|object| object.in_overlay(overlay)));
+    }
+    objects
 }
 
 /// Whether a file that cannot be parsed was meant as a manifest, in UTF-8 or UTF-16. A folder may

@@ -6,6 +6,12 @@ use similar::TextDiff;
 
 /// The diff of one file, as bytes: it has the encoding and the line ends of the file.
 pub fn render(path: &str, old: &[u8], new: &[u8]) -> Vec<u8> {
+    // Three lines could reach past `---` into a Secret. One is the least that git takes.
+    let context = if memchr::memmem::find(old, b"Secret").is_some() {
+        1
+    } else {
+        3
+    };
     // To git only `\n` ends a line, so the lines are cut here.
     let [old, new] = [old, new].map(|it| {
         it.split_inclusive(|byte| *byte == b'\n')
@@ -13,7 +19,7 @@ pub fn render(path: &str, old: &[u8], new: &[u8]) -> Vec<u8> {
     });
     let mut output = format!("--- {}\n+++ {}\n", header('a', path), header('b', path)).into_bytes();
     let diff = TextDiff::from_slices(&old, &new);
-    for hunk in diff.unified_diff().iter_hunks() {
+    for hunk in diff.unified_diff().context_radius(context).iter_hunks() {
         output.extend(format!("{}\n", hunk.header()).bytes());
         for change in hunk.iter_changes() {
             output.extend(change.tag().to_string().bytes());

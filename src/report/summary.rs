@@ -30,14 +30,9 @@ impl Summary {
         }
     }
 
-    /// Whether an error remains.
-    pub fn has_errors(self) -> bool {
-        self.errors > 0
-    }
-
     /// Whether `check` fails.
     pub fn fails_check(self, strict: bool) -> bool {
-        self.has_errors() || self.repairable > 0 || (strict && self.warnings > 0)
+        self.errors > 0 || self.repairable > 0 || (strict && self.warnings > 0)
     }
 }
 

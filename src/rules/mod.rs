@@ -42,6 +42,8 @@ pub struct Rule {
 pub struct Context<'c, 'a> {
     pub bundle: &'c Bundle<'a>,
     pub settings: &'a Settings,
+    /// Whether the user has exempted an object from this rule's repairs.
+    pub is_exempt: &'c dyn Fn(&Object) -> bool,
     /// What the rules before this one are going to change.
     pub repairs: HashMap<&'a Origin, Vec<&'c Repair>>,
 }

@@ -9,6 +9,8 @@ mod version;
 
 use std::fmt;
 
+use serde_json::Value;
+
 pub use layer::{API_VERSION, Layer};
 pub use owner::Owner;
 pub use schema::json_schema;
@@ -65,8 +67,7 @@ impl Settings {
             problems.extend(layer.problems);
             for entry in layer.entries {
                 let result = match SETTINGS.iter().find(|it| it.name == entry.name) {
-                    // Forms and shell variables leave a value empty to say nothing.
-                    Some(_) if entry.value.is_null() || entry.value == "" => Ok(()),
+                    Some(_) if is_blank(&entry.value) => Ok(()),
                     Some(setting) => (setting.apply)(&mut settings, &entry.value)
                         .map_err(|problem| format!("{}: {problem}", setting.name)),
                     None => Err(suggest::unknown(
@@ -100,6 +101,14 @@ impl Settings {
                  remove it, and use `krm-mend check` to report without repairing",
             )),
         }
+    }
+}
+
+/// Forms and shell variables leave a value empty to say nothing. `[]` does say something.
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => !items.is_empty() && items.iter().all(|item| item == ""),
+        _ => value.is_null() || value == "",
     }
 }
 

@@ -39,17 +39,42 @@ impl FromStr for Owner {
             ));
         }
         let resource = owner.resource();
-        if resource.group.is_empty() && !resource.is_builtin() {
-            let remedy = match resource.builtin_namesake() {
-                Some(namesake) => format!("did you mean {namesake}?"),
-                None => "write its plural and its group, such as widgets.example.com".to_owned(),
-            };
+        if let Some(meant) = correction(resource) {
             return Err(format!(
-                "the core group has no resource \"{resource}\"; {remedy}"
+                "there is no resource \"{resource}\"; did you mean {meant}?"
+            ));
+        }
+        if resource.group.is_empty() && !resource.is_builtin() {
+            return Err(format!(
+                "the core group has no resource \"{resource}\"; write its plural and its group, such as widgets.example.com"
             ));
         }
         Ok(owner)
     }
+}
+
+/// What was meant by a built-in resource's singular, by one without its group, or by kubectl's
+/// `resource.version.group`.
+fn correction(written: GroupResource) -> Option<String> {
+    let (first, rest) = written.group.split_once('.').unwrap_or((written.group, ""));
+    let is_version = first.strip_prefix('v').is_some_and(|it| {
+        let numbers = it.replacen("alpha", "", 1).replacen("beta", "", 1);
+        numbers.parse::<u16>().is_ok()
+    });
+    let group = if is_version { rest } else { written.group };
+    let stem = written.resource;
+    let plurals = [
+        stem.to_owned(),
+        format!("{stem}s"),
+        format!("{stem}es"),
+        format!("{}ies", stem.trim_end_matches('y')),
+    ];
+    let meant = plurals.iter().find_map(|plural| {
+        let resource = GroupResource::new(group, plural);
+        let moved = || resource.builtin_namesake().filter(|_| group.is_empty());
+        resource.is_builtin().then_some(resource).or_else(moved)
+    })?;
+    (meant != written).then(|| meant.to_string())
 }
 
 fn is_dns_name(name: &str) -> bool {

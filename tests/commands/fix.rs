@@ -8,71 +8,6 @@ use expect_test::expect;
 use crate::support::BINARY;
 use crate::{Folder, GRANT, ROLE, assert_has, repaired};
 
-fn binding(role: &str) -> String {
-    format!(
-        "apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {{name: {role}}}
-roleRef: {{kind: ClusterRole, name: {role}}}
-subjects: [{{kind: ServiceAccount, name: operator, namespace: ops}}]
-"
-    )
-}
-
-/// A second role that has the grant, and its binding.
-fn extra() -> String {
-    let (head, _) = ROLE.split_once("- apiGroups").unwrap();
-    format!(
-        "{}{GRANT}---\n{}",
-        head.replace("manager", "extra"),
-        binding("extra")
-    )
-}
-
-#[test]
-fn files_are_one_bundle() {
-    let (binding, extra) = (binding("manager"), extra());
-    let folder = Folder::with(&[
-        ("role.yaml", ROLE),
-        ("a/binding.yml", &binding),
-        ("b/extra.yaml", &extra),
-    ]);
-    folder.run(&["fix", "."]).exits(0);
-    assert_eq!(folder.read("role.yaml"), ROLE);
-    folder.run(&["fix", "role.yaml", "a"]).exits(0);
-    assert_eq!(folder.read("role.yaml"), repaired());
-}
-
-#[test]
-fn environments_keep_their_permissions_apart() {
-    let (binding, extra) = (binding("manager"), extra());
-    let folder = Folder::with(&[
-        ("dev/role.yaml", ROLE),
-        ("dev/binding.yaml", &binding),
-        ("dev/extra.yaml", &extra),
-        ("prod/role.yaml", ROLE),
-        ("prod/binding.yaml", &binding),
-    ]);
-    folder.run(&["fix", "."]).exits(0);
-    assert_eq!(folder.read("dev/role.yaml"), ROLE);
-    assert_eq!(folder.read("prod/role.yaml"), repaired());
-
-    folder.run(&["fix", "--owners", "pods", "."]).exits(0);
-    assert_has(&folder.read("prod/role.yaml"), "pods/finalizers");
-    assert_has(&folder.read("dev/extra.yaml"), "pods/finalizers");
-}
-
-#[test]
-fn a_base_serves_every_environment() {
-    let environment = format!("{ROLE}---\n{}", binding("manager"));
-    let folder = Folder::with(&[
-        ("base/extra.yaml", &extra()),
-        ("dev.yaml", &environment),
-        ("prod.yaml", &environment),
-    ]);
-    folder.run(&["check", "."]).exits(0);
-}
-
 #[test]
 fn a_folder_is_read_without_what_is_no_manifest() {
     let left = [
@@ -105,6 +40,42 @@ fn a_folder_is_read_without_what_is_no_manifest() {
     for (name, content) in left {
         assert_eq!(folder.read(name), content, "{name}");
     }
+}
+
+#[test]
+fn a_patch_is_left_alone_under_a_transformer_and_when_nothing_lists_it() {
+    let transformer = "{apiVersion: builtin, kind: PatchTransformer, path: patch.yaml}";
+    let fragment = "apiVersion: apiextensions.k8s.io/v1beta1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec: {conversion: {strategy: Webhook}}
+";
+    let folder = Folder::with(&[
+        ("transformers/t.yaml", transformer),
+        ("patch.yaml", ROLE),
+        ("unlisted.yaml", fragment),
+    ]);
+    let run = folder.run(&["check", "."]).exits(0);
+    assert_has(run.text(), "2 kustomize patch files");
+}
+
+#[test]
+fn a_gitignore_above_the_repository_does_not_count() {
+    let folder = Folder::with(&[
+        (".gitignore", "*"),
+        ("repo/.git/HEAD", ""),
+        ("repo/a/role.yaml", ROLE),
+    ]);
+    folder.run(&["check", "repo/a"]).exits(1);
+}
+
+#[test]
+fn a_diff_does_not_reach_into_a_secret() {
+    let secret = "---\nstringData: {password: hunter2}\napiVersion: v1\nkind: Secret\n";
+    let folder = Folder::with(&[("a.yaml", &[ROLE, secret].concat())]);
+    let run = folder.run(&["fix", "--diff", "."]).exits(0);
+    assert_has(run.text(), "widgets/finalizers");
+    assert!(!run.text().contains("hunter2"));
 }
 
 #[test]

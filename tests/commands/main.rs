@@ -2,6 +2,7 @@
 
 mod check;
 mod docs;
+mod environments;
 mod filter;
 mod fix;
 mod settings;

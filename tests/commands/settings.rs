@@ -38,7 +38,7 @@ mode: check
         krm-mend: error: mend.yaml: line 4, column 3: platform: unknown value "opnshift"; did you mean "openshift"? (valid: kubernetes, openshift)
         krm-mend: error: mend.yaml: line 5, column 3: kubernetesVersion: 1.3 is a number, and YAML reads 1.30 as 1.3; put the version in quotes
         krm-mend: error: mend.yaml: line 6, column 3: unknown setting "cabundlePolicy"; did you mean "caBundlePolicy"? (valid: kubernetesVersion, platform, deployer, owners, caBundlePolicy, caCertificate, preserveUnknownFieldsPolicy, unknownFields, reportOnly, skip, mode)
-        krm-mend: error: mend.yaml: line 7, column 3: owners: the core group has no resource "deployments"; did you mean deployments.apps?
+        krm-mend: error: mend.yaml: line 7, column 3: owners: there is no resource "deployments"; did you mean deployments.apps?
         krm-mend: error: mend.yaml: line 8, column 3: skip: unknown rule "finalizer-rbac"; did you mean "finalizers-rbac"? (valid: finalizers-rbac, preserve-unknown-fields, ca-bundle, delete-webhook, webhook-wiring, removed-api, crd-size)
         krm-mend: error: mend.yaml: line 9, column 3: reportOnly: "ca-bundle:widgets" is not `RULE[:Kind/[namespace/]name]`; write, for example, finalizers-rbac:ClusterRole/manager
         krm-mend: error: mend.yaml: line 10, column 3: deployer: expected a string, found a list
@@ -46,6 +46,20 @@ mode: check
         krm-mend: error: --owners: owners: "*.apps" is not `resource[.group][=[namespace/]serviceaccount]`; name one resource by its lower-case plural, such as deployments.apps
     "#]].assert_eq(&run.exits(2).stderr);
     assert_eq!(folder.read("role.yaml"), ROLE);
+}
+
+#[test]
+fn a_misspelled_built_in_owner_is_refused_with_its_spelling() {
+    for (written, meant) in [
+        ("deployment.apps", "deployments.apps"),
+        ("deployments.v1.apps", "deployments.apps"),
+        ("networkpolicy", "networkpolicies.networking.k8s.io"),
+        ("pods.v1", "pods"),
+    ] {
+        let error = Settings::from_pairs([("owners", written)]).unwrap_err();
+        assert_has(&error.to_string(), &format!("did you mean {meant}?"));
+    }
+    Settings::from_pairs([("owners", "deployments.example.com,widgets.v2.example.com")]).unwrap();
 }
 
 #[test]
@@ -74,6 +88,8 @@ fn flags_win_over_either_kind_of_config() {
         let args = ["--config", path.to_str().unwrap(), "--skip", "crd-size"];
         assert_eq!(krm_mend(&args[..2], ROLE).exits(0).text(), ROLE);
         assert_eq!(krm_mend(&args, ROLE).exits(0).text(), repaired());
+        let blank = [&args[..3], &[""]].concat();
+        assert_eq!(krm_mend(&blank, ROLE).exits(0).text(), ROLE);
     }
 }
 

@@ -13,7 +13,7 @@ use crate::bundle::environment::Environments;
 pub(super) struct Aggregation(HashMap<usize, BTreeSet<usize>>);
 
 impl Aggregation {
-    pub fn new(roles: &[Role], environments: &Environments) -> Self {
+    pub fn new<'a>(roles: &[Role<'a>], environments: &Environments<'a>) -> Self {
         let cluster_roles =
             || (0..roles.len()).filter(|it| roles[*it].object.is(Kind::ClusterRole));
         if cluster_roles().all(|index| roles[index].is_literal) {
@@ -40,17 +40,15 @@ impl Aggregation {
                     continue;
                 };
                 // Trying only the roles with the rarest required label keeps this linear.
-                let candidates = (selector.match_labels.iter().flatten())
+                let mut matched: Vec<_> = (selector.match_labels.iter().flatten())
                     .map(|label| labelled.get(&label).map_or(&[][..], Vec::as_slice))
                     .min_by_key(|candidates| candidates.len())
                     .map_or_else(|| cluster_roles().collect(), <[_]>::to_vec);
                 let Ok(selector) = Selector::try_from(selector) else {
                     continue;
                 };
-                let matched = candidates.into_iter().filter(|&other| {
-                    selector.matches(&labels[other])
-                        && !environments.are_apart(object, roles[other].object)
-                });
+                matched.retain(|other| selector.matches(&labels[*other]));
+                environments.keep_near(object, &mut matched, |other| roles[*other].object);
                 selected.entry(index).or_default().extend(matched);
             }
         }

@@ -33,8 +33,15 @@ pub struct Access<'a> {
     pub scope: Scope<'a>,
     /// An index into [`Rbac::roles`]; `None` for the built-in `cluster-admin`.
     pub role: Option<usize>,
-    /// The objects that must all be deployed for it to exist.
+    /// The objects that must all be deployed for it to exist, from the role to the binding.
     objects: Vec<&'a Object<'a>>,
+}
+
+impl<'a> Access<'a> {
+    /// The binding, or what stands in for one.
+    pub fn binding(&self) -> &'a Object<'a> {
+        self.objects[self.objects.len() - 1]
+    }
 }
 
 #[derive(Debug)]
@@ -125,6 +132,11 @@ impl<'a> Rbac<'a> {
         })
     }
 
+    /// Whether two objects belong to different environments.
+    pub fn are_apart(&self, left: &Object, right: &Object) -> bool {
+        self.environments.are_apart(left, right)
+    }
+
     /// Whether no cluster has both accesses, as they belong to different environments.
     pub fn are_alternatives(&self, left: &Access, right: &Access) -> bool {
         left.objects.iter().any(|left| {
@@ -150,16 +162,18 @@ impl<'a> Rbac<'a> {
     fn bind(&mut self, binding: &'a Object<'a>, linker: &Linker<'_, 'a>) {
         let (subjects, people) = linker.subjects(binding);
         let mut targets = linker.roles(binding);
-        targets.retain(|role| !self.environments.are_apart(binding, role));
+        self.environments
+            .keep_near(binding, &mut targets, |role| role);
 
         let mut reached = Vec::new();
         for target in &targets {
-            for source in linker.aggregation.sources(linker.indices[&target.origin]) {
+            let mut sources =
+                Vec::from_iter(linker.aggregation.sources(linker.indices[&target.origin]));
+            (self.environments).keep_near(binding, &mut sources, |it| self.roles[*it].object);
+            for source in sources {
                 let role = &mut self.roles[source];
-                if !self.environments.are_apart(binding, role.object) {
-                    role.people.extend(people.iter().cloned());
-                    reached.push((Some(source), vec![role.object, target, binding]));
-                }
+                role.people.extend(people.iter().cloned());
+                reached.push((Some(source), vec![role.object, target, binding]));
             }
         }
         if targets.is_empty() && role_ref(binding) == Some((Kind::ClusterRole, "cluster-admin")) {

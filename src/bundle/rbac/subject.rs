@@ -25,7 +25,15 @@ pub struct Account<'a> {
     pub name: &'a str,
 }
 
-impl Subject<'_> {
+impl<'a> Subject<'a> {
+    /// The name of the account, or of the role that stands for one.
+    pub fn name(self) -> Option<&'a str> {
+        match self {
+            Self::Account(Account { name, .. }) | Self::Holder(_, name) => Some(name),
+            Self::Everyone | Self::Group(_) => None,
+        }
+    }
+
     /// Itself, and each group that it is in.
     pub fn with_groups(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |subject| match subject {

@@ -120,6 +120,7 @@ impl Application {
                 .parameters
                 .set("the Application's parameters", &name, value),
         }
+        self.helm.files.retain(|name| !name.is_empty());
         Ok(())
     }
 

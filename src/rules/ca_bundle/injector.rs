@@ -61,16 +61,16 @@ impl fmt::Display for Injector<'_> {
     }
 }
 
-/// The injectors that other objects reveal, by the name of the CRD; `None` stands for every CRD.
-pub(super) struct Injectors<'a>(HashMap<Option<&'a str>, Injector<'a>>);
+/// The injectors that other objects reveal, each with such an object, the surest first.
+pub(super) struct Injectors<'b, 'a> {
+    bundle: &'b Bundle<'a>,
+    /// By the name of the CRD; `None` stands for every CRD.
+    revealed: HashMap<Option<&'a str>, Vec<(Injector<'a>, &'a Object<'a>)>>,
+}
 
-impl<'a> Injectors<'a> {
-    pub fn new(bundle: &Bundle<'a>) -> Self {
-        let mut injectors = HashMap::new();
-        let mut add = |name, injector: Injector<'a>| {
-            let known = injectors.entry(name).or_insert(injector);
-            *known = injector.min(*known);
-        };
+impl<'b, 'a> Injectors<'b, 'a> {
+    pub fn new(bundle: &'b Bundle<'a>) -> Self {
+        let mut revealed: HashMap<_, Vec<_>> = HashMap::new();
         for object in bundle.all(Kind::ClusterServiceVersion) {
             for webhook in object.node.get("spec").get("webhookdefinitions").items() {
                 for name in webhook
@@ -78,28 +78,41 @@ impl<'a> Injectors<'a> {
                     .as_strings()
                     .unwrap_or_default()
                 {
-                    add(Some(name), Injector::Olm);
+                    revealed
+                        .entry(Some(name))
+                        .or_default()
+                        .push((Injector::Olm, object));
                 }
             }
         }
         for access in (bundle.rbac.accesses.iter()).filter(|it| it.scope == Scope::Cluster) {
             let rules = bundle.rbac.rules(access).iter();
+            let injector = (Injector::Controller(access.subject), access.binding());
             for rule in rules.filter(|rule| rule.writes() && rule.covers(CRDS)) {
                 let any_name = rule.names.is_empty().then_some(None);
                 for name in rule.names.iter().copied().map(Some).chain(any_name) {
-                    add(name, Injector::Controller(access.subject));
+                    revealed.entry(name).or_default().push(injector);
                 }
             }
         }
-        Self(injectors)
+        for injectors in revealed.values_mut() {
+            injectors.sort_by_key(|(injector, _)| *injector);
+        }
+        Self { bundle, revealed }
     }
 
     /// The surest injector of an object. It is service-ca only if there is no other.
     pub fn of(&self, object: &Object<'a>) -> Option<Injector<'a>> {
         let names = [Some(object.name), None].into_iter();
-        let revealed = names.filter(|_| object.is(Kind::CustomResourceDefinition));
-        (revealed.filter_map(|name| self.0.get(&name).copied()))
-            .chain(Injector::annotated(object))
-            .min()
+        let names = names.filter(|_| object.is(Kind::CustomResourceDefinition));
+        let revealed = names.filter_map(|name| {
+            let mut injectors = self.revealed.get(&name)?.iter();
+            Some(
+                injectors
+                    .find(|(_, source)| !self.bundle.rbac.are_apart(object, source))?
+                    .0,
+            )
+        });
+        revealed.chain(Injector::annotated(object)).min()
     }
 }

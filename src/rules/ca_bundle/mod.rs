@@ -25,7 +25,16 @@ fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
     let mut defects = Vec::new();
     for crd in &cx.bundle.crds {
         if let Some(field) = crd.conversion_webhook().and_then(Field::new) {
-            defects.extend(conversion(cx, crd, &field, injectors.of(crd.object)));
+            let injector = injectors.of(crd.object);
+            defects.extend(conversion(cx, crd, &field, injector));
+            if let Some(injector) = injector.filter(|_| cx.settings.ca_certificate.is_some()) {
+                // That a controller may write the CRD is no proof that it does.
+                let is_guess = matches!(injector, Injector::Controller(_));
+                let problem = format!(
+                    "`caCertificate` is not written here, as {injector} is taken to inject a CA."
+                );
+                defects.push(field.defect(if is_guess { Warning } else { Info }, &problem));
+            }
         }
     }
     for webhook in cx.bundle.webhooks() {
@@ -178,6 +187,11 @@ impl<'a> Field<'a> {
                 Info,
                 "This looks like a variable, and is kept. The server refuses it unless a later \
                  step substitutes a base64 certificate.",
+            )),
+            CaBundle::Invalid => Some(self.defect(
+                Warning,
+                "This is not base64, so the server refuses it. Remove it, or have a later step \
+                 substitute a base64 certificate.",
             )),
             CaBundle::Placeholder => None,
         }

@@ -39,8 +39,42 @@ impl Closeness {
 /// One need for each environment that the controller is in, or why there is no one controller.
 pub(super) fn needs<'a>(bundle: &Bundle<'a>, entry: &'a Owner) -> Result<Vec<Need<'a>>, String> {
     let (rbac, owner) = (&bundle.rbac, entry.resource());
-    let controller = controller(rbac, entry)?;
+    let controllers = controllers(rbac, entry)?;
+    // A grant to a shared role makes all who share it fit, and must not fail the next run.
+    if controllers.len() > 1 && all_have_the_grant(rbac, &controllers, owner) {
+        return Ok(Vec::new());
+    }
 
+    let mut needs: Vec<Need> = Vec::new();
+    for controller in &controllers {
+        let before = needs.len();
+        for (index, access) in candidates(bundle, *controller, owner) {
+            let is_elsewhere =
+                |need: &Need| rbac.are_alternatives(access, &rbac.accesses[need.access]);
+            if needs.iter().all(is_elsewhere) {
+                let names = names(rbac, access, owner);
+                needs.push(Need {
+                    access: index,
+                    owner,
+                    names,
+                });
+            }
+        }
+        // Several are one controller only if each has the same name in its own environment.
+        if needs.len() == before || controller.name() != controllers[0].name() {
+            return Err(refusal(entry, "fits several controllers", &controllers));
+        }
+    }
+    Ok(needs)
+}
+
+/// The accesses of a controller, with the one that best suits the grant first.
+fn candidates<'b, 'a>(
+    bundle: &'b Bundle<'a>,
+    controller: Subject<'a>,
+    owner: GroupResource<'a>,
+) -> Vec<(usize, &'b Access<'a>)> {
+    let rbac = &bundle.rbac;
     let mut candidates: Vec<_> = (rbac.accesses.iter().enumerate())
         .filter(|(_, access)| is_writable(rbac, access))
         .filter(|(_, access)| controller.with_groups().any(|it| it == access.subject))
@@ -60,29 +94,30 @@ pub(super) fn needs<'a>(bundle: &Bundle<'a>, entry: &'a Owner) -> Result<Vec<Nee
             access.scope,
         )
     });
+    candidates
+}
 
-    let mut chosen: Vec<(usize, &Access)> = Vec::new();
-    for (index, access) in candidates {
-        if chosen
-            .iter()
-            .all(|(_, other)| rbac.are_alternatives(access, other))
-        {
-            chosen.push((index, access));
-        }
-    }
-    let need = |(index, access)| Need {
-        access: index,
-        owner,
-        names: names(rbac, access, owner),
+fn all_have_the_grant(rbac: &Rbac, controllers: &[Subject], owner: GroupResource) -> bool {
+    let is_grant = |rule: &Rule| {
+        rule.has_verb("update")
+            && rule.has_group(owner.group)
+            && rule
+                .resources()
+                .any(|it| it == (owner.resource, Some("finalizers")))
     };
-    Ok(chosen.into_iter().map(need).collect())
+    let granted: BTreeSet<_> = (rbac.accesses.iter())
+        .filter(|access| rbac.rules(access).iter().any(is_grant))
+        .map(|access| access.subject)
+        .collect();
+    (controllers.iter()).all(|controller| controller.with_groups().any(|it| granted.contains(&it)))
 }
 
 fn is_writable(rbac: &Rbac, access: &Access) -> bool {
     access.subject != Subject::Everyone && rbac.role(access).is_none_or(|role| role.is_literal)
 }
 
-fn controller<'a>(rbac: &Rbac<'a>, entry: &Owner) -> Result<Subject<'a>, String> {
+/// The controllers that fit an entry best, which are at least one.
+fn controllers<'a>(rbac: &Rbac<'a>, entry: &Owner) -> Result<Vec<Subject<'a>>, String> {
     let owner = entry.resource();
     let mut own: BTreeMap<Subject, Closeness> = BTreeMap::new();
     for access in rbac.accesses.iter().filter(|it| is_writable(rbac, it)) {
@@ -107,26 +142,26 @@ fn controller<'a>(rbac: &Rbac<'a>, entry: &Owner) -> Result<Subject<'a>, String>
         })
         .map(|(subject, _)| *subject)
         .collect();
-    let all = |subjects: Vec<Subject>| {
-        let names: BTreeSet<_> = subjects.iter().map(Subject::to_string).collect();
-        Vec::from_iter(names).join(", ")
-    };
-    let remedy = format!("Name one, as in `{owner}=namespace/serviceaccount`.");
-    match matches[..] {
-        [controller] => Ok(controller),
-        [] if controllers.is_empty() => Err(format!(
+    if controllers.is_empty() {
+        Err(format!(
             "owners: `{entry}` has no controller to go to, as no role here reaches a \
              ServiceAccount. Include the operator's RBAC, or remove the entry."
-        )),
-        [] => Err(format!(
-            "owners: `{entry}` names none of the controllers here: {}. {remedy}",
-            all(controllers.into_keys().collect())
-        )),
-        _ => Err(format!(
-            "owners: `{entry}` fits several controllers: {}. {remedy}",
-            all(matches)
-        )),
+        ))
+    } else if matches.is_empty() {
+        let all: Vec<_> = controllers.into_keys().collect();
+        Err(refusal(entry, "names none of the controllers here", &all))
+    } else {
+        Ok(matches)
     }
+}
+
+fn refusal(entry: &Owner, problem: &str, controllers: &[Subject]) -> String {
+    let names: BTreeSet<_> = controllers.iter().map(Subject::to_string).collect();
+    format!(
+        "owners: `{entry}` {problem}: {}. Name one, as in `{}=namespace/serviceaccount`.",
+        Vec::from_iter(names).join(", "),
+        entry.resource()
+    )
 }
 
 /// Whether a ServiceAccount has this name now, or had it before kustomize renamed it.

@@ -77,11 +77,10 @@ fn meant<'a>(bundle: &Bundle<'a>, groups: &[&'a str], resource: &'a str) -> Vec<
         .map(|group| GroupResource::new(group, resource))
         .partition::<Vec<_>, _>(|it| it.has_wildcard());
     named.retain(|it| !it.resource.is_empty());
-    if groups.len() > 1
-        && named
-            .iter()
-            .any(|it| bundle.is_known(*it) || it.is_core_name())
-    {
+    let is_placed = |it: &GroupResource<'a>| {
+        bundle.is_known(*it) || (!bundle.is_custom(*it) && it.is_core_name())
+    };
+    if groups.len() > 1 && named.iter().any(is_placed) {
         named.retain(|it| bundle.is_known(*it));
     }
     named.extend(patterns.into_iter().flat_map(|it| bundle.defined(it)));

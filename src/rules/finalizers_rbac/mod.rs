@@ -50,12 +50,14 @@ fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
             }
         }
     }
-    // The widest need is met first, as its grant may meet others. Names break ties, so that the
-    // order of the objects does not matter.
+    // The widest need is met first, as its grant may meet others; but a grant that will not be made
+    // comes last. Names break ties, so that the order of the objects does not matter.
     needs.sort_by_cached_key(|need| {
         let access = &rbac.accesses[need.access];
         let role = preference(rbac.role(access));
         (
+            rbac.role(access)
+                .is_some_and(|role| (cx.is_exempt)(role.object)),
             access.scope,
             !need.names.is_empty(),
             role,

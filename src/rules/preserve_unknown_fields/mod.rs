@@ -60,6 +60,10 @@ fn check_crd<'a>(cx: &Context, crd: &Crd<'a>) -> Vec<Defect<'a>> {
                 format!("With Webhook conversion the server refuses this CRD: {REFUSAL}.");
             start_pruning(cx, crd, defect(severity, &problem), write_false())
         }
+        // Still said once the repair is made, or `check` would pass a CRD that cannot be installed.
+        (CrdVersion::V1beta1, Some(false)) if has_webhook => {
+            obstacles(crd, structural::repair(crd, keeps_fields(cx)).obstacles)
+        }
         (CrdVersion::V1, Some(true)) => {
             let mut problem =
                 "The server refuses to create a v1 CRD where this is true.".to_owned();
@@ -100,7 +104,7 @@ fn start_pruning<'a>(
     defect: Defect<'a>,
     (action, mut edits): (&str, Vec<Edit>),
 ) -> Vec<Defect<'a>> {
-    let keep = cx.settings.unknown_fields == UnknownFields::Keep;
+    let keep = keeps_fields(cx);
     let schema = structural::repair(crd, keep);
     let actions: Vec<_> = [action].into_iter().chain(schema.actions).collect();
     edits.extend(schema.edits);
@@ -110,12 +114,23 @@ fn start_pruning<'a>(
         .repair(actions.join("; "), edits)
         .caveat((!keep).then_some(loss));
 
-    let obstacles = schema.obstacles.into_iter().map(|(path, obstacle)| {
+    [repaired]
+        .into_iter()
+        .chain(obstacles(crd, schema.obstacles))
+        .collect()
+}
+
+fn keeps_fields(cx: &Context) -> bool {
+    cx.settings.unknown_fields == UnknownFields::Keep
+}
+
+fn obstacles<'a>(crd: &Crd<'a>, obstacles: Vec<(Path, String)>) -> Vec<Defect<'a>> {
+    let defects = obstacles.into_iter().map(|(path, obstacle)| {
         let problem = format!(
-            "The server will still refuse this schema: {obstacle}. Correct it \
+            "The server refuses this schema: {obstacle}. Correct it \
              in the CRD's source, or with a patch."
         );
         Defect::new(Severity::Warning, crd.object, path, problem)
     });
-    [repaired].into_iter().chain(obstacles).collect()
+    defects.collect()
 }
