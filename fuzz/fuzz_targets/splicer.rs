@@ -9,6 +9,14 @@ use fastrand::Rng;
 use krm_mend::internal::splice;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    // The parser takes a tab-indented line of flow style inside block style only after certain
+    // tokens, so an edit there may be refused.
+    let has_tab_indent = text
+        .split(['\n', '\r'])
+        .any(|line| line.trim_start_matches(' ').starts_with('\t'));
+    if has_tab_indent && !text.starts_with(['{', '[']) {
+        return;
+    }
     for round in 0..4 {
         let mut rng = Rng::with_seed(text.len() as u64 * 4 + round);
         let mut chosen = None;

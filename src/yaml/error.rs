@@ -33,6 +33,10 @@ pub(super) enum Problem {
     Template,
     #[error("this is the mark of a merge conflict; resolve it")]
     Conflict,
+    #[error("this is a Markdown code fence; remove it")]
+    Fence,
+    #[error("a no-break space follows this colon; replace it with a plain space")]
+    NoBreakSpace,
     #[error("a key must be a scalar; quote it if it is meant as text")]
     CollectionKey,
     #[error("`<<` takes a mapping or a list of mappings; quote it if it is meant as a key")]
@@ -63,17 +67,15 @@ impl Fault {
     /// Blames what is not YAML at all, if there is any between `unread` and the end of the fault's
     /// line: the parser may stumble over it only a line or two later.
     pub fn diagnose(self, document: &str, unread: usize) -> Self {
+        if !matches!(
+            self.problem,
+            Problem::Syntax { .. } | Problem::CollectionKey
+        ) {
+            return self;
+        }
         // JSON may hold anything in a string, and is no template for that.
         let inside = document.trim_start().strip_prefix('{');
         let is_json = inside.is_some_and(|it| it.trim_start().starts_with('"'));
-        if is_json
-            || !matches!(
-                self.problem,
-                Problem::Syntax { .. } | Problem::CollectionKey
-            )
-        {
-            return self;
-        }
         let offset = document.floor_char_boundary(self.offset);
         let from = unread.min(scan::line_start(document, offset));
         let suspect = &document[from..scan::line_end(document, offset)];
@@ -81,12 +83,14 @@ impl Fault {
             ("<<<<<<< ", Problem::Conflict),
             ("{{", Problem::Template),
             ("{%", Problem::Template),
+            ("```", Problem::Fence),
+            (":\u{a0}", Problem::NoBreakSpace),
         ];
         let found = signs.into_iter().find_map(|(sign, problem)| {
             let offset = from + suspect.find(sign)?;
             Some(Self { offset, problem })
         });
-        found.unwrap_or(self)
+        found.filter(|_| !is_json).unwrap_or(self)
     }
 }
 

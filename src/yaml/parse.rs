@@ -74,6 +74,7 @@ fn syntax(error: &ScanError) -> Fault {
         }
         ErrorKind::UnexpectedCharacter { .. } => "put the value in double quotes",
         ErrorKind::MissingAnchorOrAliasName => "quote the `*` or `&`",
+        ErrorKind::UnknownQuotedScalarEscape => "double the backslash, or remove it",
         ErrorKind::UnknownAnchor => "define the anchor earlier in this document, or quote the `*`",
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
@@ -169,9 +170,23 @@ impl Builder<'_> {
         self.open.last().is_some_and(|open| open.key.is_some())
     }
 
-    /// The offset after the `:` that follows the last key.
+    /// The offset after the `:` that follows the last key, or after a `? key` that has none.
     fn after_colon(&self) -> usize {
-        scan::after(':', self.document.text, self.last_end).unwrap_or(self.last_end)
+        let text = self.document.text;
+        let mapping = (self.open.last()).map(|open| Node::new(&self.document, open.slot));
+        let is_own = |after: &usize| {
+            mapping.is_none_or(|mapping| {
+                if mapping.is_flow() {
+                    return true;
+                }
+                let starts_key =
+                    text[*after..].starts_with(|next: char| !next.is_ascii_whitespace());
+                let is_outside = scan::indentation(text, after - 1)
+                    .is_some_and(|margin| margin.len() < scan::column(text, mapping.span().start));
+                !starts_key && !is_outside
+            })
+        };
+        (scan::after(':', text, self.last_end).filter(is_own)).unwrap_or(self.last_end)
     }
 
     /// Where a scalar really is. The parser puts an omitted one at a neighbouring token, and
@@ -189,7 +204,10 @@ impl Builder<'_> {
         if let Some(syntax) = style.block_syntax() {
             let header = syntax.header_byte_range(span).unwrap_or(range.clone());
             let ends_blank = value.strip_suffix('\n').unwrap_or(value);
-            let end = if value == "\n" || ends_blank.ends_with(['\n', ' ', '\t']) {
+            let ends_text_blank = |it: &str| range.end == text.len() && it.ends_with([' ', '\t']);
+            let end = if ends_text_blank(value) && ends_text_blank(text) {
+                range.end
+            } else if value == "\n" || ends_blank.ends_with(['\n', ' ', '\t']) {
                 let lines = &text[..scan::skip_spaces_back(text, range.end)];
                 scan::trailing_break(lines).map_or(range.end, |eol| lines.len() - eol.len())
             } else {

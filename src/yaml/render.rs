@@ -87,9 +87,9 @@ impl<'a> Style<'a> {
             } else if parent.is_mapping() && nesting > 0 {
                 self.mapping_indent = nesting;
             }
-            let after_dash = scan::skip_spaces(text, node.span().start + 1);
-            if node.is_list() && after_dash == first.span().start {
-                self.item_indent = (after_dash - node.span().start).max(2);
+            let dash = node.span().start;
+            if node.is_list() && scan::skip_spaces(text, dash + 1) == first.span().start {
+                self.item_indent = (first.span().start - dash).max(2);
             }
         }
         self

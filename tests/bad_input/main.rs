@@ -1,5 +1,7 @@
 //! Bad input gives no panic, no hang and no damaged output, and a refusal names place and remedy.
 
+#[cfg(target_os = "linux")]
+mod limits;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -75,6 +77,12 @@ fn invalid_yaml() {
         ("a: 1\n---\nb:\n\tc: 1\n", "line 4", "indent with spaces"),
         ("a:\n    b: 1\n  c: 2\n", "line 3", "check the indentation"),
         ("a: 1\rb: 2\rc: 'x\r", "line 3", "close it"),
+        ("```yaml\na: 1\n```\n", "line 1", "Markdown code fence"),
+        (
+            "a: 1\nb:\u{a0}2\nc: 3\n",
+            "line 2, column 2",
+            "no-break space",
+        ),
         ("verbs: [*]\n", "line 1, column 9", "quote"),
         (
             "a: &x 1\n---\nb: *x\n",
@@ -109,9 +117,28 @@ fn what_only_kubectl_accepts_is_refused_with_a_remedy() {
         "line 1, column 7",
         "put a space before the `#`",
     );
+    assert_refused(
+        "a: \"it\\'s\"\n",
+        "line 1",
+        "double the backslash, or remove it",
+    );
+    assert_refused("a: {\n\t\"b\": 1\n}\n", "line 2", "indent with spaces");
     assert_refused("a: [-, x]\n", "line 1, column 5", "quote the `-`");
     assert_refused("{\"a\": \"\u{7f}\"}", "line 1, column 8", "`\\u` escape");
     assert_refused("a: 1\n\u{feff}b: 2\n", "line 2", "put a `---` line between");
+}
+
+/// The parser accepts this tab after a comma, but not after the brace.
+#[test]
+fn an_edit_that_would_not_read_back_gives_no_output() {
+    let input = "\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+spec: {preserveUnknownFields: false,
+\tgroup: example.com}
+";
+    let run = krm_mend(&["--deployer", "argocd"], input);
+    assert_refusal(run, "line 1", "rewrite it in plain block style");
 }
 
 #[test]
@@ -339,103 +366,4 @@ fn aliases_within_the_budget_do_not_stand_in_the_way_of_a_repair() {
     let input = operator().replace("rules:\n", &format!("{bomb}rules:\n"));
     let run = krm_mend(&[], input).exits(0);
     assert!(run.text().contains(&bomb) && run.text().contains("widgets/finalizers"));
-}
-
-/// These need `ulimit -v`, sparse files and `/dev/full`.
-#[cfg(target_os = "linux")]
-mod linux {
-    use std::fs::File;
-    use std::io::pipe;
-    use std::process::{Command, Stdio};
-
-    use super::{Run, alias_bomb, assert_refusal, repo};
-    use crate::support::{BINARY, run};
-
-    /// Runs a shell command, in which `$0` is the binary, with 2 GiB of address space.
-    fn capped(script: &str, input: &str) -> Run {
-        let script = format!("ulimit -v {} && {script}", 2 << 20);
-        run(Command::new("sh").args(["-c", &script, BINARY]), input)
-    }
-
-    #[test]
-    fn too_deep() {
-        let mut aliases = "a0: &a0 []\n".to_owned();
-        aliases.extend((1..300).map(|level| format!("a{level}: &a{level} [*a{}]\n", level - 1)));
-        let keys = (0..300).flat_map(|level| [" ".repeat(level), "a:\n".to_owned()]);
-        for (input, place) in [
-            ("[".repeat(1 << 20), "line 1"),
-            ("{\"a\":".repeat(1 << 20), "line 1"),
-            ("- ".repeat(1 << 20), "line 1"),
-            (keys.collect(), "line 256"),
-            (aliases, "line 255"),
-        ] {
-            assert_refusal(capped("\"$0\"", &input), place, "limit of 255 levels");
-        }
-    }
-
-    #[test]
-    fn an_alias_bomb() {
-        let wide = format!(
-            "a: &a {}\nb: [{}]\n",
-            "x".repeat(50_000),
-            "*a, ".repeat(10_000)
-        );
-        let spread = (alias_bomb(5, "[", "]") + "---\n").repeat(100);
-        for input in [
-            alias_bomb(9, "[", "]"),
-            alias_bomb(99, "[", "]"),
-            alias_bomb(9, "{<<: [", "]}"),
-            wide,
-            spread,
-        ] {
-            assert_refusal(
-                capped("\"$0\"", &input),
-                "line ",
-                "aliases expand past the limit",
-            );
-        }
-    }
-
-    #[test]
-    fn too_large() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        file.as_file().set_len((512 << 20) + 1).unwrap();
-        let path = file.path().to_str().unwrap();
-        let remedy = "limit of 512 MiB; split it";
-        assert_refusal(capped(&format!("\"$0\" check '{path}'"), ""), path, remedy);
-        assert_refusal(capped("\"$0\" </dev/zero", ""), "standard input", remedy);
-    }
-
-    #[test]
-    fn more_documents_than_memory_can_hold() {
-        let run = run(
-            Command::new("sh").args(["-c", "ulimit -v 100000 && \"$0\"", BINARY]),
-            "a\n---\n".repeat(1 << 20),
-        );
-        assert_refusal(run, "input", "not enough memory");
-    }
-
-    #[test]
-    fn a_closed_pipe_or_a_full_disk_is_a_failure() {
-        let closed = || Stdio::from(pipe().unwrap().1);
-        let full = || Stdio::from(File::create("/dev/full").unwrap());
-        for args in [&[][..], &["check"], &["explain"]] {
-            for stdout in [closed(), full()] {
-                let input = File::open(repo("examples/stream/operator.yaml")).unwrap();
-                let mut command = Command::new(BINARY);
-                let output = command
-                    .args(args)
-                    .stdin(input)
-                    .stdout(stdout)
-                    .output()
-                    .unwrap();
-                let stderr = String::from_utf8_lossy(&output.stderr);
-                assert_eq!(output.status.code(), Some(2), "{args:?}: {stderr}");
-                assert!(
-                    stderr.contains("cannot write to standard output"),
-                    "{stderr}"
-                );
-            }
-        }
-    }
 }

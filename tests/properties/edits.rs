@@ -13,7 +13,7 @@ const KEYS: &[&str] = &[
     "x-k8s.io/y",
     "on",
     "a b",
-    "größe",
+    "über",
     "7",
 ];
 

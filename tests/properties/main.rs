@@ -13,7 +13,7 @@ use std::env;
 use fastrand::Rng;
 use krm_mend::internal::splice;
 use krm_mend::{Finding, Settings, mend};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use install::Change;
 
@@ -113,21 +113,47 @@ fn the_order_of_objects_does_not_change_the_grants() {
     }
 }
 
+/// Makes random changes, and gives the text and the value that it should have.
+fn edit_at_random(seed: u64, rng: &mut Rng, input: &str) -> Option<(String, Value)> {
+    let (mut changes, mut intended) = (Vec::new(), Value::Null);
+    let output = splice(input, |value| {
+        intended = value;
+        changes = edits::change(rng, &mut intended);
+        changes.clone()
+    });
+    let output = output
+        .unwrap_or_else(|error| panic!("seed {seed}: {error}: {} in:\n{input}", json!(changes)));
+    Some((output?, intended))
+}
+
+/// Documents on which the fuzzer once broke the splicer, whose own check is the judge here.
+#[test]
+fn any_edit_to_an_odd_document_is_verified() {
+    for input in [
+        "über:\n  über: 1\n",
+        "? a\n:b: 1\n",
+        "? a\n:\n  ? b\n? c\n",
+        "a: |\n b\n  ",
+        "{\"a\":#\n}",
+    ] {
+        let edited = seeds(100).filter_map(|(seed, mut rng)| edit_at_random(seed, &mut rng, input));
+        assert_ne!(edited.count(), 0, "{input}");
+    }
+}
+
 #[test]
 fn any_edit_to_any_document_gives_the_intended_value() {
     let mut spliced = 0;
     for (seed, mut rng) in seeds(3000) {
-        let mut value = edits::mapping(&mut rng, 4);
+        let value = edits::mapping(&mut rng, 4);
         let input = stream(&mut rng, [&value].into_iter(), true);
-        let mut changes = Vec::new();
-        let output = splice(&input, |read| {
-            assert_eq!(read, value, "seed {seed}:\n{input}");
-            changes = edits::change(&mut rng, &mut value);
-            changes.clone()
-        });
-        let case = format!("seed {seed}: {} in:\n{input}\n", serde_json::json!(changes));
-        if let Some(output) = output.unwrap_or_else(|error| panic!("{case}{error}")) {
-            assert_eq!(documents(&output), [value], "{case}became:\n{output}");
+        if let Some((output, intended)) = edit_at_random(seed, &mut rng, &input) {
+            let actual = documents(&output);
+            assert_eq!(
+                actual,
+                [intended],
+                "seed {seed}:\n{input}\nbecame:\n{output}"
+            );
             spliced += 1;
         }
     }

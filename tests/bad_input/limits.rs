@@ -1,0 +1,96 @@
+//! The limits and failing output, which need `ulimit -v`, sparse files and `/dev/full`.
+
+use std::fs::File;
+use std::io::pipe;
+use std::process::{Command, Stdio};
+
+use super::{Run, alias_bomb, assert_refusal, repo};
+use crate::support::{BINARY, run};
+
+/// Runs a shell command, in which `$0` is the binary, with 2 GiB of address space.
+fn capped(script: &str, input: &str) -> Run {
+    let script = format!("ulimit -v {} && {script}", 2 << 20);
+    run(Command::new("sh").args(["-c", &script, BINARY]), input)
+}
+
+#[test]
+fn too_deep() {
+    let mut aliases = "a0: &a0 []\n".to_owned();
+    aliases.extend((1..300).map(|level| format!("a{level}: &a{level} [*a{}]\n", level - 1)));
+    let keys = (0..300).flat_map(|level| [" ".repeat(level), "a:\n".to_owned()]);
+    for (input, place) in [
+        ("[".repeat(1 << 20), "line 1"),
+        ("{\"a\":".repeat(1 << 20), "line 1"),
+        ("- ".repeat(1 << 20), "line 1"),
+        (keys.collect(), "line 256"),
+        (aliases, "line 255"),
+    ] {
+        assert_refusal(capped("\"$0\"", &input), place, "limit of 255 levels");
+    }
+}
+
+#[test]
+fn an_alias_bomb() {
+    let wide = format!(
+        "a: &a {}\nb: [{}]\n",
+        "x".repeat(50_000),
+        "*a, ".repeat(10_000)
+    );
+    let spread = (alias_bomb(5, "[", "]") + "---\n").repeat(100);
+    for input in [
+        alias_bomb(9, "[", "]"),
+        alias_bomb(99, "[", "]"),
+        alias_bomb(9, "{<<: [", "]}"),
+        wide,
+        spread,
+    ] {
+        assert_refusal(
+            capped("\"$0\"", &input),
+            "line ",
+            "aliases expand past the limit",
+        );
+    }
+}
+
+#[test]
+fn too_large() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len((512 << 20) + 1).unwrap();
+    let path = file.path().to_str().unwrap();
+    let remedy = "limit of 512 MiB; split it";
+    assert_refusal(capped(&format!("\"$0\" check '{path}'"), ""), path, remedy);
+    assert_refusal(capped("\"$0\" </dev/zero", ""), "standard input", remedy);
+}
+
+#[test]
+fn more_documents_than_memory_can_hold() {
+    let run = run(
+        Command::new("sh").args(["-c", "ulimit -v 100000 && \"$0\"", BINARY]),
+        "a\n---\n".repeat(1 << 20),
+    );
+    assert_refusal(run, "input", "not enough memory");
+}
+
+#[test]
+fn a_closed_pipe_or_a_full_disk_is_a_failure() {
+    let closed = || Stdio::from(pipe().unwrap().1);
+    let full = || Stdio::from(File::create("/dev/full").unwrap());
+    for args in [&[][..], &["check"], &["explain"]] {
+        for stdout in [closed(), full()] {
+            let input = File::open(repo("examples/stream/operator.yaml")).unwrap();
+            let mut command = Command::new(BINARY);
+            let output = command
+                .args(args)
+                .stdin(input)
+                .stdout(stdout)
+                .output()
+                .unwrap();
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            assert_eq!(output.status.code(), Some(2), "{args:?}: {stderr}");
+            assert!(
+                stderr.contains("cannot write to standard output"),
+                "{stderr}"
+            );
+        }
+    }
+}
