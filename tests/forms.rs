@@ -209,11 +209,18 @@ fn any_indentation() {
 
 #[test]
 fn comments_stay_with_what_they_are_about() {
+    assert_repair(&role().replace("update«", "update\n  # - delete«"));
     assert_repair(&format!(
         "{HEAD}rules: # all\n# first\n- {RULE} # widgets«\n- {GRANT}»\n\n# the end\n"
     ));
     let client = "\n        # above\n‹        caBundle: Cg== # beside\n›        # below\n        url: https://example.com";
     assert_repair(&crd("", client));
+}
+
+#[test]
+fn a_comment_between_a_key_and_its_value_stays() {
+    let crd = crd("", " {url: u}").replace(": false", ": # why\n    ‹true›«false»");
+    assert_repair(&crd);
 }
 
 #[test]
@@ -300,6 +307,8 @@ subjects: [{kind: ServiceAccount, name: manager, namespace: system}]
         format!("rules:‹ null›«{grant}»\n"),
         format!("rules:‹ ~› # none«{grant}»\n"),
         format!("rules:‹ []›«{grant}»\n"),
+        format!("rules:\n  # none‹\n  []›«{grant}»\n"),
+        "rules: [«{apiGroups: [apps], resources: [deployments/finalizers], verbs: [update]}»\n  # none\n]\n".to_owned(),
     ] {
         let marked = format!("{HEAD}{rules}---\n{binding}");
         assert_repair_with(&["--owners", "deployments.apps"], &marked);

@@ -61,15 +61,22 @@ impl<'a> Splicer<'a> {
             return self.replace(range, style.block_entry(&key.as_key(), value, column));
         };
         let old = child.value.span();
+        // Comments before and after the old value stay; its anchor and tag go with it.
+        let is_bare = !old.is_empty() && scan::skip_trivia(text, colon) == old.start;
+        let start = if is_bare {
+            text[..old.start].trim_ascii_end().len()
+        } else {
+            colon
+        };
         if style.is_tall(value) {
-            // Two splices, so that a comment after the old value stays beside the key.
-            self.delete(colon..old.end);
+            self.delete(start..old.end);
             let line_end = scan::line_end(text, old.end);
             self.insert(line_end, style.block_value(value, column));
-        } else if !old.is_empty() && scan::skip_spaces(text, colon) == old.start {
+        } else if is_bare && !child.value.is_block() {
             self.replace(old, style.flow(value, None));
         } else {
-            self.replace(colon..old.end, style.block_value(value, column));
+            self.insert(colon, style.block_value(value, column));
+            self.delete(start..old.end);
         }
     }
 
@@ -87,7 +94,7 @@ impl<'a> Splicer<'a> {
             }
             None => lines(&child.followers, column, style.like(child.value)),
         };
-        self.insert(at, lines);
+        self.insert(after_inner_comments(self.text, at, column), lines);
     }
 
     /// A block scalar that ends the text without a line break would gain one from a line added
@@ -128,6 +135,19 @@ impl<'a> Splicer<'a> {
             start -= scan::trailing_break(&text[..start]).map_or(0, str::len);
         }
         self.delete(start..end);
+    }
+}
+
+/// Steps from the end of a line over comments deeper than `column`. They belong to the child above:
+/// a verb that is commented out must not end up under the new rule.
+fn after_inner_comments(text: &str, mut line_end: usize, column: usize) -> usize {
+    loop {
+        let start = scan::next_line(text, line_end);
+        let first = scan::skip_spaces(text, start);
+        if !text[first..].starts_with('#') || first - start <= column {
+            return line_end;
+        }
+        line_end = scan::line_end(text, first);
     }
 }
 

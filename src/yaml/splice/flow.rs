@@ -68,6 +68,12 @@ impl<'a> Splicer<'a> {
         }
     }
 
+    /// Puts the children of `value` after the opening bracket of a collection that has none.
+    pub(super) fn fill_brackets(&mut self, node: Node, value: &Value, style: Style) {
+        let text = style.flow(value, None);
+        self.insert(node.span().start + 1, text[1..text.len() - 1].to_owned());
+    }
+
     fn flow_value(&mut self, child: &Child<'a>, place: &Place, value: &Value, style: Style<'a>) {
         let style = style.like(child.value.resolved());
         let old = child.value.span();

@@ -146,11 +146,14 @@ impl<'a> Splicer<'a> {
             } else {
                 self.items(node, patch, style)
             };
-            if !children.iter().all(Child::is_removed) {
+            let holds_only_comments = children.is_empty() && self.text[node.span()].contains('#');
+            if holds_only_comments || !children.iter().all(Child::is_removed) {
                 if self.document.has_aliases {
                     self.changed.insert(node.index, self.path.clone());
                 }
-                if node.is_flow() {
+                if holds_only_comments {
+                    self.fill_brackets(node, &Edited::new(node, patch).to_value(), style);
+                } else if node.is_flow() {
                     self.flow_collection(node, &children, style);
                 } else {
                     self.block_collection(node, &children, style);
@@ -264,7 +267,11 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn replace(&mut self, range: Range<usize>, text: String) {
+    fn replace(&mut self, range: Range<usize>, mut text: String) {
+        // A comment may touch an indicator, as in `"key":#`, but not a value.
+        if !text.is_empty() && self.text[range.end..].starts_with('#') {
+            text.push(' ');
+        }
         self.splices.push(Splice { range, text });
     }
 
