@@ -125,6 +125,38 @@ fn only_the_files_that_argo_cd_reads_are_printed() {
 
 #[cfg(unix)]
 #[test]
+fn every_object_is_a_document_of_its_own() {
+    let json = |name| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}});
+    let app = App::with(&[
+        (
+            "1.json",
+            &format!("{}\n{}{}", json("a"), json("b"), json("c")),
+        ),
+        (
+            "2.yaml",
+            &format!(
+                "%YAML 1.1\n---\n{}\n...\n{}",
+                config_map("d"),
+                config_map("e")
+            ),
+        ),
+        (
+            "3.yaml",
+            &format!(
+                "\u{feff}{}\n\u{feff}---\n{}",
+                config_map("f"),
+                config_map("g")
+            ),
+        ),
+        ("values.yaml", "kind: Deployment\n"),
+    ]);
+    assert_eq!(
+        names(app.generate(&[])),
+        ["a", "b", "c", "d", "e", "f", "g"]
+    );
+}
+
+#[test]
 fn a_link_is_followed_only_inside_the_repository() {
     use std::os::unix::fs::symlink;
 

@@ -46,7 +46,8 @@ fn append(file: &File, joined: &mut String) -> Result<usize, Error> {
     let invalid = |error: yaml::Error| crate::Error::in_input(Some(&file.name))(error);
     let text = Text::decode(&file.bytes).map_err(invalid)?;
     let stream = Stream::parse(text.as_str()).map_err(invalid)?;
-    if !stream.roots().any(|root| root.get("kind").exists()) {
+    let is_object = |root: Node| root.get("apiVersion").exists() && root.get("kind").exists();
+    if !stream.roots().any(is_object) {
         return Ok(0);
     }
     let is_config = |root: Node| root.get("apiVersion").as_str() == Some(API_VERSION);
@@ -54,17 +55,35 @@ fn append(file: &File, joined: &mut String) -> Result<usize, Error> {
         return Err(Error::StrayConfig(file.name.clone()));
     }
 
-    // The first file gets a marker too: Argo CD reads output that starts with a brace as JSON.
-    let content = text.as_str().trim_start_matches('\u{feff}');
-    if !content.starts_with("---") {
-        joined.push_str("---\n");
-    }
-    joined.push_str(content);
-    if !content.ends_with('\n') {
-        joined.push('\n');
-    }
+    separate(&stream, joined);
 
     let mut objects = Vec::new();
     collect(&stream, 0, None, &mut objects);
     Ok(objects.len())
+}
+
+/// Appends a stream in the one form that Argo CD cuts correctly: a `---` line before every document,
+/// also between JSON objects, and neither `%YAML` nor a byte order mark.
+fn separate(stream: &Stream, joined: &mut String) {
+    let text = stream.text();
+    // The first file gets a marker too: Argo CD reads output that starts with a brace as JSON.
+    if !text.starts_with("---") {
+        joined.push_str("---\n");
+    }
+    let mut done = 0;
+    for root in stream.roots() {
+        let (start, content) = root.locate(&yaml::Path::default());
+        let gap = text[done..start].replace('\u{feff}', "");
+        if done > 0 && !gap.lines().any(|line| line.starts_with("---")) {
+            joined.push_str("\n---\n");
+        }
+        let is_marker = |line: &&str| line.starts_with("%YAML") || line.starts_with("...");
+        joined.extend(gap.split_inclusive('\n').filter(|line| !is_marker(line)));
+        joined.push_str(content);
+        done = start + content.len();
+    }
+    joined.push_str(&text[done..].replace('\u{feff}', ""));
+    if !joined.ends_with('\n') {
+        joined.push('\n');
+    }
 }
