@@ -6,7 +6,7 @@ use super::{Context, Defect, Rule};
 use crate::bundle::{Crd, CrdVersion};
 use crate::finding::Severity;
 use crate::settings::{Deployer, PreserveUnknownFieldsPolicy as Policy, UnknownFields};
-use crate::yaml::{Edit, Path};
+use crate::yaml::{Edit, Node, Path};
 
 pub const RULE: Rule = Rule {
     name: "preserve-unknown-fields",
@@ -21,79 +21,83 @@ const DRIFT: &str = "Argo CD 3 shows an explicit false as OutOfSync forever; set
                      `preserveUnknownFieldsPolicy: explicit` to have it all the same.";
 
 fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
-    cx.bundle
-        .crds
-        .iter()
-        .flat_map(|crd| check_crd(cx, crd))
-        .collect()
+    let mut defects = Vec::new();
+    for crd in &cx.bundle.crds {
+        let field = crd.spec.get("preserveUnknownFields");
+        if field.is_unset() || field.as_bool().is_some() {
+            defects.extend(match crd.version {
+                CrdVersion::V1beta1 => v1beta1(cx, crd, field),
+                CrdVersion::V1 => v1(cx, crd, field),
+            });
+        }
+    }
+    defects
 }
 
-fn check_crd<'a>(cx: &Context, crd: &Crd<'a>) -> Vec<Defect<'a>> {
-    let field = crd.spec.get("preserveUnknownFields");
-    let value = field.as_bool();
-    if value.is_none() && !field.is_unset() {
+fn v1beta1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Vec<Defect<'a>> {
+    if crd.conversion_webhook().is_none() {
         return Vec::new();
     }
+    if field.as_bool() == Some(false) {
+        // Still said once the repair is made, or `check` would pass a CRD that cannot be installed.
+        return obstacles(crd, structural::repair(crd, keeps_fields(cx)).obstacles);
+    }
+    // The field and the refusal both came with 1.15.
+    let severity = Severity::error_if(!cx.targets_before(15));
+    let problem = format!("With Webhook conversion the server refuses this CRD: {REFUSAL}.");
+    start_pruning(cx, crd, defect(crd, severity, &problem), write_false())
+}
+
+fn v1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Vec<Defect<'a>> {
     let policy = cx.settings.preserve_unknown_fields_policy;
     let avoids_drift = policy == Policy::Auto && cx.settings.deployer == Some(Deployer::ArgoCd);
     let omits = policy == Policy::Omit || avoids_drift;
     let has_webhook = crd.conversion_webhook().is_some();
-
-    let defect =
-        |severity, problem: &str| Defect::new(severity, crd.object, Path::of(FIELD), problem);
-    let write_false = || ("set it to false", vec![Edit::set(Path::of(FIELD), false)]);
-    let remove = || ("remove the field", vec![Edit::remove(Path::of(FIELD))]);
-    let repaired =
-        |defect: Defect<'a>, (action, edits): (&str, _)| vec![defect.repair(action, edits)];
-    let upgrade = |cause| {
-        format!(
-            "With {cause}, an upgrade over a CRD first created as v1beta1 fails unless the field \
-             is false. Such an upgrade starts pruning fields that are not in the schema."
-        )
+    let repair = |problem: &str, (action, edits)| {
+        vec![defect(crd, Severity::Warning, problem).repair(action, edits)]
     };
 
-    match (crd.version, value) {
-        (CrdVersion::V1beta1, None | Some(true)) if has_webhook => {
-            // The field and the refusal both came with 1.15.
-            let severity = Severity::error_if(!cx.targets_before(15));
-            let problem =
-                format!("With Webhook conversion the server refuses this CRD: {REFUSAL}.");
-            start_pruning(cx, crd, defect(severity, &problem), write_false())
+    let mut defects = match field.as_bool() {
+        Some(true) => {
+            let problem = "The server refuses to create a v1 CRD where this is true.";
+            let change = if omits { remove() } else { write_false() };
+            start_pruning(cx, crd, defect(crd, Severity::Error, problem), change)
         }
-        // Still said once the repair is made, or `check` would pass a CRD that cannot be installed.
-        (CrdVersion::V1beta1, Some(false)) if has_webhook => {
-            obstacles(crd, structural::repair(crd, keeps_fields(cx)).obstacles)
-        }
-        (CrdVersion::V1, Some(true)) => {
-            let mut problem =
-                "The server refuses to create a v1 CRD where this is true.".to_owned();
-            if avoids_drift {
-                problem = format!("{problem} {DRIFT}");
-            }
-            let repair = if omits { remove() } else { write_false() };
-            start_pruning(cx, crd, defect(Severity::Error, &problem), repair)
-        }
-        (CrdVersion::V1, Some(false)) if avoids_drift => {
-            repaired(defect(Severity::Warning, DRIFT), remove())
-        }
-        (CrdVersion::V1, _) if policy == Policy::Omit && field.exists() => {
-            let problem = "`preserveUnknownFieldsPolicy: omit` asks for v1 CRDs without the field.";
-            repaired(defect(Severity::Warning, problem), remove())
-        }
-        (CrdVersion::V1, None) if has_webhook && avoids_drift => {
-            let problem = format!("{} It is left out: {DRIFT}", upgrade("Webhook conversion"));
-            vec![defect(Severity::Info, &problem)]
-        }
-        (CrdVersion::V1, None) if has_webhook && !omits => {
-            let problem = upgrade("Webhook conversion");
-            repaired(defect(Severity::Warning, &problem), write_false())
-        }
-        (CrdVersion::V1, None) if policy == Policy::Explicit && structural::has_defaults(crd) => {
-            let problem = upgrade("defaults in the schema");
-            repaired(defect(Severity::Warning, &problem), write_false())
+        _ if avoids_drift && field.exists() => repair(DRIFT, remove()),
+        _ if omits && field.exists() => repair(
+            "`preserveUnknownFieldsPolicy: omit` asks for v1 CRDs without the field.",
+            remove(),
+        ),
+        None if has_webhook && !omits => repair(&upgrade("Webhook conversion"), write_false()),
+        None if policy == Policy::Explicit && structural::has_defaults(crd) => {
+            repair(&upgrade("defaults in the schema"), write_false())
         }
         _ => Vec::new(),
+    };
+    if has_webhook && avoids_drift {
+        let problem = format!("{} It is left out: {DRIFT}", upgrade("Webhook conversion"));
+        defects.push(defect(crd, Severity::Info, &problem));
     }
+    defects
+}
+
+fn upgrade(cause: &str) -> String {
+    format!(
+        "With {cause}, an upgrade over a CRD first created as v1beta1 fails unless the field is \
+         false. Such an upgrade starts pruning fields that are not in the schema."
+    )
+}
+
+fn defect<'a>(crd: &Crd<'a>, severity: Severity, problem: &str) -> Defect<'a> {
+    Defect::new(severity, crd.object, Path::of(FIELD), problem)
+}
+
+fn write_false() -> (&'static str, Vec<Edit>) {
+    ("set it to false", vec![Edit::set(Path::of(FIELD), false)])
+}
+
+fn remove() -> (&'static str, Vec<Edit>) {
+    ("remove the field", vec![Edit::remove(Path::of(FIELD))])
 }
 
 /// Going from true to false turns on pruning and demands a structural schema. The schema's edits
