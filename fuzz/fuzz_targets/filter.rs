@@ -29,7 +29,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let first = run(input, profile);
     if let Some(error) = first.error {
         let message = error.to_string();
-        assert!(!message.contains("cannot be repaired"), "{message}");
+        // See the splicer's target for why tabs are let off.
+        let is_unverified = message.contains("cannot be repaired");
+        assert!(!is_unverified || input.contains(&b'\t'), "{message}");
     } else if !first.fails && first.output != input {
         let second = run(&first.output, profile);
         assert!(second.error.is_none(), "{:?}", second.error);

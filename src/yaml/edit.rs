@@ -209,11 +209,11 @@ fn same(left: Node, right: Node) -> bool {
         let (left, right) = (left.entries(), right.entries());
         left.len() == right.len()
             && (left.iter()).all(|(key, left)| right.get(key).is_some_and(|it| same(*left, *it)))
-    } else {
-        left.is_list()
-            && right.is_list()
-            && left.items().count() == right.items().count()
+    } else if left.is_list() && right.is_list() {
+        left.items().count() == right.items().count()
             && (left.items().zip(right.items())).all(|(left, right)| same(left, right))
+    } else {
+        left.scalar().is_some() && left.scalar() == right.scalar()
     }
 }
 

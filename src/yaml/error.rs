@@ -39,6 +39,8 @@ pub(super) enum Problem {
     NoBreakSpace,
     #[error("a key must be a scalar; quote it if it is meant as text")]
     CollectionKey,
+    #[error("a key is missing here; write it, or remove the entry")]
+    MissingKey,
     #[error("`<<` takes a mapping or a list of mappings; quote it if it is meant as a key")]
     BadMerge,
     #[error("invalid YAML: {cause}; {remedy}")]

@@ -375,6 +375,7 @@ impl Builder<'_> {
                 self.culprit = Some(node.span().start);
                 Err(Problem::CollectionKey)
             }
+            None if node.form() == Some(Form::Omitted) => Err(Problem::MissingKey),
             None => {
                 parent.key = Some(slot);
                 Ok(())

@@ -37,7 +37,7 @@ impl<'a> Style<'a> {
             item_indent: 2,
             short_lists: false,
             quotes: Form::Plain,
-            json: false,
+            json: root.is_flow(),
             space: " ",
             flow_indent: "  ",
         };

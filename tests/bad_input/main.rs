@@ -83,6 +83,7 @@ fn invalid_yaml() {
             "line 2, column 2",
             "no-break space",
         ),
+        ("a: 1\n: 2\n", "line 2", "a key is missing"),
         ("verbs: [*]\n", "line 1, column 9", "quote"),
         (
             "a: &x 1\n---\nb: *x\n",

@@ -134,11 +134,18 @@ fn any_edit_to_an_odd_document_is_verified() {
         "? a\n:b: 1\n",
         "? a\n:\n  ? b\n? c\n",
         "a: |\n b\n  ",
+        "<<: {a: [<<], b: 1}\n",
         "{\"a\":#\n}",
     ] {
         let edited = seeds(100).filter_map(|(seed, mut rng)| edit_at_random(seed, &mut rng, input));
         assert_ne!(edited.count(), 0, "{input}");
     }
+}
+
+#[test]
+fn an_empty_object_in_a_json_stream_stays_json() {
+    let output = splice("{}{}", |_| vec![(vec!["a".into()], Some("b".into()))]);
+    assert_eq!(output.unwrap().unwrap(), r#"{"a": "b"}{}"#);
 }
 
 #[test]
