@@ -134,6 +134,7 @@ fn any_edit_to_an_odd_document_is_verified() {
         "? a\n:b: 1\n",
         "? a\n:\n  ? b\n? c\n",
         "a: |\n b\n  ",
+        "a:\n- |+\n b\n- c",
         "<<: {a: [<<], b: 1}\n",
         "{\"a\":#\n}",
     ] {

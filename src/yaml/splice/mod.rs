@@ -116,7 +116,9 @@ impl<'a> Splicer<'a> {
             range.end = range.end.max(done);
             done = range.end;
             if text.is_empty() {
-                is_between_lines = scan::trailing_break(&self.text[..done]).is_some()
+                let ends_line =
+                    done == self.text.len() || scan::trailing_break(&self.text[..done]).is_some();
+                is_between_lines = ends_line
                     && (is_between_lines
                         || scan::line_start(self.text, range.start) == range.start);
             } else if is_between_lines && text.starts_with('\n') {
