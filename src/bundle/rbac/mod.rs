@@ -1,11 +1,12 @@
 //! Effective RBAC: which roles reach which controllers, and where.
 
 mod aggregation;
+mod linker;
 mod permissions;
 mod role;
 mod subject;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use permissions::Permissions;
 pub use role::{Role, Rule};
@@ -16,6 +17,7 @@ use super::reference::Names;
 use super::{Kind, Object};
 use crate::yaml::Path;
 use aggregation::Aggregation;
+use linker::{Linker, role_ref, scope_of};
 use subject::Accounts;
 
 /// Where a role applies. The wider sorts first.
@@ -65,18 +67,10 @@ impl<'a> Rbac<'a> {
             objects.iter().filter(is_wanted).collect()
         };
         let bindings = of(&[Kind::RoleBinding, Kind::ClusterRoleBinding]);
-        let accounts = Accounts::new(names, &bindings);
         let roles: Vec<_> = (of(&[Kind::Role, Kind::ClusterRole]).into_iter())
             .map(|object| Role::new(object, &Path::default(), object.node))
             .collect();
-        let linker = Linker {
-            names,
-            aggregation: Aggregation::new(&roles, &environments),
-            indices: (roles.iter().enumerate())
-                .map(|(index, role)| (&role.object.origin, index))
-                .collect(),
-            accounts,
-        };
+        let linker = Linker::new(names, &roles, &bindings, &environments);
 
         let mut rbac = Self {
             roles,
@@ -167,8 +161,7 @@ impl<'a> Rbac<'a> {
 
         let mut reached = Vec::new();
         for target in &targets {
-            let mut sources =
-                Vec::from_iter(linker.aggregation.sources(linker.indices[&target.origin]));
+            let mut sources = linker.sources(target);
             (self.environments).keep_near(binding, &mut sources, |it| self.roles[*it].object);
             for source in sources {
                 let role = &mut self.roles[source];
@@ -233,62 +226,5 @@ impl<'a> Rbac<'a> {
                 });
             }
         }
-    }
-}
-
-/// Follows a binding's references.
-struct Linker<'n, 'a> {
-    names: &'n Names<'a>,
-    accounts: Accounts<'n, 'a>,
-    aggregation: Aggregation,
-    indices: HashMap<&'a super::Origin, usize>,
-}
-
-impl<'a> Linker<'_, 'a> {
-    fn roles(&self, binding: &Object<'a>) -> Vec<&'a Object<'a>> {
-        match role_ref(binding) {
-            Some((Kind::Role, name)) => {
-                (self.names).resolve(binding, Kind::Role, binding.namespace, name)
-            }
-            Some((kind, name)) => self.names.resolve(binding, kind, None, name),
-            None => Vec::new(),
-        }
-    }
-
-    /// The controllers that a binding names, each with its scope, and the people.
-    fn subjects(&self, binding: &Object<'a>) -> (BTreeSet<(Subject<'a>, Scope<'a>)>, Vec<String>) {
-        let (mut subjects, mut people) = (BTreeSet::new(), Vec::new());
-        for entry in binding.node.get("subjects").items() {
-            let (subject, person) = subject::read(binding, entry);
-            people.extend(person);
-            subjects.extend(subject.map(|subject| match subject {
-                Subject::Account(written) => {
-                    let account = self.accounts.resolve(binding, written);
-                    let namespace =
-                        (binding.namespace).or(self.accounts.release_namespace(account.name));
-                    (Subject::Account(account), scope_of(binding, namespace))
-                }
-                _ => (subject, scope_of(binding, binding.namespace)),
-            }));
-        }
-        (subjects, people)
-    }
-}
-
-fn role_ref<'a>(binding: &Object<'a>) -> Option<(Kind, &'a str)> {
-    let reference = binding.node.get("roleRef");
-    let kind = match reference.get("kind").as_str()? {
-        "ClusterRole" => Kind::ClusterRole,
-        "Role" if binding.is(Kind::RoleBinding) => Kind::Role,
-        _ => return None,
-    };
-    Some((kind, reference.get("name").as_str()?))
-}
-
-fn scope_of<'a>(object: &Object, namespace: Option<&'a str>) -> Scope<'a> {
-    if object.is(Kind::Role) || object.is(Kind::RoleBinding) {
-        Scope::Namespace(namespace)
-    } else {
-        Scope::Cluster
     }
 }
