@@ -33,6 +33,7 @@ mod finding;
 mod host;
 #[doc(hidden)]
 pub mod internal;
+mod parallel;
 mod report;
 mod rules;
 mod settings;

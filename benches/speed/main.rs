@@ -17,7 +17,7 @@ use similar::{ChangeTag, TextDiff};
 use support::{BINARY, read, tool, write};
 use tempfile::TempDir;
 
-const RUNS: usize = 5;
+const RUNS: usize = 9;
 
 /// Every rule runs. A target below 1.15 wakes `delete-webhook`, and then `removed-api` must not
 /// fail the run on v1 CRDs.
@@ -33,42 +33,57 @@ const EVERY_RULE: [&str; 6] = [
 const YQ: &str =
     r#"(select(.spec.conversion.strategy == "Webhook") | .spec.preserveUnknownFields) = false"#;
 
+#[derive(Clone, Copy)]
 struct Measurement {
-    /// The median.
+    /// Of several runs, the median.
     seconds: f64,
-    /// The highest.
+    /// Of several runs, the highest.
     peak_bytes: usize,
-    output: String,
+    output_bytes: u64,
 }
 
-/// Runs a program [`RUNS`] times under GNU time, from file to file.
-fn measure(program: impl AsRef<Path>, args: &[&str], input: &str) -> Measurement {
+/// A program, its arguments and its standard input.
+type Job<'a> = (&'a Path, &'a [&'a str], &'a str);
+
+/// Runs two jobs in turn, [`RUNS`] times, so that a change in the machine's load meets both.
+fn compare(jobs: [Job; 2]) -> [Measurement; 2] {
+    let mut runs = [Vec::new(), Vec::new()];
+    for _ in 0..RUNS {
+        for (job, runs) in jobs.iter().zip(&mut runs) {
+            runs.push(measure(*job));
+        }
+    }
+    runs.map(|mut runs| {
+        let peak_bytes = runs.iter().map(|run| run.peak_bytes).max().unwrap();
+        runs.sort_by(|left, right| left.seconds.total_cmp(&right.seconds));
+        Measurement {
+            peak_bytes,
+            ..runs[RUNS / 2]
+        }
+    })
+}
+
+/// Runs a job under GNU time, from file to file.
+fn measure((program, args, input): Job) -> Measurement {
     let folder = TempDir::new().unwrap();
     let [stdin, stdout, stderr, peak] =
         ["in", "out", "err", "peak"].map(|it| folder.path().join(it));
     write(&stdin, input);
-    let (mut seconds, mut peak_bytes) = (Vec::new(), 0);
-    for _ in 0..RUNS {
-        let mut command = Command::new(tool("bench", "time"));
-        command
-            .args(["--format=%M", "--output"])
-            .arg(&peak)
-            .arg(program.as_ref())
-            .args(args);
-        command.stdin(File::open(&stdin).unwrap());
-        command.stdout(File::create(&stdout).unwrap());
-        command.stderr(File::create(&stderr).unwrap());
-        let start = Instant::now();
-        let status = command.status().unwrap();
-        seconds.push(start.elapsed().as_secs_f64());
-        assert!(status.success(), "{command:?}: {}", read(&stderr));
-        peak_bytes = peak_bytes.max(read(&peak).trim().parse::<usize>().unwrap() * 1024);
-    }
-    seconds.sort_by(f64::total_cmp);
+    let mut command = Command::new(tool("bench", "time"));
+    command.args(["--format=%M", "--output"]).arg(&peak);
+    command.arg(program).args(args);
+    command.stdin(File::open(&stdin).unwrap());
+    command.stdout(File::create(&stdout).unwrap());
+    command.stderr(File::create(&stderr).unwrap());
+
+    let start = Instant::now();
+    let status = command.status().unwrap();
+    let seconds = start.elapsed().as_secs_f64();
+    assert!(status.success(), "{command:?}: {}", read(&stderr));
     Measurement {
-        seconds: seconds[RUNS / 2],
-        peak_bytes,
-        output: read(&stdout),
+        seconds,
+        peak_bytes: read(&peak).trim().parse::<usize>().unwrap() * 1024,
+        output_bytes: stdout.metadata().unwrap().len(),
     }
 }
 
@@ -85,15 +100,18 @@ fn changed_lines(before: &str, after: &str) -> usize {
 
 fn beside_yq(installs: &[String], stream: &str) {
     println!("One stream of {:.1} MB:", megabytes(stream.len()));
-    let tools = [
-        ("krm-mend", BINARY.into(), &EVERY_RULE[..]),
-        ("yq", tool("bench", "yq"), &[YQ]),
-    ];
-    let [ours, theirs] = tools.map(|(name, program, args)| {
-        let run = measure(&program, args, stream);
+    let yq = tool("bench", "yq");
+    let jobs: [Job; 2] = [(BINARY.as_ref(), &EVERY_RULE, stream), (&yq, &[YQ], stream)];
+    let [ours, theirs] = compare(jobs);
+    for (name, (program, args, _), run) in [("krm-mend", jobs[0], ours), ("yq", jobs[1], theirs)] {
         // File by file, as a diff of two 200,000-line texts that differ throughout is not exact.
         let lines = installs.iter().map(|install| {
-            changed_lines(install, support::run(Command::new(&program).args(args), install).exits(0).text())
+            changed_lines(
+                install,
+                support::run(Command::new(program).args(args), install)
+                    .exits(0)
+                    .text(),
+            )
         });
         println!(
             "  {name:8} {:6.3} s, peak {:5.1} MB ({:.1} times the input), {} lines added or removed",
@@ -102,13 +120,17 @@ fn beside_yq(installs: &[String], stream: &str) {
             run.peak_bytes as f64 / stream.len() as f64,
             lines.sum::<usize>(),
         );
-        run.seconds
-    });
-    println!("  krm-mend is {:.1} times as fast", theirs / ours);
+    }
+    println!(
+        "  krm-mend is {:.1} times as fast",
+        theirs.seconds / ours.seconds
+    );
 }
 
 fn growth(title: &str, small: &str, large: &str) {
-    let [small, large] = [small, large].map(|input| measure(BINARY, &EVERY_RULE, input).seconds);
+    let [small, large] =
+        compare([small, large].map(|input| (BINARY.as_ref(), &EVERY_RULE[..], input)))
+            .map(|run| run.seconds);
     println!(
         "{title}: {small:.3} s, then {large:.3} s ({:.1} times as long)",
         large / small
@@ -125,31 +147,33 @@ metadata:
     config.kubernetes.io/function: 'exec: {{path: {BINARY:?}}}'
 "
     );
-    let [plain, mended] = ["", "transformers: [mend.yaml]\n"].map(|transformers| {
-        let folder = TempDir::new().unwrap();
-        let path = folder.path();
-        write(path.join("install.yaml"), install);
-        write(path.join("mend.yaml"), &config);
-        write(
-            path.join("kustomization.yaml"),
-            format!("resources: [install.yaml]\n{transformers}"),
-        );
-        let args = [
-            "build",
-            "--enable-alpha-plugins",
-            "--enable-exec",
-            path.to_str().unwrap(),
-        ];
-        measure(tool("kustomize", "kustomize"), &args, "")
-    });
-    assert!(plain.output != mended.output, "the function did not run");
+    let folder = TempDir::new().unwrap();
+    let [plain, mended] =
+        [("plain", ""), ("mended", "transformers: [mend.yaml]\n")].map(|(name, transformers)| {
+            let path = folder.path().join(name);
+            write(path.join("install.yaml"), install);
+            write(path.join("mend.yaml"), &config);
+            write(
+                path.join("kustomization.yaml"),
+                format!("resources: [install.yaml]\n{transformers}"),
+            );
+            path.to_str().unwrap().to_owned()
+        });
+    let kustomize = tool("kustomize", "kustomize");
+    let args =
+        [&plain, &mended].map(|path| ["build", "--enable-alpha-plugins", "--enable-exec", path]);
+    let [plain, mended] = compare([(&kustomize, &args[0], ""), (&kustomize, &args[1], "")]);
+    assert_ne!(
+        plain.output_bytes, mended.output_bytes,
+        "the function did not run"
+    );
     println!(
         "kustomize build of the largest install, {:.1} MB: {:.3} s, and {:.3} s with the function, \
          which alone takes {:.3} s",
         megabytes(install.len()),
         plain.seconds,
         mended.seconds,
-        measure(BINARY, &[], install).seconds,
+        measure((BINARY.as_ref(), &[], install)).seconds,
     );
 }
 

@@ -6,8 +6,8 @@ use super::kustomization;
 pub use super::kustomization::FILE_NAMES as KUSTOMIZATION_NAMES;
 use crate::bundle::Object;
 use crate::engine::{Intent, Plan};
-use crate::yaml::{Stream, Text, parallel};
-use crate::{Error, Finding, Settings};
+use crate::yaml::{Stream, Text};
+use crate::{Error, Finding, Settings, parallel};
 
 /// One input.
 #[derive(Debug)]

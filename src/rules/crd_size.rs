@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Context, Defect, Rule};
 use crate::bundle::Object;
 use crate::finding::Severity::Warning;
+use crate::parallel;
 use crate::settings::Deployer;
 use crate::yaml::{Edit, Edited, Patch, Path};
 
@@ -23,11 +24,9 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
-    cx.bundle
-        .crds
-        .iter()
-        .filter_map(|crd| check_crd(cx, crd.object))
-        .collect()
+    // The one rule that reads every byte of every schema.
+    let defects = parallel::map(&cx.bundle.crds, |crd| check_crd(cx, crd.object));
+    defects.into_iter().flatten().collect()
 }
 
 fn check_crd<'a>(cx: &Context, crd: &'a Object<'a>) -> Option<Defect<'a>> {

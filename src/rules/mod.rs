@@ -43,7 +43,7 @@ pub struct Context<'c, 'a> {
     pub bundle: &'c Bundle<'a>,
     pub settings: &'a Settings,
     /// Whether the user has exempted an object from this rule's repairs.
-    pub is_exempt: &'c dyn Fn(&Object) -> bool,
+    pub is_exempt: &'c (dyn Fn(&Object) -> bool + Sync),
     /// What the rules before this one are going to change.
     pub repairs: HashMap<&'a Origin, Vec<&'c Repair>>,
 }

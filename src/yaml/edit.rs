@@ -224,8 +224,7 @@ fn written_alike(left: Node, right: Node) -> bool {
         !is_alias(left)
             && !is_alias(right)
             && left.next() - left.index == right.next() - right.index
-            && left.scalar() == right.scalar()
-            && left.is_merge_key() == right.is_merge_key()
+            && left.characters() == right.characters()
             && left.is_mapping() == right.is_mapping()
     })
 }

@@ -7,7 +7,6 @@
 mod edit;
 mod error;
 mod node;
-pub mod parallel;
 mod parse;
 mod path;
 mod render;

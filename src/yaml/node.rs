@@ -202,6 +202,16 @@ impl<'a> Node<'a> {
         iter::from_fn(move || Some((children.next()?, children.next()?)))
     }
 
+    /// Whether this is a mapping as generators write it, where no entry can hide another.
+    fn has_rising_keys(self) -> bool {
+        let mut last = None;
+        matches!(self.shape(), Some(Shape::Mapping { .. }))
+            && self.written_pairs().all(|(key, _)| {
+                let name = key.as_str().filter(|name| *name != "<<");
+                std::mem::replace(&mut last, name) < name
+            })
+    }
+
     pub(super) fn is_flow(self) -> bool {
         matches!(
             self.shape(),
@@ -224,7 +234,7 @@ impl<'a> Node<'a> {
     }
 
     /// A scalar's characters, and whether they may stand for something other than a string.
-    fn characters(self) -> Option<(&'a str, bool)> {
+    pub(super) fn characters(self) -> Option<(&'a str, bool)> {
         let Shape::Scalar {
             value,
             in_text,
@@ -267,6 +277,10 @@ impl Serialize for Node<'_> {
             Some(Scalar::String(text)) => serializer.serialize_str(text),
             Some(Scalar::Bool(value)) => serializer.serialize_bool(value),
             Some(Scalar::Number(number)) => number.serialize(serializer),
+            None if self.has_rising_keys() => serializer.collect_map(
+                self.written_pairs()
+                    .map(|(key, value)| (key.as_key(), value)),
+            ),
             None if self.is_mapping() => serializer.collect_map(self.entries()),
             None if self.is_list() => serializer.collect_seq(self.items()),
             Some(Scalar::Null) | None => serializer.serialize_unit(),

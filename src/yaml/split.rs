@@ -24,6 +24,10 @@ pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
     while next < text.len() {
         let start = next;
         next = scan::next_line(text, start);
+        // Nearly every line is indented, and so is no marker and no directive.
+        if open.is_some() && directives.or(joined).is_none() && text.as_bytes()[start] == b' ' {
+            continue;
+        }
         let line = text[start..next].trim_start_matches(BOM);
         let content = next - line.len();
 

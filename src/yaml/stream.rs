@@ -5,7 +5,8 @@ use super::error::{Error, Fault, Problem};
 use super::node::Node;
 use super::splice::{SharedAnchor, Splice, Splicer};
 use super::tape::Document;
-use super::{parallel, parse, split};
+use super::{parse, split};
+use crate::parallel;
 
 /// What aliases may add to an input beyond four times its size.
 const ALIAS_ALLOWANCE: usize = 4 << 20;

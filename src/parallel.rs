@@ -17,11 +17,13 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     pool.build().ok()
 });
 
+/// The results are in the order of the items.
 pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
     if items.len() > 1
         && let Some(pool) = &*POOL
     {
-        return pool.install(|| items.par_iter().map(&work).collect());
+        // One at a time, since one CRD may outweigh a thousand other documents.
+        return pool.install(|| items.par_iter().with_max_len(1).map(&work).collect());
     }
     items.iter().map(work).collect()
 }
