@@ -93,5 +93,5 @@ pub fn splice(
         return Ok(None);
     }
     let rewrite = stream.edit(&[(0, &patch)]).map_err(Error::in_input(None))?;
-    Ok(Some(rewrite.apply()))
+    Ok(Some(rewrite.apply(text)))
 }

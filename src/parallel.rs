@@ -1,5 +1,6 @@
 //! Works on several documents at once, where the system has threads to give.
 
+use std::cmp::Reverse;
 use std::num::NonZero;
 use std::sync::LazyLock;
 use std::thread;
@@ -17,13 +18,31 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     pool.build().ok()
 });
 
-/// The results are in the order of the items.
-pub fn map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
-    if items.len() > 1
-        && let Some(pool) = &*POOL
-    {
-        // One at a time, since one CRD may outweigh a thousand other documents.
-        return pool.install(|| items.par_iter().with_max_len(1).map(&work).collect());
+/// Takes the largest items first, so that no thread is left alone with one at the end: a CRD may
+/// outweigh a thousand other documents. The results are in the order of the items.
+pub fn map<'a, T: Sync, R: Send>(
+    items: &'a [T],
+    size: impl Fn(&T) -> usize,
+    work: impl Fn(&'a T) -> R + Sync,
+) -> Vec<R> {
+    let Some(pool) = (items.len() > 1).then(|| POOL.as_ref()).flatten() else {
+        return items.iter().map(work).collect();
+    };
+    let mut order: Vec<_> = items.iter().enumerate().collect();
+    order.sort_by_key(|(_, item)| Reverse(size(item)));
+    let queue = order.into_iter().par_bridge();
+    let mut done: Vec<_> =
+        pool.install(|| queue.map(|(index, item)| (index, work(item))).collect());
+    done.sort_unstable_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+pub fn join<A: Send, B: Send>(
+    a: impl FnOnce() -> A + Send,
+    b: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    match &*POOL {
+        Some(pool) => pool.join(a, b),
+        None => (a(), b()),
     }
-    items.iter().map(work).collect()
 }

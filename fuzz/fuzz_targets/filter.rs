@@ -16,7 +16,7 @@ const PROFILES: [&[(&str, &str)]; 4] = [
     ],
 ];
 
-fn run(input: &[u8], profile: &[(&str, &str)]) -> Reply {
+fn run<'a>(input: &'a [u8], profile: &[(&str, &str)]) -> Reply<'a> {
     let mut layer = Layer::default();
     for (name, value) in profile {
         layer.set("profile", name, *value);
@@ -27,14 +27,15 @@ fn run(input: &[u8], profile: &[(&str, &str)]) -> Reply {
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let profile = PROFILES[input.len() % PROFILES.len()];
     let first = run(input, profile);
+    let output = first.output.concat();
     if let Some(error) = first.error {
         let message = error.to_string();
         // See the splicer's target for why tabs are let off.
         let is_unverified = message.contains("cannot be repaired");
         assert!(!is_unverified || input.contains(&b'\t'), "{message}");
-    } else if !first.fails && first.output != input {
-        let second = run(&first.output, profile);
+    } else if !first.fails && output != input {
+        let second = run(&output, profile);
         assert!(second.error.is_none(), "{:?}", second.error);
-        assert!(second.output == first.output, "{:?}", second.findings);
+        assert!(second.output.concat() == output, "{:?}", second.findings);
     }
 });

@@ -14,9 +14,10 @@ pub fn run(options: &Options) -> Result<Verdict> {
         Args::command().print_help()?;
         return Ok(Verdict::Pass);
     }
-    let reply = filter::run(&io::read_stdin()?, options.layers());
+    let input = io::read_stdin()?;
+    let reply = filter::run(&input, options.layers());
     if let Some(error) = reply.error {
-        io::print(reply.output)?;
+        io::print_all(reply.output)?;
         return Err(error.into());
     }
     // Whatever can fail comes before the output, which a host may act on.
@@ -24,6 +25,6 @@ pub fn run(options: &Options) -> Result<Verdict> {
     if !reply.host_shows_findings {
         io::tell_findings(&reply.findings, options)?;
     }
-    io::print(reply.output)?;
+    io::print_all(reply.output)?;
     Ok(Verdict::fail_if(reply.fails))
 }

@@ -1,7 +1,7 @@
 //! Reading within the size limit, and writing with every failure noticed.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -39,10 +39,15 @@ pub fn read(mut reader: impl Read, expected: usize) -> Result<Vec<u8>> {
 
 /// Writes to standard output. Unlike `print!`, it turns a closed pipe or a full disk into an error.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    (stdout
-        .write_all(bytes.as_ref())
-        .and_then(|()| stdout.flush()))
+    print_all([bytes])
+}
+
+pub fn print_all(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<()> {
+    let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    (pieces
+        .into_iter()
+        .try_for_each(|piece| stdout.write_all(piece.as_ref())))
+    .and_then(|()| stdout.flush())
     .context("cannot write to standard output")
 }
 

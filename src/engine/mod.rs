@@ -153,15 +153,11 @@ impl<'a> Plan<'a> {
             .unwrap_or_default()
     }
 
-    /// Makes and verifies the repairs to the source of this index, which `stream` must be.
-    pub fn rewrite<'t>(
-        &self,
-        source: usize,
-        stream: &Stream<'t>,
-    ) -> Result<Rewrite<'t>, yaml::Error> {
+    /// Makes and verifies the repairs to one source.
+    pub fn rewrite(&self, source: usize) -> Result<Rewrite, yaml::Error> {
         let patches: Vec<_> = (self.patches.range((source, 0)..(source + 1, 0)))
             .map(|((_, document), patch)| (*document, patch))
             .collect();
-        stream.edit(&patches)
+        self.sources[source].edit(&patches)
     }
 }

@@ -59,9 +59,11 @@ pub fn mend(files: &[File], settings: &Settings, intent: Intent) -> Result<Outco
         .outside_resource_list()
         .map_err(|it| vec![it.into()])?;
     let texts: Vec<_> = files.iter().map(|file| Text::decode(&file.bytes)).collect();
-    let parsed = parallel::map(&texts, |text| {
-        Stream::parse(text.as_ref().map_err(Clone::clone)?.as_str())
-    });
+    let parsed = parallel::map(
+        &texts,
+        |text| text.as_ref().map_or(0, |it| it.as_str().len()),
+        |text| Stream::parse(text.as_ref().map_err(Clone::clone)?.as_str()),
+    );
 
     let (mut indices, mut streams, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for (index, (file, stream)) in files.iter().zip(parsed).enumerate() {
@@ -84,11 +86,13 @@ pub fn mend(files: &[File], settings: &Settings, intent: Intent) -> Result<Outco
     let sources: Vec<_> = indices.iter().map(|index| &files[*index]).collect();
     let objects = objects(&sources, &streams, &mut outcome);
     let plan = Plan::new(&streams, &objects, settings);
-    for (source, (stream, &index)) in streams.iter().zip(&indices).enumerate() {
+    for (source, &index) in indices.iter().enumerate() {
         let in_file = |error| vec![Error::in_input(Some(&files[index].name))(error)];
-        let rewrite = plan.rewrite(source, stream).map_err(in_file)?;
+        let rewrite = plan.rewrite(source).map_err(in_file)?;
         if let (false, Ok(text)) = (rewrite.is_empty(), &texts[index]) {
-            outcome.changes.push((index, text.encode(rewrite.apply())));
+            outcome
+                .changes
+                .push((index, text.rewritten(&rewrite).concat()));
         }
     }
     outcome.fails = plan.fails();

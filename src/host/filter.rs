@@ -2,14 +2,14 @@
 
 use super::{resource_list, stream};
 use crate::settings::Layer;
-use crate::yaml::{Stream, Text};
+use crate::yaml::{Output, Stream, Text};
 use crate::{Error, Finding, Settings};
 
 /// What the filter has to print, whether or not it succeeded.
 #[derive(Debug, Default)]
-pub struct Reply {
+pub struct Reply<'a> {
     /// For standard output.
-    pub output: Vec<u8>,
+    pub output: Output<'a>,
     /// What was found.
     pub findings: Vec<Finding>,
     /// Whether the host prints the findings itself, from `results`.
@@ -21,24 +21,24 @@ pub struct Reply {
 }
 
 /// `layers` win over the `functionConfig` of a ResourceList.
-pub fn run(input: &[u8], layers: Vec<Layer>) -> Reply {
+pub fn run(input: &[u8], layers: Vec<Layer>) -> Reply<'_> {
     answer(input, layers).unwrap_or_else(|error| Reply {
         error: Some(error),
         ..Reply::default()
     })
 }
 
-fn answer(input: &[u8], layers: Vec<Layer>) -> Result<Reply, Error> {
+fn answer(input: &[u8], layers: Vec<Layer>) -> Result<Reply<'_>, Error> {
     let text = Text::decode(input).map_err(Error::in_input(None))?;
     let parsed = Stream::parse(text.as_str()).map_err(Error::in_input(None))?;
     if let Some(list) = resource_list::ResourceList::find(&text, &parsed)? {
         return Ok(list.answer(layers));
     }
-    let mended = stream::mend_parsed(&text, parsed, &Settings::resolve(layers)?)?;
+    let (rewrite, findings) = stream::repair(&parsed, &Settings::resolve(layers)?)?;
     Ok(Reply {
-        fails: mended.output.is_none(),
-        output: mended.output.unwrap_or_default(),
-        findings: mended.findings,
+        fails: rewrite.is_none(),
+        output: rewrite.map(|it| text.rewritten(&it)).unwrap_or_default(),
+        findings,
         ..Reply::default()
     })
 }

@@ -15,7 +15,7 @@ use crate::error::Cause;
 use crate::finding::Status;
 use crate::report::results;
 use crate::settings::{self, Layer, Mode};
-use crate::yaml::{Cursor, Edit, Node, Patch, Path, Stream, Text};
+use crate::yaml::{Cursor, Edit, Node, Output, Patch, Path, Stream, Text};
 use crate::{Error, Settings};
 
 const API_VERSIONS: [&str; 3] = [
@@ -24,15 +24,15 @@ const API_VERSIONS: [&str; 3] = [
     "config.kubernetes.io/v1alpha1",
 ];
 
-pub(super) struct ResourceList<'a> {
-    text: &'a Text<'a>,
+pub(super) struct ResourceList<'a, 'input> {
+    text: &'a Text<'input>,
     stream: &'a Stream<'a>,
     root: Node<'a>,
 }
 
-impl<'a> ResourceList<'a> {
+impl<'a, 'input> ResourceList<'a, 'input> {
     /// `None` if the input is a plain stream.
-    pub fn find(text: &'a Text, stream: &'a Stream) -> Result<Option<Self>, Error> {
+    pub fn find(text: &'a Text<'input>, stream: &'a Stream) -> Result<Option<Self>, Error> {
         let is_list = |root: &Node| {
             let api_version = root.get("apiVersion").as_str();
             match root.get("kind").as_str() {
@@ -57,7 +57,7 @@ impl<'a> ResourceList<'a> {
         }
     }
 
-    pub fn answer(&self, layers: Vec<Layer>) -> Reply {
+    pub fn answer(&self, layers: Vec<Layer>) -> Reply<'input> {
         self.run(layers).unwrap_or_else(|error| Reply {
             output: (self.write(Patch::default(), results::of_error(&error))).unwrap_or_default(),
             error: Some(error),
@@ -65,7 +65,7 @@ impl<'a> ResourceList<'a> {
         })
     }
 
-    fn run(&self, layers: Vec<Layer>) -> Result<Reply, Error> {
+    fn run(&self, layers: Vec<Layer>) -> Result<Reply<'input>, Error> {
         let settings = Settings::resolve(self.config().into_iter().chain(layers))?;
         let is_kpt = self.is_from_kpt();
         if is_kpt && settings.mode == Mode::KustomizeValidator {
@@ -139,7 +139,7 @@ impl<'a> ResourceList<'a> {
     }
 
     /// Adds to the results that came in, and makes the changes.
-    fn write(&self, mut patch: Patch, new: Vec<Value>) -> Result<Vec<u8>, Error> {
+    fn write(&self, mut patch: Patch, new: Vec<Value>) -> Result<Output<'input>, Error> {
         let field = results_field(self.root);
         let incoming = self.root.at(&field).items().map(Node::to_value);
         let edits: Vec<_> = results::unsaid(new, incoming)
@@ -152,7 +152,7 @@ impl<'a> ResourceList<'a> {
             .stream
             .edit(changes.as_slice())
             .map_err(Error::in_input(None))?;
-        Ok(self.text.encode(rewrite.apply()))
+        Ok(self.text.rewritten(&rewrite))
     }
 }
 

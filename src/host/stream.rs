@@ -3,8 +3,8 @@
 use std::slice;
 
 use crate::engine::{Intent, Plan};
-use crate::yaml::{Stream, Text};
-use crate::{Error, Finding, Settings};
+use crate::yaml::{Rewrite, Stream, Text};
+use crate::{Error, Finding, Settings, parallel};
 
 /// The result of [`mend`].
 #[derive(Debug)]
@@ -25,31 +25,26 @@ pub struct Mended {
 pub fn mend(input: &[u8], settings: &Settings) -> Result<Mended, Error> {
     let text = Text::decode(input).map_err(Error::in_input(None))?;
     let stream = Stream::parse(text.as_str()).map_err(Error::in_input(None))?;
-    mend_parsed(&text, stream, settings)
+    let (rewrite, findings) = repair(&stream, settings)?;
+    let output = rewrite.map(|rewrite| text.rewritten(&rewrite).concat());
+    Ok(Mended { output, findings })
 }
 
-pub(super) fn mend_parsed(
-    text: &Text,
-    stream: Stream,
+/// The changes, unless a finding fails the run, and the findings.
+pub(super) fn repair(
+    stream: &Stream,
     settings: &Settings,
-) -> Result<Mended, Error> {
-    let (rewrite, findings) = {
-        let mut objects = Vec::new();
-        super::collect(&stream, 0, None, &mut objects);
-        let plan = Plan::new(
-            slice::from_ref(&stream),
-            &objects,
-            settings.outside_resource_list()?,
-        );
-        if plan.fails() {
-            (None, plan.findings(Intent::Check))
-        } else {
-            let rewrite = plan.rewrite(0, &stream).map_err(Error::in_input(None))?;
-            (Some(rewrite), plan.findings(Intent::Repair))
-        }
-    };
-    // Freed first, so that the parsed input and the output are never in memory together.
-    drop(stream);
-    let output = rewrite.map(|rewrite| text.encode(rewrite.apply()));
-    Ok(Mended { output, findings })
+) -> Result<(Option<Rewrite>, Vec<Finding>), Error> {
+    let mut objects = Vec::new();
+    super::collect(stream, 0, None, &mut objects);
+    let plan = Plan::new(
+        slice::from_ref(stream),
+        &objects,
+        settings.outside_resource_list()?,
+    );
+    if plan.fails() {
+        return Ok((None, plan.findings(Intent::Check)));
+    }
+    let (rewrite, findings) = parallel::join(|| plan.rewrite(0), || plan.findings(Intent::Repair));
+    Ok((Some(rewrite.map_err(Error::in_input(None))?), findings))
 }

@@ -25,7 +25,11 @@ const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 
 fn check<'a>(cx: &Context<'_, 'a>) -> Vec<Defect<'a>> {
     // The one rule that reads every byte of every schema.
-    let defects = parallel::map(&cx.bundle.crds, |crd| check_crd(cx, crd.object));
+    let defects = parallel::map(
+        &cx.bundle.crds,
+        |crd| crd.spec.size(),
+        |crd| check_crd(cx, crd.object),
+    );
     defects.into_iter().flatten().collect()
 }
 

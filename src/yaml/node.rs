@@ -74,6 +74,11 @@ impl<'a> Node<'a> {
         (self.is_unset() || self.is_list()).then(|| self.items().map(Self::as_str).collect())?
     }
 
+    /// How many bytes it takes up in the input.
+    pub fn size(self) -> usize {
+        self.span().len()
+    }
+
     pub fn to_value(self) -> Value {
         serde_json::to_value(self).expect("keys are strings, so JSON can hold any node")
     }

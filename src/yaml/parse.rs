@@ -27,12 +27,14 @@ pub(super) fn document(text: &str, base: usize) -> Result<(Document<'_>, Expansi
         block_scalar_eof_without_line_feed: true,
         block_scalar_indent_at_least_one: true,
     };
+    // Enough for a typical CRD, so that growing does not copy it. What is left over is given back.
+    let room = text.len().min(2 << 20);
     let mut builder = Builder {
         document: Document {
             text,
             base,
-            slots: Vec::new(),
-            decoded: String::new(),
+            slots: Vec::with_capacity(room / 24),
+            decoded: String::with_capacity(room),
             has_aliases: false,
         },
         open: Vec::new(),

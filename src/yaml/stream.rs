@@ -1,8 +1,11 @@
 //! A whole input: parsing its documents, and editing them with proof that the edit did no more.
 
+use std::ops::Range;
+
 use super::edit::{Edited, Patch};
 use super::error::{Error, Fault, Problem};
 use super::node::Node;
+use super::rewrite::Rewrite;
 use super::splice::{SharedAnchor, Splice, Splicer};
 use super::tape::Document;
 use super::{parse, split};
@@ -28,7 +31,7 @@ impl<'a> Stream<'a> {
         (documents.try_reserve_exact(ranges.len()))
             .map_err(|_| Error::new(Problem::OutOfMemory))?;
         let parsed = ranges.chunks(BATCH).flat_map(|batch| {
-            parallel::map(batch, |range| {
+            parallel::map(batch, Range::len, |range| {
                 parse::document(&text[range.clone()], range.start)
             })
         });
@@ -68,55 +71,25 @@ impl<'a> Stream<'a> {
 
     /// Splices each patch into its document, parses the result, and compares it with the value
     /// that was intended. `patches` are in the order of their documents.
-    pub fn edit(&self, patches: &[(usize, &Patch)]) -> Result<Rewrite<'a>, Error> {
-        let edited = parallel::map(patches, |(document, patch)| {
+    pub fn edit(&self, patches: &[(usize, &Patch)]) -> Result<Rewrite, Error> {
+        let size = |(document, _): &(usize, _)| self.documents[*document].text.len();
+        let edited = parallel::map(patches, size, |(document, patch)| {
             self.edit_document(&self.documents[*document], patch)
         });
         let splices = edited.into_iter().collect::<Result<Vec<_>, _>>()?;
-        Ok(Rewrite {
-            text: self.text,
-            splices: splices.into_iter().flatten().collect(),
-        })
+        Ok(Rewrite(splices.into_iter().flatten().collect()))
     }
 
     fn edit_document(&self, document: &Document, patch: &Patch) -> Result<Vec<Splice>, Error> {
-        let mut rewrite = Rewrite {
-            text: document.text,
-            splices: Splicer::run(document, patch).finish(),
-        };
+        let mut rewrite = Rewrite(Splicer::run(document, patch).finish());
         let intended = Edited::new(document.root(), patch);
-        let text = rewrite.apply();
+        let text = rewrite.apply(document.text);
         if !parse::document(&text, 0).is_ok_and(|(actual, _)| intended.equals(actual.root())) {
             return Err(Error::at(Problem::Unverified, self.text, document.base));
         }
-        for Splice { range, .. } in &mut rewrite.splices {
+        for Splice { range, .. } in &mut rewrite.0 {
             *range = document.base + range.start..document.base + range.end;
         }
-        Ok(rewrite.splices)
-    }
-}
-
-/// Verified changes to a text. It outlives the parsed [`Stream`], which can be freed first.
-#[derive(Debug)]
-pub struct Rewrite<'a> {
-    text: &'a str,
-    splices: Vec<Splice>,
-}
-
-impl Rewrite<'_> {
-    pub fn is_empty(&self) -> bool {
-        self.splices.is_empty()
-    }
-
-    pub fn apply(&self) -> String {
-        let added: usize = self.splices.iter().map(|splice| splice.text.len()).sum();
-        let mut output = String::with_capacity(self.text.len() + added);
-        let mut done = 0;
-        for Splice { range, text } in &self.splices {
-            output.push_str(&self.text[done..range.start]);
-            output.push_str(text);
-            done = range.end;
-        }
-        output + &self.text[done..]
+        Ok(rewrite.0)
     }
 }

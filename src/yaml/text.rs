@@ -3,22 +3,20 @@
 use std::borrow::Cow;
 
 use super::error::{Error, Problem};
+use super::rewrite::Rewrite;
 
 /// The largest input that is read.
 pub const MAX_BYTES: usize = 512 << 20;
 
-#[derive(Clone, Copy, Debug)]
-enum Encoding {
-    Utf8,
-    Utf16Le,
-    Utf16Be,
-}
+/// Bytes to write one after the other. Most are borrowed from the input.
+pub type Output<'a> = Vec<Cow<'a, [u8]>>;
 
 /// Decoded input. A byte order mark stays in the text, so it comes back out where it was.
 #[derive(Debug)]
-pub struct Text<'a> {
-    content: Cow<'a, str>,
-    encoding: Encoding,
+pub enum Text<'a> {
+    Utf8(&'a str),
+    /// With the function that puts a code unit back in its byte order.
+    Utf16(String, fn(u16) -> [u8; 2]),
 }
 
 impl<'a> Text<'a> {
@@ -27,27 +25,31 @@ impl<'a> Text<'a> {
         if bytes.len() > MAX_BYTES {
             return Err(Error::new(Problem::TooLarge));
         }
-        let (encoding, content) = match bytes {
-            [0xff, 0xfe, ..] => (Encoding::Utf16Le, utf16(bytes, u16::from_le_bytes)?.into()),
-            [0xfe, 0xff, ..] => (Encoding::Utf16Be, utf16(bytes, u16::from_be_bytes)?.into()),
-            _ => (Encoding::Utf8, Cow::Borrowed(utf8(bytes)?)),
+        let text = match bytes {
+            [0xff, 0xfe, ..] => Self::Utf16(utf16(bytes, u16::from_le_bytes)?, u16::to_le_bytes),
+            [0xfe, 0xff, ..] => Self::Utf16(utf16(bytes, u16::from_be_bytes)?, u16::to_be_bytes),
+            _ => Self::Utf8(utf8(bytes)?),
         };
-        match memchr::memchr(0, content.as_bytes()) {
-            Some(nul) => Err(not_text(&content[..nul])),
-            None => Ok(Self { content, encoding }),
+        match memchr::memchr(0, text.as_str().as_bytes()) {
+            Some(nul) => Err(not_text(&text.as_str()[..nul])),
+            None => Ok(text),
         }
     }
 
     pub fn as_str(&self) -> &str {
-        &self.content
+        match self {
+            Self::Utf8(text) => text,
+            Self::Utf16(text, _) => text,
+        }
     }
 
-    /// Writes `text` in this input's encoding.
-    pub fn encode(&self, text: String) -> Vec<u8> {
-        match self.encoding {
-            Encoding::Utf8 => text.into_bytes(),
-            Encoding::Utf16Le => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Encoding::Utf16Be => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    /// The text with its changes, in the encoding that it had.
+    pub fn rewritten(&self, rewrite: &Rewrite) -> Output<'a> {
+        match self {
+            Self::Utf8(text) => rewrite.weave(text),
+            Self::Utf16(text, bytes) => {
+                vec![rewrite.apply(text).encode_utf16().flat_map(bytes).collect()]
+            }
         }
     }
 }
