@@ -187,6 +187,18 @@ fn document_ends_and_directives() {
 }
 
 #[test]
+fn removals_in_a_row_add_nothing_to_the_block_scalar_above() {
+    let client = "
+        url: |+
+          u
+‹        caBundle: ''
+        caBundle: Cg==
+
+›  group: example.com";
+    assert_repair(&crd("", client));
+}
+
+#[test]
 fn any_indentation() {
     assert_repair(&format!(
         "{HEAD}rules:

@@ -23,6 +23,8 @@ impl<'a> Splicer<'a> {
         let mut shared_line = scan::indentation(text, node.span().start).is_none();
 
         let mut next_start = node.span().start;
+        // The last node that stays above the current child.
+        let mut above = node;
         for child in children {
             let range = next_start..child.value.span().end;
             next_start = scan::skip_trivia(text, scan::line_end(text, range.end));
@@ -30,12 +32,15 @@ impl<'a> Splicer<'a> {
             match &child.fate {
                 Fate::Stays => {}
                 Fate::Removed if shared_line => self.delete(range.start..next_start),
-                Fate::Removed => self.remove_lines(child, range),
+                Fate::Removed => self.remove_lines(range, above),
                 Fate::Becomes(value) => self.block_value(child, range, value, column, style),
                 Fate::Expands(entries) => {
                     let lines = lines(entries, column, style);
                     self.replace(range, lines.trim_start().to_owned());
                 }
+            }
+            if !child.is_removed() {
+                above = child.value.subtree().next_back().unwrap_or(child.value);
             }
             if !child.followers.is_empty() {
                 self.block_followers(child, column, style);
@@ -113,12 +118,11 @@ impl<'a> Splicer<'a> {
         }
     }
 
-    fn remove_lines(&mut self, child: &Child<'a>, range: Range<usize>) {
+    fn remove_lines(&mut self, range: Range<usize>, above: Node) {
         let text = self.text;
         let mut start = scan::line_start(text, range.start);
         let mut end = scan::next_line(text, range.end);
-        let before = child.key.unwrap_or(child.value).index - 1;
-        if Node::new(self.document, before).form() == Some(Form::Block) {
+        if above.form() == Some(Form::Block) {
             // The block scalar above would swallow the blank lines and deeper comments below.
             let column = range.start - start;
             while end < text.len() {
