@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-/// Operators of about 370 kB, each of which needs all three main repairs.
+/// Operators of about 300 kB, each of which needs all three main repairs.
 pub fn installs(count: usize) -> Vec<String> {
     let install = |index| stream(&[crd(index), role(index), binding(index)]);
     (0..count).map(install).collect()

@@ -184,7 +184,7 @@ fn main() {
     }
     let installs = match env::var_os("KRM_MEND_CORPUS") {
         Some(_) => support::corpus_files().iter().map(read).collect(),
-        None => generate::installs(36),
+        None => generate::installs(45),
     };
     let stream: String = installs.iter().flat_map(|it| [it, "\n---\n"]).collect();
 
