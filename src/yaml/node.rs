@@ -201,6 +201,11 @@ impl<'a> Node<'a> {
         (self.index..self.next()).map(move |index| Self::new(self.document, index))
     }
 
+    /// The node in this one that is written last.
+    pub(super) fn last_leaf(self) -> Self {
+        self.subtree().next_back().unwrap_or(self)
+    }
+
     pub(super) fn written_pairs(self) -> impl Iterator<Item = (Self, Self)> {
         let is_mapping = matches!(self.shape(), Some(Shape::Mapping { .. }));
         let mut children = if is_mapping { self } else { self.absent() }.children();

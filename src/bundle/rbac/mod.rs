@@ -9,7 +9,7 @@ mod subject;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use permissions::Permissions;
-pub use role::{Role, Rule};
+pub use role::{Role, Rule, name_keys};
 pub use subject::{Account, Subject};
 
 use super::environment::{Environments, Twins};

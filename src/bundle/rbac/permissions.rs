@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Rbac, Scope, Subject};
+use super::{Rbac, Scope, Subject, name_keys};
 use crate::bundle::GroupResource;
 use crate::bundle::environment::Twins;
 
@@ -73,8 +73,7 @@ impl<'r, 'a> Permissions<'r, 'a> {
         } else {
             Holder::Access(id)
         };
-        let any_name = names.is_empty().then_some(None);
-        for name in names.iter().copied().map(Some).chain(any_name) {
+        for name in name_keys(names) {
             let key = (holder, access.scope, resource, name);
             self.index.entry(key).or_default().push(id);
         }

@@ -52,6 +52,12 @@ impl<'a> Role<'a> {
     }
 }
 
+/// The keys under which to index `resourceNames`: each name, or `None` for objects of any name.
+pub fn name_keys<'a>(names: &[&'a str]) -> impl Iterator<Item = Option<&'a str>> {
+    let any_name = names.is_empty().then_some(None);
+    names.iter().copied().map(Some).chain(any_name)
+}
+
 #[derive(Debug)]
 pub struct Rule<'a> {
     pub groups: Vec<&'a str>,

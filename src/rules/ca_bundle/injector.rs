@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use crate::bundle::rbac::{Scope, Subject};
+use crate::bundle::rbac::{Scope, Subject, name_keys};
 use crate::bundle::{Bundle, GroupResource, Kind, Object};
 
 const CRDS: GroupResource = GroupResource::new("apiextensions.k8s.io", "customresourcedefinitions");
@@ -89,8 +89,7 @@ impl<'b, 'a> Injectors<'b, 'a> {
             let rules = bundle.rbac.rules(access).iter();
             let injector = (Injector::Controller(access.subject), access.binding());
             for rule in rules.filter(|rule| rule.writes() && rule.covers(CRDS)) {
-                let any_name = rule.names.is_empty().then_some(None);
-                for name in rule.names.iter().copied().map(Some).chain(any_name) {
+                for name in name_keys(&rule.names) {
                     revealed.entry(name).or_default().push(injector);
                 }
             }

@@ -40,7 +40,7 @@ impl<'a> Splicer<'a> {
                 }
             }
             if !child.is_removed() {
-                above = child.value.subtree().next_back().unwrap_or(child.value);
+                above = child.value.last_leaf();
             }
             if !child.followers.is_empty() {
                 self.block_followers(child, column, style);
@@ -105,7 +105,7 @@ impl<'a> Splicer<'a> {
     /// A block scalar that ends the text without a line break would gain one from a line added
     /// after it, unless its header says to strip it.
     fn close_block_scalar(&mut self, last: Node<'a>) {
-        let scalar = last.subtree().next_back().unwrap_or(last);
+        let scalar = last.last_leaf();
         let header = scalar.span().start + 1;
         let is_touched = (self.splices.iter()).any(|splice| splice.range.end >= header);
         if scalar.form() == Some(Form::Block) && !is_touched {
