@@ -7,7 +7,8 @@ use krm_mend::Error;
 use krm_mend::internal::{Layer, filter, splice};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
-/// Between them, these reach every rule and every setting. `tests/commands/docs.rs` sees to that.
+/// Between them, these reach every rule and every setting, as `tests/integration/commands/docs.rs`
+/// checks.
 const PROFILES: [&str; 10] = [
     "",
     "platform=openshift deployer=argocd fixedIds=remove inferOwners=possible",

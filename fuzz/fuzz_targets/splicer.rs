@@ -3,7 +3,7 @@
 #![no_main]
 
 #[expect(dead_code, reason = "only the property tests trace paths")]
-#[path = "../../tests/properties/edits.rs"]
+#[path = "../../tests/integration/properties/edits.rs"]
 mod edits;
 
 use edits::Trial;

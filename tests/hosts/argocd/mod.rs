@@ -1,4 +1,4 @@
-//! The Argo CD plugin with real renderers. `tests/argocd` covers what needs none.
+//! The Argo CD plugin with real renderers. `tests/integration/argocd` covers what needs none.
 
 mod charts;
 mod dependencies;

@@ -1,0 +1,160 @@
+//! Plain folders: what is rendered, what is refused, and what is said of the rest.
+
+use serde_json::{Value, json};
+
+use super::{App, CRD_SINCE_1_16, assert_refused, config_map, names, operator};
+use crate::support::{read, run, write};
+
+fn nested() -> App {
+    App::with(&[
+        ("top.yaml", &config_map("top")),
+        ("crds/a.yaml", &config_map("crd")),
+        ("rbac/deep/b.yml", &config_map("role")),
+        ("rbac/values.yaml", "replicas: 2"),
+    ])
+}
+
+#[track_caller]
+fn assert_says(stderr: &str, part: &str) {
+    assert!(stderr.contains(part), "{stderr}");
+}
+
+#[test]
+fn subfolders_are_rendered_with_recurse_and_counted_without() {
+    let app = nested();
+    let whole = app.generate_block("directory", "recurse: true\njsonnet: {}\ninclude:");
+    assert_eq!(whole.stderr, "");
+    assert_eq!(names(whole), ["crd", "role", "top"]);
+
+    let top = app.generate(&[]);
+    assert_says(
+        &top.stderr,
+        "warning[input] Left out 2 manifest files in subfolders",
+    );
+    assert_says(&top.stderr, "crds/a.yaml, rbac/deep/b.yml.");
+    assert_eq!(names(top), ["top"]);
+
+    let excluded = app.generate_block("directory", "exclude: '*/*'");
+    assert_says(&excluded.stderr, "info[input] Left out 2 manifest files");
+    let skipped = app.generate_with(&json!([{"name": "skip", "string": "input"}]));
+    assert_eq!(skipped.exits(0).stderr, "");
+
+    let hollow = App::with(&[("crds/a.yaml", &config_map("crd"))]);
+    assert_refused(hollow.generate(&[]), "`recurse: true`");
+}
+
+#[test]
+fn a_file_that_argo_cd_refuses_is_refused() {
+    let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}});
+    let then = |rest| format!("apiVersion: v1\nkind: ConfigMap\n---\n{rest}");
+    for (name, content, cause) in [
+        ("b.json", format!("[{object}]"), "this is a list"),
+        ("b.json", format!("{object}{object}"), "one JSON object"),
+        ("b.json", format!("// note\n{object}"), "one JSON object"),
+        ("b.json", String::new(), "one JSON object"),
+        ("package.json", "{}".to_owned(), "no `kind`"),
+        (
+            "b.yaml",
+            config_map("b").replace("apiV", "apiv"),
+            "no `apiVersion`",
+        ),
+        (
+            "b.yaml",
+            format!("a: b\n---\n{}", config_map("b")),
+            "no `kind`",
+        ),
+        ("b.yaml", then("a: b"), "line 4"),
+        ("b.yaml", then("a: ["), "line 4"),
+        ("deep/b.jsonnet", "{}".to_owned(), "Jsonnet"),
+    ] {
+        let app = App::with(&[("a.yaml", &config_map("a")), (name, &content)]);
+        let refused = app.generate_block("directory", "recurse: true");
+        assert_says(&refused.stderr, &format!("error: {name}: "));
+        assert_refused(refused, cause);
+        let excluding = format!("{{recurse: true, exclude: {name}}}");
+        assert_eq!(names(app.generate_block("directory", &excluding)), ["a"]);
+    }
+}
+
+#[test]
+fn any_other_file_that_looks_like_a_manifest_is_named() {
+    let marked = "// +argocd:skip-file-rendering";
+    for (name, content, said) in [
+        (
+            "b.yaml",
+            "apiVersion: v1\nKind: Pod\n",
+            "warning[input] b.yaml: ",
+        ),
+        (
+            "b.yaml",
+            "apiVersion: v1\nkind: {{ [\n",
+            "warning[input] b.yaml: ",
+        ),
+        ("b.yaml", "- {apiVersion: v1, kind: Pod}", "this is a list"),
+        ("b.YAML", &config_map("b"), "lower-case"),
+        ("b.jsonnet", marked, "info[input] Left out 1 manifest file"),
+    ] {
+        let run = App::with(&[("a.yaml", &config_map("a")), (name, content)]).generate(&[]);
+        assert_says(&run.stderr, said);
+        assert_eq!(names(run), ["a"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_nothing_or_to_a_folder_is_named() {
+    let app = App::with(&[
+        ("a.yaml", &config_map("a")),
+        ("../b/b.yaml", &config_map("b")),
+    ]);
+    std::os::unix::fs::symlink("gone.yaml", app.path("lost.yaml")).unwrap();
+    std::os::unix::fs::symlink("../b", app.path("more")).unwrap();
+    let run = app.generate_block("directory", "recurse: true");
+    assert_says(&run.stderr, "warning[input] lost.yaml: ");
+    assert_says(&run.stderr, "warning[input] more: ");
+    assert_eq!(names(run), ["a"]);
+}
+
+#[test]
+fn findings_name_the_file_and_the_line() {
+    let app = App::with(&[("a.yaml", &config_map("a"))]);
+    for (index, document) in operator().split("---\n").enumerate() {
+        write(app.path(&format!("part-{index}.yaml")), document);
+    }
+    let report = app.path("../report.json");
+    run(app.command(&[]).arg("--report-file").arg(&report), "").exits(0);
+    let report: Value = serde_json::from_str(&read(report)).unwrap();
+    let findings = report["findings"].as_array().unwrap();
+    let finding = findings
+        .iter()
+        .find(|it| it["rule"] == "ca-bundle")
+        .unwrap();
+
+    let text = read(app.path(finding["file"].as_str().unwrap()));
+    let line = text.lines().position(|it| it.contains("caBundle:"));
+    assert_eq!(finding["line"], line.unwrap() + 1);
+}
+
+#[test]
+fn json_keeps_its_values_in_spellings_that_yaml_has() {
+    let json = "{\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"data\": {\"a\": \"DATA\"}}";
+    let written = json.replace("DATA", "\\/ \\\\/ \\ud83d\\ude00 \\u00e9 \u{85}");
+    let printed = json.replace("DATA", "/ \\\\/ \u{1f600} \\u00e9 \\u0085");
+    let run = App::with(&[("a.json", &written)]).generate(&[]).exits(0);
+    assert_eq!(run.text(), format!("---\n{printed}\n"));
+}
+
+#[test]
+fn a_hook_that_argo_cd_never_applies_fails_nothing() {
+    for (hook, code) in [
+        ("helm.sh/hook: test", 0),
+        ("argocd.argoproj.io/hook: Skip", 0),
+        ("helm.sh/hook: 'test,pre-install'", 1),
+        ("helm.sh/hook: pre-delete", 1),
+        ("helm.sh/hook: test, argocd.argoproj.io/hook: PreSync", 1),
+    ] {
+        let too_new = CRD_SINCE_1_16.replace("name: a", &format!("annotations: {{{hook}}}"));
+        let run = App::with(&[("a.yaml", &too_new)]).generate(&[("KUBE_VERSION", "1.15")]);
+        assert_says(&run.exits(code).stderr, "[removed-api]");
+    }
+}

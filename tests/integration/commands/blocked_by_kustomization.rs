@@ -1,0 +1,279 @@
+//! Repairs of objects whose patches are not followed: made with those patches, or not at all.
+
+use super::{Folder, assert_has};
+
+const TARGET: &str = "--kubernetes-version=1.34";
+const HEAD: &str = "apiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {name: web}\n";
+const SPEC: &str = "spec:
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      securityContext: {runAsUser: 1000}
+      containers: [{name: web}]
+";
+
+/// A base with one Deployment, and an overlay whose kustomization goes on with `rest`.
+fn tree(rest: &str, patch: &str) -> Folder {
+    Folder::with(&[
+        (
+            "base/kustomization.yaml",
+            "{namePrefix: a-, resources: [web.yaml]}",
+        ),
+        ("base/web.yaml", &[HEAD, SPEC].concat()),
+        (
+            "prod/kustomization.yaml",
+            &format!("resources: [../base]\n{rest}"),
+        ),
+        ("prod/patch.yaml", patch),
+    ])
+}
+
+#[test]
+fn a_patch_that_finds_its_object_by_version_is_migrated_with_it() {
+    for name in ["web", "a-web"] {
+        let patch = format!("{}spec: {{replicas: 3}}\n", HEAD.replace("web", name));
+        let folder = tree("patchesStrategicMerge: [patch.yaml]", &patch);
+        folder.run(&["fix", ".", TARGET]).exits(0);
+        assert_has(&folder.read("base/web.yaml"), "apiVersion: apps/v1\n");
+        let migrated = patch.replace("extensions/v1beta1", "apps/v1");
+        assert_eq!(folder.read("prod/patch.yaml"), migrated);
+        folder.run(&["check", ".", TARGET]).exits(0);
+    }
+}
+
+#[test]
+fn what_does_not_depend_on_the_version_is_no_obstacle() {
+    for rest in [
+        "patches: [{path: patch.yaml, target: {kind: Deployment}}]",
+        "patches: [{path: patch.yaml, target: {kind: Deployment, name: api, version: v1beta1}}]",
+        "vars: [{name: WEB, objref: {kind: Deployment, name: web}}]",
+    ] {
+        let folder = tree(rest, "[{op: add, path: /spec/replicas, value: 3}]");
+        folder.run(&["fix", ".", TARGET]).exits(0);
+        assert_has(&folder.read("base/web.yaml"), "apiVersion: apps/v1\n");
+    }
+}
+
+#[test]
+fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
+    let by_version = "prod/kustomization.yaml chooses it by its API version";
+    let recreate = format!("{HEAD}spec: {{strategy: {{type: Recreate}}}}");
+    let inline = format!("patches: [{{patch: {HEAD:?}}}]");
+    for (rest, patch, reason) in [
+        (
+            "patches: [{path: patch.yaml, target: {group: extensions}}]",
+            "[]",
+            by_version,
+        ),
+        (
+            "patches: [{path: patch.yaml, target: {group: apps}}]",
+            "[]",
+            by_version,
+        ),
+        (&inline, "", by_version),
+        (
+            "vars: [{name: WEB, objref: {apiVersion: extensions/v1beta1, kind: Deployment, name: web}}]",
+            "",
+            by_version,
+        ),
+        (
+            "replacements: [{source: {kind: Secret}, targets: [{select: {version: v1beta1}}]}]",
+            "",
+            by_version,
+        ),
+        (
+            "patches: [{path: patch.yaml}]",
+            &recreate,
+            "prod/patch.yaml also bears on `spec.strategy`",
+        ),
+        (
+            "patches: [{path: patch.yaml, target: {name: web}}]",
+            "[{op: replace, path: /spec/template/metadata/labels/app, value: prod}]",
+            "also bears on `spec.template.metadata.labels`",
+        ),
+        (
+            "labels: [{pairs: {app: prod}, includeTemplates: true}]",
+            "",
+            "changes the label `app` of its pods",
+        ),
+        (
+            "labels: [{pairs: {a: b}, fields: [{group: extensions, path: spec/a, create: true}]}]",
+            "",
+            by_version,
+        ),
+        (
+            "transformers: [patch.yaml]",
+            "{apiVersion: builtin, kind: LabelTransformer, metadata: {name: a}, \
+             fieldSpecs: [{version: v1beta1, path: spec/template/metadata/labels}]}",
+            by_version,
+        ),
+        (
+            "patches: [{path: ../../elsewhere.yaml}]",
+            "",
+            "a patch that was not read",
+        ),
+    ] {
+        let folder = tree(rest, patch);
+        assert_has(&folder.run(&["fix", ".", TARGET]).exits(1).stderr, reason);
+        assert_eq!(
+            folder.read("base/web.yaml"),
+            [HEAD, SPEC].concat(),
+            "{rest}"
+        );
+        assert_eq!(folder.read("prod/patch.yaml"), patch);
+    }
+}
+
+#[test]
+fn a_build_that_may_change_with_the_version_gets_a_warning() {
+    let containers = format!("{HEAD}spec: {{template: {{spec: {{containers: [{{name: a}}]}}}}}}");
+    for (rest, patch, caveat) in [
+        (
+            "commonLabels: {app: prod}",
+            "",
+            Some("the selector may differ"),
+        ),
+        (
+            "patches: [{path: patch.yaml}]",
+            &containers,
+            Some("compare the builds"),
+        ),
+        ("labels: [{pairs: {app: prod}}]", "", None),
+    ] {
+        let folder = tree(rest, patch);
+        let run = folder.run(&["fix", ".", TARGET]).exits(0);
+        assert_has(&folder.read("base/web.yaml"), "apiVersion: apps/v1\n");
+        assert_eq!(run.stderr.contains("warning["), caveat.is_some(), "{rest}");
+        assert_has(&run.stderr, caveat.unwrap_or("info["));
+    }
+}
+
+#[test]
+fn a_selector_that_common_labels_would_change_holds_its_object_back() {
+    let pod = "{metadata: {labels: {a: b}}, spec: {affinity: {podAntiAffinity: {}}}}";
+    for (version, kind, spec) in [
+        (
+            "policy/v1beta1",
+            "PodDisruptionBudget",
+            "{selector: {matchLabels: {}}}",
+        ),
+        (
+            "extensions/v1beta1",
+            "NetworkPolicy",
+            "{podSelector: {matchLabels: {a: b}}}",
+        ),
+        (
+            "extensions/v1beta1",
+            "Deployment",
+            &format!("{{template: {pod}}}"),
+        ),
+    ] {
+        let object =
+            format!("{{apiVersion: {version}, kind: {kind}, metadata: {{name: a}}, spec: {spec}}}");
+        for (labels, code) in [
+            ("commonLabels: {c: d}", 1),
+            ("labels: [{pairs: {c: d}, includeSelectors: true}]", 1),
+            ("labels: [{pairs: {c: d}}]", 0),
+        ] {
+            let kustomization = format!("resources: [a.yaml]\n{labels}");
+            let folder =
+                Folder::with(&[("kustomization.yaml", &kustomization), ("a.yaml", &object)]);
+            folder.run(&["fix", ".", TARGET]).exits(code);
+            assert_eq!(
+                folder.read("a.yaml") == object,
+                code == 1,
+                "{kind} {labels}"
+            );
+        }
+    }
+}
+
+#[test]
+fn values_that_name_a_type_are_no_object() {
+    let values = "apiVersion: extensions/v1beta1\nkind: DaemonSet\nreplicas: 2\n";
+    let folder = Folder::with(&[
+        ("values.yaml", values),
+        ("web.yaml", &[HEAD, SPEC].concat()),
+    ]);
+    folder.run(&["fix", ".", TARGET]).exits(0);
+    assert_eq!(folder.read("values.yaml"), values);
+}
+
+#[test]
+fn a_field_spec_holds_back_only_an_object_that_has_its_field() {
+    let crd = |name: &str, rest: &str| {
+        format!(
+            "{{apiVersion: apiextensions.k8s.io/v1beta1, kind: CustomResourceDefinition, \
+             metadata: {{name: {name}}}, spec: {{group: example.com, version: v1, {rest}}}}}"
+        )
+    };
+    let converted = crd(
+        "b",
+        "conversion: {webhookClientConfig: {service: {name: webhook}}}",
+    );
+    let specs = "nameReference: [{kind: Service, fieldSpecs: [{path: spec/conversion/webhookClientConfig/service/name}]}]";
+    let folder = Folder::with(&[
+        (
+            "kustomization.yaml",
+            "{resources: [a.yaml, b.yaml], configurations: [specs.yaml]}",
+        ),
+        ("specs.yaml", specs),
+        ("a.yaml", &crd("a", "")),
+        ("b.yaml", &converted),
+    ]);
+    let run = folder.run(&["fix", ".", TARGET]).exits(1);
+    assert_has(&run.stderr, "also bears on `spec.conversion`");
+    assert_has(&folder.read("a.yaml"), "apiextensions.k8s.io/v1,");
+    assert_eq!(folder.read("b.yaml"), converted);
+}
+
+#[test]
+fn fixed_ids_stay_where_a_kustomization_bears_on_them() {
+    let sidecar = |context| {
+        format!(
+            "{HEAD}spec: {{template: {{spec: {{containers: [{{name: proxy, securityContext: {context}}}]}}}}}}"
+        )
+    };
+    let (merged, targeted) = (
+        "patches: [{path: patch.yaml}]",
+        "patches: [{path: patch.yaml, target: {name: web}}]",
+    );
+    for (rest, patch, reason) in [
+        (merged, &*sidecar("{runAsUser: 0}"), Some("also bears on")),
+        (merged, &sidecar("{readOnlyRootFilesystem: true}"), None),
+        (
+            targeted,
+            "[{op: remove, path: /spec/template/spec/securityContext/runAsUser}]",
+            Some("also bears on"),
+        ),
+        (
+            targeted,
+            "[{op: add, path: /spec/template/spec/containers/0/args, value: []}]",
+            None,
+        ),
+        ("namespace: kube-system", "", Some("puts it in kube-system")),
+        ("namespace: shop", "", None),
+        (
+            "commonAnnotations: {openshift.io/required-scc: anyuid}",
+            "",
+            Some("also bears on"),
+        ),
+        ("commonAnnotations: {team: shop}", "", None),
+    ] {
+        let (folder, stay) = (tree(rest, patch), reason.is_some());
+        let flags = ["--platform=openshift", "--fixed-ids=remove"];
+        let run = folder.run(&[&["fix", "."], &flags[..]].concat()).exits(0);
+        assert_eq!(
+            folder.read("base/web.yaml").contains("runAsUser"),
+            stay,
+            "{rest} {patch}"
+        );
+        assert_eq!(
+            run.stderr.contains("`kustomize build` prints"),
+            stay,
+            "{}",
+            run.stderr
+        );
+        assert_has(&run.stderr, reason.unwrap_or("Repaired"));
+    }
+}

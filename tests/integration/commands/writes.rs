@@ -1,0 +1,152 @@
+//! `fix` while files change under it, and on files that it may not be expected to write.
+//!
+//! A named pipe holds the program still: as an input after the others are read, and as the report
+//! after all are staged.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Stdio};
+use std::thread;
+
+use super::{Folder, ROLE, assert_has, repaired};
+use crate::support::{BINARY, run};
+
+fn two_roles_and_a_pipe() -> Folder {
+    let folder = Folder::with(&[("app/a.yaml", ROLE), ("app/b.yaml", ROLE)]);
+    run(&mut folder.command("mkfifo", &["pipe"]), "").exits(0);
+    folder
+}
+
+fn start(folder: &Folder, args: &[&str]) -> Child {
+    let mut command = folder.command(BINARY, args);
+    command.stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn entries(folder: &Folder) -> usize {
+    fs::read_dir(folder.path("app")).unwrap().count()
+}
+
+fn wait_for(fix: &mut Child, holds: impl Fn() -> bool) {
+    while !holds() && fix.try_wait().unwrap().is_none() {
+        thread::yield_now();
+    }
+}
+
+fn start_and_stage(folder: &Folder) -> Child {
+    let mut fix = start(folder, &["fix", "app", "--report-file=pipe"]);
+    wait_for(&mut fix, || entries(folder) == 4);
+    fix
+}
+
+fn signal(folder: &Folder, fix: &Child, name: &str) {
+    let script = format!("kill -s {name} {}", fix.id());
+    run(&mut folder.command("sh", &["-c", &script]), "").exits(0);
+}
+
+#[track_caller]
+fn refusal(fix: Child) -> String {
+    let output = fix.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn a_file_that_changed_or_vanished_stops_every_write() {
+    let edited = ROLE.replace("manager", "steward");
+    for (now, cause) in [(Some(edited), "it changed"), (None, "it vanished")] {
+        let folder = two_roles_and_a_pipe();
+        let fix = start(&folder, &["fix", "app", "pipe"]);
+        let pipe = File::create(folder.path("pipe")).unwrap();
+        let b = folder.path("app/b.yaml");
+        match &now {
+            Some(content) => fs::write(&b, content).unwrap(),
+            None => fs::remove_file(&b).unwrap(),
+        }
+        drop(pipe);
+
+        let said = refusal(fix);
+        assert_has(&said, &format!("cannot write app/b.yaml: {cause}"));
+        assert_has(&said, "no file was changed");
+        assert_eq!(folder.read("app/a.yaml"), ROLE);
+        assert_eq!(fs::read_to_string(&b).ok(), now);
+        assert_eq!(entries(&folder), 1 + now.iter().count());
+    }
+}
+
+#[test]
+fn a_late_change_is_kept_and_the_files_already_written_are_named() {
+    let folder = two_roles_and_a_pipe();
+    let fix = start_and_stage(&folder);
+    fs::write(folder.path("app/b.yaml"), "# Mine.\n").unwrap();
+    folder.read("pipe");
+
+    let said = refusal(fix);
+    assert_has(&said, "cannot write app/b.yaml: it changed");
+    assert_has(&said, "stopped after writing app/a.yaml");
+    assert_eq!(folder.read("app/a.yaml"), repaired());
+    assert_eq!(folder.read("app/b.yaml"), "# Mine.\n");
+    assert_eq!(entries(&folder), 2);
+}
+
+#[test]
+fn a_signal_leaves_no_staged_file() {
+    for (name, number) in [("INT", 2), ("TERM", 15)] {
+        let folder = two_roles_and_a_pipe();
+        let mut fix = start_and_stage(&folder);
+        signal(&folder, &fix, name);
+        assert_eq!(fix.wait().unwrap().signal(), Some(number));
+        assert_eq!(entries(&folder), 2);
+        assert_eq!(folder.read("app/a.yaml"), ROLE);
+    }
+}
+
+#[test]
+fn a_signal_between_renames_names_exactly_the_files_written() {
+    let names: Vec<_> = (0..400).map(|it| format!("app/{it:03}.yaml")).collect();
+    let files: Vec<_> = names.iter().map(|name| (name.as_str(), ROLE)).collect();
+    let folder = Folder::with(&files);
+    let mut fix = start(&folder, &["fix", "--quiet", "app"]);
+    wait_for(&mut fix, || folder.read(&names[0]) != ROLE);
+    if fix.try_wait().unwrap().is_none() {
+        signal(&folder, &fix, "TERM");
+    }
+
+    let output = fix.wait_with_output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(folder.read(&names[0]), repaired());
+    for name in &names {
+        let is_reported = output.status.success() || said.contains(name);
+        assert_eq!(folder.read(name) == repaired(), is_reported, "{name}");
+    }
+    assert_eq!(entries(&folder), names.len());
+}
+
+#[test]
+fn a_read_only_file_is_replaced_with_a_warning_and_stays_read_only() {
+    let folder = Folder::with(&[("role.yaml", ROLE)]);
+    let path = folder.path("role.yaml");
+    fs::set_permissions(&path, Permissions::from_mode(0o444)).unwrap();
+    let said = folder.run(&["fix", "--skip=input", "."]).exits(0).stderr;
+    assert_has(&said, "warning[input] role.yaml: This file is read-only");
+    assert_eq!(folder.read("role.yaml"), repaired());
+    assert!(fs::metadata(&path).unwrap().permissions().readonly());
+}
+
+#[test]
+fn a_link_out_of_the_named_folder_is_followed_with_a_warning() {
+    for (args, warns, repairs) in [
+        (&["app"][..], true, true),
+        (&["app", "common"], false, true),
+        (&["app/link.yaml"], false, true),
+        (&["app", "--exclude=link.yaml"], false, false),
+        (&["app", "--exclude=common"], false, false),
+    ] {
+        let folder = Folder::with(&[("common/role.yaml", ROLE), ("app/notes.txt", "")]);
+        symlink("../common/role.yaml", folder.path("app/link.yaml")).unwrap();
+        let said = folder.run(&[&["fix"], args].concat()).exits(0).stderr;
+        let warning = "warning[input] common/role.yaml: The link app/link.yaml leads here.";
+        assert_eq!(said.contains(warning), warns, "{said}");
+        assert_eq!(folder.read("common/role.yaml") == repaired(), repairs);
+    }
+}

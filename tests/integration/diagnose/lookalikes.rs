@@ -1,0 +1,61 @@
+//! Errors that have the words of one that a run repairs, and another cause.
+
+use serde_json::json;
+
+use super::logs::ERROR;
+use super::{diagnoses, fixture, gist, reconciling};
+
+#[test]
+fn no_repair_is_promised_where_manifests_are_not_the_cause() {
+    let removed = r#"no matches for kind "Deployment" in version "extensions/v1beta1""#;
+    let manifests = ["finalizers-rbac/only-watched", "api-migration/workloads"].map(fixture);
+    for (log, advice) in [
+        (
+            "secrets \"a\" is forbidden: cannot set blockOwnerDeletion in this case because cannot \
+             find RESTMapping for APIVersion example.com/v1 Kind Widget"
+                .to_owned(),
+            "install the CRD",
+        ),
+        (
+            format!("4m Warning FailedCreate replicaset/a Error creating: {}", ERROR.replace("secrets", "pods")),
+            "Kubernetes' own controllers",
+        ),
+        (
+            format!("Error: UPGRADE FAILED: unable to build kubernetes objects from current release manifest: {removed}"),
+            "helm mapkubeapis",
+        ),
+        (
+            json!({"logger": "controller-runtime.source", "error": removed}).to_string(),
+            "in its code",
+        ),
+    ] {
+        let found = diagnoses(&log, &[&manifests[0], &manifests[1], "--kubernetes-version=1.34"]);
+        assert_eq!(found.len(), 1, "{log}");
+        assert_eq!(found[0]["verdict"], "out-of-reach", "{log}");
+        assert!(found[0]["message"].as_str().unwrap().contains(advice), "{log}");
+    }
+}
+
+#[test]
+fn the_childs_kind_is_not_taken_for_the_owners() {
+    let manifests = fixture("finalizers-rbac/only-watched");
+    for log in [
+        json!({"controller": "widget", "apiVersion": "v1", "kind": "Secret", "error": ERROR}),
+        json!({"controller": "widget", "error": format!("create (/v1, Kind=Secret): {ERROR}")}),
+    ] {
+        let expected = json!([["repaired", ["widgets.example.com=operator"]]]);
+        assert_eq!(gist(log.to_string(), &[&manifests]), expected, "{log}");
+    }
+}
+
+#[test]
+fn manifests_without_a_controller_decide_nothing() {
+    let (log, manifests) = (
+        reconciling("example.com", "Widget"),
+        fixture("api-migration/ingress"),
+    );
+    for flags in [&[][..], &["--owners=widgets.example.com"]] {
+        let found = gist(&log, &[&[&*manifests], flags].concat());
+        assert_eq!(found, json!([["undecided", ["widgets.example.com"]]]));
+    }
+}
