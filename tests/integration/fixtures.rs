@@ -1,8 +1,9 @@
-//! Every folder in `tests/fixtures/*/` is a test: `input.yaml`, perhaps a `config.yaml`, and
-//! `expected.txt`, which holds the exit code, the findings and the diff.
+//! Every folder in `tests/fixtures/*/` is a fixture: an `input.yaml`, perhaps a `config.yaml`, and
+//! two snapshots of the filter's run. `expected.txt` holds the exit code, the data of each finding
+//! and the diff. `messages.txt` holds standard error, so rewording a message changes only that file.
 //!
-//! Each goes through the stream, a ResourceList and `fix`, which must make the same repairs, and
-//! through the invariants below. `UPDATE_EXPECT=1` rewrites `expected.txt`, and
+//! Each fixture goes through the stream, a ResourceList and `fix`, which must make the same repairs,
+//! and through the invariants below. `UPDATE_EXPECT=1` rewrites the snapshots, and
 //! `KRM_MEND_FIXTURE=TEXT` runs only the fixtures whose names contain the text.
 
 use std::path::{Path, PathBuf};
@@ -77,13 +78,16 @@ impl Fixture {
     }
 
     fn verify(&self) {
-        let run = self.run(&[], &self.input);
+        let scratch = TempDir::new().unwrap();
+        let report = scratch.path().join("report.json");
+        let run = self.run(&["--report-file", report.to_str().unwrap()], &self.input);
         let code = run.code.unwrap();
         let output = if code == 0 { run.text() } else { &self.input };
         let diff = TextDiff::from_lines(self.input.as_str(), output);
         let diff = diff.unified_diff().context_radius(2).to_string();
+        let findings = finding_lines(&serde_json::from_str(&read(report)).unwrap());
         expect_file![self.folder.join("expected.txt")]
-            .assert_eq(&format!("exit {code}\n{}{diff}", run.stderr));
+            .assert_eq(&format!("exit {code}\n{findings}{diff}"));
 
         let report = self.check_predicts_the_filter(code, output);
         self.a_resource_list_gets_the_same_items(code, output);
@@ -98,6 +102,8 @@ impl Fixture {
         } else {
             assert_eq!(run.text(), "", "a failed run prints no manifests");
         }
+        // Wording is compared last, so that a change to it hides no other failure.
+        expect_file![self.folder.join("messages.txt")].assert_eq(&run.stderr);
     }
 
     fn check_predicts_the_filter(&self, code: i32, output: &str) -> Value {
@@ -211,6 +217,28 @@ impl Fixture {
             }
         }
     }
+}
+
+/// One line for each finding of a JSON report, with its data and without its message.
+fn finding_lines(report: &Value) -> String {
+    let line = |finding: &Value| {
+        let text = |key: &str| finding[key].as_str().map(str::to_owned);
+        let object = ["kind", "namespace", "name"].map(|key| finding["object"][key].as_str());
+        let object: Vec<_> = object.into_iter().flatten().collect();
+        let parts = [
+            text("rule"),
+            text("code"),
+            text("severity"),
+            text("status"),
+            text("confidence").map(|it| format!("confidence={it}")),
+            (!object.is_empty()).then(|| format!("object={}", object.join("/"))),
+            text("field").map(|it| format!("field={it}")),
+            finding["line"].as_u64().map(|it| format!("line={it}")),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ") + "\n"
+    };
+    let findings = report["findings"].as_array().unwrap();
+    findings.iter().map(line).collect()
 }
 
 /// The rules of each role and of each permission of a ClusterServiceVersion, also in lists.
