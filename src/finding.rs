@@ -65,6 +65,16 @@ pub(crate) enum Status {
     Reported,
 }
 
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Repaired => "repaired",
+            Self::Repairable => "repairable",
+            Self::Reported => "reported",
+        })
+    }
+}
+
 /// What a rule says of a defect. All but the code and the action are whole sentences.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Explanation {
@@ -81,6 +91,8 @@ pub(crate) struct Explanation {
     /// What the user can do.
     pub help: Option<String>,
     pub confidence: Option<Confidence>,
+    /// The owners that a `finalizers-rbac` finding is about, each as `resource[.group]`.
+    pub owners: Vec<String>,
     /// Whether a generator wrote the object, and so would undo a repair to its file.
     pub is_generated: bool,
 }

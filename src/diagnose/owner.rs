@@ -9,7 +9,6 @@ use super::suspects::{Suspect, Suspects};
 use super::trial::{Extra, Trials};
 use crate::error::Error;
 use crate::finding::{Severity, Status};
-use crate::kinds::GroupResource;
 use crate::prose::shell_word;
 use crate::rules::OwnerLead;
 use crate::rules::finalizers_rbac::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
@@ -233,10 +232,7 @@ impl Inquiry<'_> {
                 .iter()
                 .filter(|it| it.rule == "finalizers-rbac" && it.severity() > Severity::Info);
             let mut obstacles = obstacles.filter(|it| {
-                it.status == Status::Reported
-                    && it
-                        .message()
-                        .contains(GroupResource::parse(&owner.resource).resource)
+                it.status == Status::Reported && it.explanation.owners.contains(&owner.resource)
             });
             match obstacles.next() {
                 Some(finding) => (Verdict::OutOfReach, format!("No run grants it: {finding}")),

@@ -108,7 +108,8 @@ fn config(list: &Stream) -> Option<Layer> {
 fn amend(list: &mut Stream, new: Vec<Value>, also: Option<Edit>) -> Result<(), Error> {
     let field = results_field(list.original(0));
     let incoming = list.original(0).at(&field).items().map(Node::to_value);
-    let appends = results::unsaid(new, incoming).map(|result| Edit::append(field.clone(), result));
+    let appends =
+        results::new_results(new, incoming).map(|result| Edit::append(field.clone(), result));
     let mut edits = EditTree::default();
     edits
         .add(&Path::default(), &appends.chain(also).collect::<Vec<_>>())

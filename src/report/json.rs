@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::summary::Summary;
-use crate::finding::{Finding, Status};
+use crate::finding::Finding;
 
 #[derive(Serialize)]
 struct JsonReport<'a> {
@@ -18,7 +18,7 @@ struct JsonFinding<'a> {
     code: &'a str,
     severity: String,
     confidence: Option<String>,
-    status: &'a str,
+    status: String,
     message: &'a str,
     object: Option<JsonObject<'a>>,
     field: Option<&'a str>,
@@ -59,11 +59,7 @@ fn entry(finding: &Finding) -> JsonFinding<'_> {
         code: finding.explanation.code,
         severity: finding.severity().to_string(),
         confidence: finding.explanation.confidence.map(|it| it.to_string()),
-        status: match finding.status {
-            Status::Repaired => "repaired",
-            Status::Repairable => "repairable",
-            Status::Reported => "reported",
-        },
+        status: finding.status.to_string(),
         message: finding.message(),
         object: location
             .and_then(|it| it.object.as_ref())

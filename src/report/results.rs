@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use serde_json::{Value, json};
 
 use crate::error::Error;
-use crate::finding::Finding;
+use crate::finding::{Finding, Status};
 use crate::prose::printable;
 
 /// kpt may print only four. So one of each kind comes before the repeats, and the gravest first.
@@ -42,7 +43,11 @@ fn of_finding(finding: &Finding) -> Value {
             result["file"] = json!({ "path": file, "index": location.index.unwrap_or_default() });
         }
     }
-    result["tags"] = json!({ "rule": finding.rule });
+    result["tags"] = json!({
+        "rule": finding.rule,
+        "code": finding.explanation.code,
+        "status": finding.status.to_string(),
+    });
     result
 }
 
@@ -51,43 +56,41 @@ pub fn of_error(error: &Error) -> Vec<Value> {
     error.to_string().lines().map(result).collect()
 }
 
-/// The `new` results that say more than the `incoming` ones do, so that a second run adds nothing.
-pub fn unsaid(
-    new: Vec<Value>,
+/// Leaves out the results that an earlier run has reported, so that a second run adds nothing.
+pub fn new_results(
+    results: Vec<Value>,
     incoming: impl Iterator<Item = Value>,
 ) -> impl Iterator<Item = Value> {
-    // A migration changes an object's version, and the way to a field.
-    let topic = |result: &Value| {
-        let object = ["kind", "namespace", "name"].map(|key| result["resourceRef"][key].clone());
-        let path = result["field"]["path"].as_str().unwrap_or_default();
-        let field = path.rsplit('.').next().map(str::to_owned);
-        (
-            object,
-            field,
-            ["tags", "file"].map(|key| result[key].clone()),
-        )
-    };
-    let mut said: HashMap<_, Vec<_>> = HashMap::new();
+    let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
     for result in incoming {
-        said.entry(topic(&result)).or_default().push(result);
+        earlier.entry(subject(&result)).or_default().push(result);
     }
-    new.into_iter().filter(move |result| {
-        // Once a repair is made, its caveat or a note that it is there comes back as a finding.
-        let repeats = |old: &Value| {
-            old["severity"] == result["severity"] && message(old).contains(message(result))
-        };
-        let echoes = |old: &Value| {
-            result["severity"] == "info"
-                && message(old).contains("Repaired: ")
-                && !message(result).contains("Repaired: ")
-        };
-        let mut earlier = said.get(&topic(result)).into_iter().flatten();
-        !earlier.any(|old| repeats(old) || echoes(old))
+    results.into_iter().filter(move |result| {
+        let mut earlier = earlier.get(&subject(result)).into_iter().flatten();
+        !earlier.any(|old| is_repeat(result, old) || follows_from_repair(result, old))
     })
 }
 
-/// A result's message without the rule before it.
-fn message(result: &Value) -> &str {
-    let message = result["message"].as_str().unwrap_or_default();
-    message.split_once(": ").map_or(message, |(_, rest)| rest)
+/// The rule, file, object and field name of a result. It leaves out the `apiVersion` and the
+/// field's parents, which a migration changes.
+fn subject(result: &Value) -> impl Eq + Hash + use<> {
+    let object = ["kind", "namespace", "name"].map(|key| result["resourceRef"][key].clone());
+    let path = result["field"]["path"].as_str().unwrap_or_default();
+    let field = path.rsplit('.').next().map(str::to_owned);
+    let rule = result["tags"]["rule"].clone();
+    (rule, result["file"].clone(), object, field)
+}
+
+fn is_repeat(new: &Value, old: &Value) -> bool {
+    new["severity"] == old["severity"] && new["message"] == old["message"]
+}
+
+/// A second run sees the repaired field, and may note what the repair's own result has said: for
+/// example, that the placeholder which was written is not a real CA.
+fn follows_from_repair(new: &Value, old: &Value) -> bool {
+    let has_status =
+        |result: &Value, status: Status| result["tags"]["status"] == status.to_string();
+    has_status(old, Status::Repaired)
+        && has_status(new, Status::Reported)
+        && (new["severity"] == "info" || new["severity"] == old["severity"])
 }

@@ -4,6 +4,7 @@ use kube_core::GroupVersionKind;
 
 use crate::bundle::{Object, Premise};
 use crate::finding::{Confidence, Explanation, Severity};
+use crate::kinds::GroupResource;
 use crate::yaml::{Edit, Path};
 
 const PAST_LIMIT: &str = "past-limit";
@@ -118,6 +119,11 @@ impl<'a> Defect<'a> {
 
     pub(crate) fn confidence(mut self, confidence: Confidence) -> Self {
         self.explanation.confidence = Some(confidence);
+        self
+    }
+
+    pub fn about_owners<'r>(mut self, owners: impl IntoIterator<Item = GroupResource<'r>>) -> Self {
+        self.explanation.owners = owners.into_iter().map(|it| it.to_string()).collect();
         self
     }
 

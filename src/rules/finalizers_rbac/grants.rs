@@ -123,6 +123,7 @@ impl<'a> Grants<'a> {
                             .at(additions.object, path.clone())
                             .severity(severity)
                             .confidence(confidence)
+                            .about_owners(resources.iter().map(|it| GroupResource::new(group, it)))
                             .repair(action(group, names, &resources), [edit.clone()])
                             .caveat(audiences[key].beyond(controllers, &peers));
                     defects.push(if additions.is_generated {

@@ -68,8 +68,8 @@ fn check<'a>(cx: &Context<'a>, bundles: &[Bundle<'a>]) -> Vec<Defect<'a>> {
             spelling::misspelling(&installs, entry),
             declared::needs(&installs, entry),
         ) {
-            (Some(refusal), _) => defects.push(refusal),
-            (_, Err(refusal)) => defects.push(*refusal),
+            (Some(refusal), _) => defects.push(refusal.about_owners([entry.resource()])),
+            (_, Err(refusal)) => defects.push(refusal.about_owners([entry.resource()])),
             (_, Ok(needs)) => {
                 for (all, needs) in named.iter_mut().zip(needs) {
                     all.extend(needs.into_iter().map(|need| (entry, need)));

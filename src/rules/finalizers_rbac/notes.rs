@@ -101,7 +101,7 @@ impl<'a> Notes<'_, 'a> {
         let help = "If it is an owner, that one rule needs a ClusterRole of its own, with a ClusterRoleBinding.";
         let defect =
             Defect::new("owner-out-of-scope", problem).confidence(need.certainty.confidence);
-        Some(self.at(need, defect.help(help)))
+        Some(self.at(need, defect.help(help).about_owners([owner])))
     }
 
     /// For an `owners` entry that changes nothing, with permissions from before any grant.
@@ -113,7 +113,7 @@ impl<'a> Notes<'_, 'a> {
             let problem = format!(
                 "owners: `{entry}` is not granted, as no role of {controller} may be edited."
             );
-            let defect = Defect::new("owner-withheld", problem);
+            let defect = Defect::new("owner-withheld", problem).about_owners([owner]);
             return (!self.install.can_grant(need.access)).then_some(defect);
         }
         let problem =
