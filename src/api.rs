@@ -1,10 +1,10 @@
 //! The functions of the library's public interface.
 
-use crate::engine::{self, Intent};
+use crate::engine::{self, RunMode};
 use crate::error::Error;
 use crate::finding::Finding;
-use crate::input::Source;
 use crate::settings::{Layer, Settings};
+use crate::source::Source;
 use crate::yaml::Text;
 
 /// The result of [`mend`].
@@ -29,7 +29,7 @@ pub fn mend(input: &[u8], settings: &Settings) -> Result<Mended, Error> {
     let outcome = engine::run(
         &mut sources,
         settings.outside_resource_list()?,
-        Intent::Filter,
+        RunMode::Filter,
     )?;
     Ok(Mended {
         output: (!outcome.fails).then(|| text.encode(sources[0].stream.pieces()).concat()),

@@ -1,6 +1,6 @@
 //! Why a run gave no result.
 
-use crate::prose::printable;
+use crate::text::printable;
 use crate::{settings, yaml};
 
 /// Input or settings that are refused. It displays the place, the cause and the remedy.

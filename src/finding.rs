@@ -104,11 +104,11 @@ pub(crate) struct Explanation {
 pub struct Finding {
     pub(crate) rule: &'static str,
     /// How bad it is while it is not repaired.
-    pub(crate) gravity: Severity,
+    pub(crate) unrepaired_severity: Severity,
     pub(crate) status: Status,
     pub(crate) explanation: Explanation,
     /// Why it is neither repaired nor a failure: a clause to follow "because".
-    pub(crate) withheld: Option<String>,
+    pub(crate) blocked_by: Option<String>,
     /// `None` if it is about the settings.
     pub(crate) location: Option<Location>,
     /// Set when it is first asked for.
@@ -124,12 +124,12 @@ impl Finding {
     /// How much it matters, given whether it was repaired.
     pub fn severity(&self) -> Severity {
         let Explanation { action, caveat, .. } = &self.explanation;
-        match (self.status, &self.withheld) {
+        match (self.status, &self.blocked_by) {
             (Status::Repaired, _) if caveat.is_none() => Severity::Info,
             (Status::Repaired, _) => Severity::Warning,
             (_, Some(_)) if action.is_some() => Severity::Warning,
-            (_, Some(_)) => self.gravity.min(Severity::Warning),
-            (_, None) => self.gravity,
+            (_, Some(_)) => self.unrepaired_severity.min(Severity::Warning),
+            (_, None) => self.unrepaired_severity,
         }
     }
 

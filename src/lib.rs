@@ -29,28 +29,32 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;
-mod bundle;
-mod certificate;
 #[cfg(feature = "cli")]
-mod cli;
+mod argocd;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod diagnose;
 mod engine;
 mod error;
 mod finding;
-mod host;
+mod function;
 mod input;
 #[doc(hidden)]
 pub mod internal;
-mod kinds;
+mod k8s;
+mod kustomize;
 mod log;
 mod parallel;
-mod prose;
-mod rbac;
 mod report;
 mod rules;
 mod schema;
 mod settings;
+mod source;
 mod suggest;
+#[cfg(feature = "cli")]
+mod system;
+mod text;
 mod yaml;
 
 pub use api::{Mended, mend};

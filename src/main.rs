@@ -1,5 +1,5 @@
 //! The `krm-mend` command.
 
 fn main() -> std::process::ExitCode {
-    krm_mend::internal::main()
+    krm_mend::cli::main()
 }

@@ -4,19 +4,19 @@
 pub fn nearest<T: AsRef<str>>(text: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     candidates
         .into_iter()
-        .min_by_key(|candidate| keystrokes(text, candidate.as_ref()))
+        .min_by_key(|candidate| edit_distance(text, candidate.as_ref()))
 }
 
 /// Says that `text` is no valid `what`, and lists what is. It guesses only at a near spelling.
 pub fn unknown<'a>(what: &str, text: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<_> = valid.into_iter().collect();
-    let meant = nearest(text, &valid).filter(|it| keystrokes(text, it) <= it.len() / 3);
+    let meant = nearest(text, &valid).filter(|it| edit_distance(text, it) <= it.len() / 3);
     let guess = meant.map(|it| format!("; did you mean {it:?}?"));
     let (guess, valid) = (guess.unwrap_or_default(), valid.join(", "));
     format!("unknown {what} {text:?}{guess} (valid: {valid})")
 }
 
-pub fn keystrokes(text: &str, candidate: &str) -> usize {
+pub fn edit_distance(text: &str, candidate: &str) -> usize {
     // No valid name is longer, and the distance costs the product of the lengths.
     let text: String = text.chars().take(512).collect();
     strsim::osa_distance(&text.to_lowercase(), &candidate.to_lowercase())

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::args::{CheckArgs, Format};
+use super::file_run::FileRun;
 use super::inputs::Inputs;
-use super::io;
 use super::options::Options;
-use super::review::Review;
 use super::walk::real;
-use crate::engine::Intent;
+use crate::engine::RunMode;
 use crate::report::{github, json, sarif, text};
+use crate::system::io;
 
 pub fn run(args: &CheckArgs, options: &Options) -> Result<bool> {
     let settings = options.settings()?;
@@ -26,11 +26,11 @@ pub fn run(args: &CheckArgs, options: &Options) -> Result<bool> {
         Inputs::gather(&args.paths, &args.exclude)?
     };
     let strict = args.strict;
-    let review = Review::of(&inputs, options, &settings, Intent::Check { strict })?;
-    let outcome = &review.outcome;
+    let file_run = FileRun::of(&inputs, options, &settings, RunMode::Check { strict })?;
+    let outcome = &file_run.outcome;
     options.write_report(&outcome.findings, &inputs.paths)?;
 
-    let closing = review.closing_line() + "\n";
+    let closing = file_run.closing_line() + "\n";
     let shown = options.shown(&outcome.findings);
     match args.format {
         Format::Text => {

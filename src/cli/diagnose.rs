@@ -11,27 +11,27 @@ use serde_json::json;
 use super::args::{DiagnoseArgs, DiagnoseFormat};
 use super::inputs::{Inputs, one_a_line};
 use super::options::Options;
-use super::{io, omissions};
-use crate::diagnose::{self, Clues, Diagnosis};
-use crate::host::files;
-use crate::prose::printable;
+use super::{files, skipped_files};
+use crate::diagnose::{self, Diagnosis, LogMatches};
+use crate::system::io;
+use crate::text::printable;
 
 pub fn run(args: &DiagnoseArgs, options: &Options) -> Result<bool> {
     let settings = options.settings()?;
     let inputs = Inputs::gather(&args.paths, &args.exclude)?;
-    let clues = read_log(args.log.as_deref().filter(|it| *it != Path::new("-")))?;
+    let log_matches = read_log(args.log.as_deref().filter(|it| *it != Path::new("-")))?;
     let (diagnoses, templates) = files::with_sources(&inputs.files, |sources, _| {
-        diagnose::diagnose(&clues, sources, &settings)
+        diagnose::diagnose(&log_matches, sources, &settings)
     })
     .map_err(|errors| one_a_line(&errors))?;
-    options.tell(&omissions::templates(&inputs, &templates, &settings))?;
-    options.tell(&omissions::charts(&inputs, &settings))?;
+    options.print_findings(&skipped_files::templates(&inputs, &templates, &settings))?;
+    options.print_findings(&skipped_files::charts(&inputs, &settings))?;
     match args.format {
         DiagnoseFormat::Json => io::print(format!(
             "{:#}\n",
             json!({ "version": 1, "diagnoses": diagnoses })
         )),
-        DiagnoseFormat::Text if diagnoses.is_empty() => io::tell([
+        DiagnoseFormat::Text if diagnoses.is_empty() => io::eprint_lines([
             "No error in this log is one that krm-mend knows. `krm-mend explain` lists what it repairs.",
         ]),
         DiagnoseFormat::Text => io::print(
@@ -45,22 +45,22 @@ pub fn run(args: &DiagnoseArgs, options: &Options) -> Result<bool> {
     Ok(!diagnoses.is_empty())
 }
 
-fn read_log(path: Option<&Path>) -> Result<Clues> {
+fn read_log(path: Option<&Path>) -> Result<LogMatches> {
     let Some(path) = path else {
         ensure!(
             !stdin().is_terminal(),
             "pipe a log or an error in, or name one with --log"
         );
-        return clues(stdin().lock()).context("cannot read standard input");
+        return log_matches(stdin().lock()).context("cannot read standard input");
     };
     File::open(path)
-        .and_then(clues)
+        .and_then(log_matches)
         .with_context(|| io::cannot("read", path))
 }
 
 /// PowerShell saves a log as UTF-16.
-fn clues(log: impl Read) -> std::io::Result<Clues> {
-    diagnose::clues(DecodeReaderBytes::new(log))
+fn log_matches(log: impl Read) -> std::io::Result<LogMatches> {
+    diagnose::log_matches(DecodeReaderBytes::new(log))
 }
 
 fn paragraph(diagnosis: &Diagnosis) -> String {

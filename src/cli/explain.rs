@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use super::io;
 use crate::diagnose::rules_for;
 use crate::rules::{RULES, Rule};
 use crate::suggest::unknown;
+use crate::system::io;
 
 /// `words` are a rule's name, or some of an error message.
 pub fn run(words: &[String]) -> Result<bool> {

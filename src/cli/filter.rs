@@ -6,9 +6,9 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use super::args::Args;
-use super::io;
 use super::options::Options;
-use crate::host::filter::{self, Reply};
+use crate::function::filter::{self, Reply};
+use crate::system::io;
 
 pub fn run(options: &Options) -> Result<bool> {
     if stdin().is_terminal() {
@@ -40,7 +40,7 @@ fn deliver(reply: Reply, input: &[u8], options: &Options) -> Result<bool> {
 fn report(reply: &Reply, options: &Options) -> Result<()> {
     options.write_report(&reply.findings, &[])?;
     if !reply.host_shows_findings {
-        options.tell(&reply.findings)?;
+        options.print_findings(&reply.findings)?;
     }
     Ok(())
 }

@@ -7,39 +7,39 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::args::FixArgs;
+use super::file_run::FileRun;
 use super::inputs::Inputs;
-use super::io;
 use super::options::Options;
 use super::replace::Staged;
-use super::review::Review;
-use crate::engine::{self, Intent};
+use crate::engine::{self, RunMode};
 use crate::finding::{Finding, Severity};
-use crate::input::Standing;
 use crate::report::diff;
 use crate::rules::Defect;
 use crate::settings::Settings;
+use crate::source::FileOrigin;
+use crate::system::io;
 
 pub fn run(args: &FixArgs, options: &Options) -> Result<bool> {
     #[cfg(unix)]
     refuse_kpt()?;
     let settings = options.settings()?;
     let inputs = Inputs::gather(&args.paths, &args.exclude)?;
-    let intent = if args.diff {
-        Intent::Preview
+    let mode = if args.diff {
+        RunMode::Preview
     } else {
-        Intent::Fix
+        RunMode::Fix
     };
-    let mut review = Review::of(&inputs, options, &settings, intent)?;
+    let mut file_run = FileRun::of(&inputs, options, &settings, mode)?;
     if args.diff {
-        preview(&mut review, &inputs, options)?;
+        preview(&mut file_run, &inputs, options)?;
     } else {
-        write(&mut review, &inputs, options)?;
+        write(&mut file_run, &inputs, options)?;
     }
-    options.tell(&review.outcome.findings)?;
+    options.print_findings(&file_run.outcome.findings)?;
     if !options.quiet {
-        io::tell([review.closing_line()])?;
+        io::eprint_lines([file_run.closing_line()])?;
     }
-    Ok(!review.outcome.fails)
+    Ok(!file_run.outcome.fails)
 }
 
 /// kpt takes an empty standard output for a package with no files, and deletes them all. It is
@@ -58,9 +58,9 @@ fn refuse_kpt() -> Result<()> {
     Ok(())
 }
 
-fn preview(review: &mut Review, inputs: &Inputs, options: &Options) -> Result<()> {
+fn preview(file_run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
     let (mut patches, mut left_out) = (Vec::new(), Vec::new());
-    for (index, new) in &review.changes {
+    for (index, new) in &file_run.changes {
         let file = &inputs.files[*index];
         if let Some(patch) = diff::render(&file.name, &file.bytes, new) {
             patches.push(patch);
@@ -73,29 +73,29 @@ fn preview(review: &mut Review, inputs: &Inputs, options: &Options) -> Result<()
             left_out.extend(notice(defect, &file.name));
         }
     }
-    review.outcome.add(left_out, Intent::Preview);
-    options.write_report(&review.outcome.findings, &inputs.paths)?;
+    file_run.outcome.add(left_out, RunMode::Preview);
+    options.write_report(&file_run.outcome.findings, &inputs.paths)?;
     io::print_all(patches)
 }
 
-fn write(review: &mut Review, inputs: &Inputs, options: &Options) -> Result<()> {
-    let staged = Staged::new(inputs, &review.changes)?;
-    let changed = review.changes.iter().map(|(index, _)| *index);
-    let notices = changed.flat_map(|index| surprises(inputs, index));
-    review.outcome.add(notices.collect(), Intent::Fix);
-    options.write_report(&review.outcome.findings, &inputs.paths)?;
+fn write(file_run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
+    let staged = Staged::new(inputs, &file_run.changes)?;
+    let changed = file_run.changes.iter().map(|(index, _)| *index);
+    let notices = changed.flat_map(|index| write_warnings(inputs, index));
+    file_run.outcome.add(notices.collect(), RunMode::Fix);
+    options.write_report(&file_run.outcome.findings, &inputs.paths)?;
     staged.commit()
 }
 
 /// Why the user may not expect this file to be written.
-fn surprises(inputs: &Inputs, index: usize) -> Vec<Finding> {
+fn write_warnings(inputs: &Inputs, index: usize) -> Vec<Finding> {
     let (file, path) = (&inputs.files[index], &inputs.paths[index]);
     let mut defects = Vec::new();
     if is_read_only(path) {
         let problem = "This file is read-only, and was repaired all the same.";
         defects.push(Defect::new("read-only-file", problem));
     }
-    if file.standing == Standing::Found
+    if file.origin == FileOrigin::InDirectory
         && let Some(link) = file.links.first()
         && !inputs.folders.iter().any(|folder| path.starts_with(folder))
     {

@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, Error, FromArgMatches};
 
-use crate::settings::{Layer, SETTINGS, Takes, flag};
+use crate::settings::{Layer, SETTINGS, ValueType, flag};
 
 /// The values given for each setting, in order.
 #[derive(Clone, Debug)]
@@ -25,9 +25,11 @@ impl SettingFlags {
         let mut layer = Layer::default();
         for setting in SETTINGS {
             let place = format!("--{}", flag(setting.name));
-            match (setting.takes, self.0.get(setting.name)) {
+            match (setting.value_type, self.0.get(setting.name)) {
                 (_, None) => {}
-                (Takes::List(_), Some(values)) => layer.set(&place, setting.name, values.clone()),
+                (ValueType::List(_), Some(values)) => {
+                    layer.set(&place, setting.name, values.clone())
+                }
                 (_, Some(values)) => {
                     for value in values {
                         layer.set(&place, setting.name, value.as_str());
@@ -47,11 +49,11 @@ impl clap::Args for SettingFlags {
                 .help(setting.help)
                 .help_heading("Settings")
                 .action(ArgAction::Append);
-            match setting.takes {
+            match setting.value_type {
                 // PEM starts with dashes.
-                Takes::Text(form) => arg.value_name(form).allow_hyphen_values(true),
-                Takes::List(form) => arg.value_name(form),
-                Takes::Choice(words) => arg.value_name("VALUE").value_parser(Suggested(words)),
+                ValueType::Text(form) => arg.value_name(form).allow_hyphen_values(true),
+                ValueType::List(form) => arg.value_name(form),
+                ValueType::Choice(words) => arg.value_name("VALUE").value_parser(Suggested(words)),
             }
         }))
     }

@@ -6,27 +6,26 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::exclude::ExcludeFlags;
-use super::io;
-use super::walk::{PassedOver, Walked, real};
+use super::walk::{Skipped, Walked, real};
 use crate::error::Error;
-use crate::host::files::Contents;
-use crate::input::Standing;
+use crate::source::{FileOrigin, InputFile};
+use crate::system::io;
 
 #[derive(Debug, Default)]
 pub struct Inputs {
-    pub files: Vec<Contents>,
+    pub files: Vec<InputFile>,
     /// Where each file really is, behind any symlinks. Empty for standard input.
     pub paths: Vec<PathBuf>,
     /// The real paths of the folders that were named.
     pub folders: Vec<PathBuf>,
-    pub passed_over: PassedOver,
+    pub skipped: Skipped,
     here: PathBuf,
 }
 
 impl Inputs {
     pub fn stdin() -> Result<Self> {
         Ok(Self {
-            files: vec![Contents::piped("<stdin>", io::read_stdin()?)],
+            files: vec![InputFile::piped("<stdin>", io::read_stdin()?)],
             // A pipe can be checked from a folder that is gone.
             here: current_folder().unwrap_or_default(),
             ..Self::default()
@@ -38,20 +37,20 @@ impl Inputs {
         let walked = Walked::of(paths, &exclude.compile(&here).context("--exclude")?)?;
         let mut inputs = Self {
             folders: walked.folders,
-            passed_over: walked.passed_over,
+            skipped: walked.skipped,
             here,
             ..Self::default()
         };
-        for (path, sighting) in walked.found {
+        for (path, found_file) in walked.found {
             let bytes = match io::read_file(&path) {
-                Err(_) if sighting.standing == Standing::Above => continue,
+                Err(_) if found_file.origin == FileOrigin::ParentKustomization => continue,
                 bytes => bytes?,
             };
-            inputs.files.push(Contents {
+            inputs.files.push(InputFile {
                 name: inputs.name(&path),
                 path: with_slashes(&path),
-                links: sighting.links.iter().map(|it| with_slashes(it)).collect(),
-                standing: sighting.standing,
+                links: found_file.links.iter().map(|it| with_slashes(it)).collect(),
+                origin: found_file.origin,
                 bytes,
             });
             inputs.paths.push(path);
@@ -60,9 +59,9 @@ impl Inputs {
     }
 
     /// The files but for those that were read only for what they say of the others.
-    pub fn asked_for(&self) -> impl Iterator<Item = &Contents> {
+    pub fn asked_for(&self) -> impl Iterator<Item = &InputFile> {
         let files = self.files.iter();
-        files.filter(|file| file.standing != Standing::Above)
+        files.filter(|file| file.origin != FileOrigin::ParentKustomization)
     }
 
     /// What messages call a real path.

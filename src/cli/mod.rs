@@ -6,17 +6,16 @@ mod check;
 mod diagnose;
 mod exclude;
 mod explain;
+mod file_run;
+mod files;
 mod filter;
 mod fix;
 mod flags;
 mod inputs;
-mod io;
-mod omissions;
 mod options;
 mod replace;
 mod report_file;
-mod review;
-mod signals;
+mod skipped_files;
 mod walk;
 
 use std::process::ExitCode;
@@ -24,6 +23,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 
+use crate::system::io;
 use args::{Args, Command};
 
 /// Runs the command that the process was given. Each says whether the input passes.

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::flags::SettingFlags;
-use super::{io, report_file};
+use super::report_file;
 use crate::engine;
 use crate::finding::{Finding, Severity};
 use crate::report::line;
 use crate::settings::{Layer, Settings};
+use crate::system::io;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
@@ -58,8 +59,8 @@ impl Options {
     }
 
     /// Prints findings on standard error.
-    pub fn tell(&self, findings: &[Finding]) -> Result<()> {
-        io::tell(line::render(self.shown(findings)))
+    pub fn print_findings(&self, findings: &[Finding]) -> Result<()> {
+        io::eprint_lines(line::render(self.shown(findings)))
     }
 
     /// `inputs` are the files that were read, which the report must not replace.

@@ -7,11 +7,12 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::{NamedTempFile, TempPath};
 
+use super::files::Changes;
 use super::inputs::Inputs;
-use super::io;
-use super::signals::{self, Watched};
-use crate::host::files::{Changes, Contents};
-use crate::prose::printable;
+use crate::source::InputFile;
+use crate::system::io;
+use crate::system::signals::{self, Watched};
+use crate::text::printable;
 
 /// New contents that lie beside their files, from where one rename puts each in place.
 #[derive(Debug)]
@@ -20,7 +21,7 @@ pub struct Staged<'a>(Vec<(ReadFile<'a>, Watched<TempPath>)>);
 #[derive(Debug)]
 struct ReadFile<'a> {
     path: &'a Path,
-    read: &'a Contents,
+    read: &'a InputFile,
 }
 
 impl<'a> Staged<'a> {

@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use same_file::Handle;
 
-use super::io;
 use crate::finding::Finding;
-use crate::host::files::looks_like_manifest;
 use crate::report::json;
+use crate::source::looks_like_manifest;
+use crate::system::io;
 
 /// `inputs` are the files that the run is known to have read.
 pub fn write<'a>(

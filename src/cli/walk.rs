@@ -8,29 +8,30 @@ use anyhow::{Context, Result};
 use ignore::WalkBuilder;
 
 use super::exclude::{Exclusion, Operand};
-use super::io;
-use crate::input::{KUSTOMIZATION_NAMES, Standing, has_manifest_extension};
+use crate::kustomize::KUSTOMIZATION_NAMES;
+use crate::source::{FileOrigin, has_manifest_extension};
+use crate::system::io;
 
 /// What is at the paths of a command line. All paths are real, so that a file counts once however
 /// it is reached.
 #[derive(Debug, Default)]
 pub struct Walked {
-    pub found: BTreeMap<PathBuf, Sighting>,
+    pub found: BTreeMap<PathBuf, FoundFile>,
     /// The folders that were named.
     pub folders: Vec<PathBuf>,
-    pub passed_over: PassedOver,
+    pub skipped: Skipped,
 }
 
 #[derive(Debug)]
-pub struct Sighting {
-    pub standing: Standing,
+pub struct FoundFile {
+    pub origin: FileOrigin,
     /// The links through which it was found.
     pub links: Vec<PathBuf>,
 }
 
 /// What was not read.
 #[derive(Debug, Default)]
-pub struct PassedOver {
+pub struct Skipped {
     pub ignored: BTreeSet<PathBuf>,
     pub excluded: BTreeSet<PathBuf>,
     /// Symlinks to folders outside the one that was walked.
@@ -49,23 +50,23 @@ impl Walked {
                 real: real(path),
             };
             if exclusion.covers(&operand.real, &operand) {
-                walked.passed_over.excluded.insert(operand.real);
+                walked.skipped.excluded.insert(operand.real);
             } else if metadata.is_dir() {
                 walked.walk(&operand, exclusion)?;
                 walked.folders.push(operand.real);
             } else {
-                walked.sight(operand.real, Standing::Named).standing = Standing::Named;
+                walked.sight(operand.real, FileOrigin::Argument).origin = FileOrigin::Argument;
             }
         }
         walked.add_kustomizations_above();
         Ok(walked)
     }
 
-    fn sight(&mut self, path: PathBuf, standing: Standing) -> &mut Sighting {
+    fn sight(&mut self, path: PathBuf, origin: FileOrigin) -> &mut FoundFile {
         let links = Vec::new();
         self.found
             .entry(path)
-            .or_insert(Sighting { standing, links })
+            .or_insert(FoundFile { origin, links })
     }
 
     fn walk(&mut self, folder: &Operand, exclusion: &Exclusion) -> Result<()> {
@@ -80,27 +81,27 @@ impl Walked {
             } else if is_candidate(path) {
                 self.offer(path, folder, exclusion);
             } else if path.is_dir() && !real(path).starts_with(&folder.real) {
-                self.passed_over.links.insert(path.to_owned());
+                self.skipped.links.insert(path.to_owned());
             }
         }
         let (excluded, ignored): (Vec<_>, Vec<_>) = unseen
             .into_iter()
             .partition(|path| exclusion.matches(path, folder));
-        self.passed_over.excluded.extend(excluded);
-        self.passed_over.ignored.extend(ignored);
+        self.skipped.excluded.extend(excluded);
+        self.skipped.ignored.extend(ignored);
         Ok(())
     }
 
     fn offer(&mut self, path: &Path, folder: &Operand, exclusion: &Exclusion) {
         let (target, is_link) = (real(path), path.is_symlink());
         if is_link && exclusion.covers(&target, folder) {
-            self.passed_over.excluded.insert(path.to_owned());
+            self.skipped.excluded.insert(path.to_owned());
         } else if let Some(chart) = chart_of_template(path) {
-            let templates = self.passed_over.charts.entry(chart.to_owned());
+            let templates = self.skipped.charts.entry(chart.to_owned());
             templates.or_default().insert(path.to_owned());
         } else {
-            let sighting = self.sight(target, Standing::Found);
-            sighting.links.extend(is_link.then(|| path.to_owned()));
+            let found_file = self.sight(target, FileOrigin::InDirectory);
+            found_file.links.extend(is_link.then(|| path.to_owned()));
         }
     }
 
@@ -114,7 +115,7 @@ impl Walked {
             .filter(|path| path.is_file())
             .collect();
         for path in kustomizations {
-            self.sight(path, Standing::Above);
+            self.sight(path, FileOrigin::ParentKustomization);
         }
     }
 }

@@ -1,35 +1,35 @@
 //! From the errors in a log to what repairs them.
 
-mod clues;
+mod controllers;
 mod diagnosis;
-mod lead;
+mod dry_runs;
+mod known_error;
+mod log_matches;
 mod owner;
-mod suspects;
-mod trial;
 
 use indexmap::IndexSet;
 
-pub use clues::{Clues, clues, rules_for};
 pub use diagnosis::Diagnosis;
+pub use log_matches::{LogMatches, log_matches, rules_for};
 
 use crate::error::Error;
-use crate::input::Source;
-use crate::rules::Clue;
+use crate::rules::LogMatch;
 use crate::settings::Settings;
-use trial::Trials;
+use crate::source::Source;
+use dry_runs::DryRuns;
 
 /// `sources` are the manifests, of which there may be none. They are left as they were.
 pub fn diagnose(
-    clues: &Clues,
+    log_matches: &LogMatches,
     sources: &mut [Source],
     settings: &Settings,
 ) -> Result<Vec<Diagnosis>, Error> {
-    let mut trials = Trials::new(sources, settings);
+    let mut dry_runs = DryRuns::new(sources, settings);
     let mut diagnoses = IndexSet::new();
-    for (rule, clue) in clues {
-        diagnoses.insert(match clue {
-            Clue::Defect(lead) => lead::diagnose(rule, lead, &mut trials)?,
-            Clue::Owner(lead) => owner::diagnose(rule, lead, &mut trials)?,
+    for (rule, log_match) in log_matches {
+        diagnoses.insert(match log_match {
+            LogMatch::Known(error) => known_error::diagnose(rule, error, &mut dry_runs)?,
+            LogMatch::OwnerRef(error) => owner::diagnose(rule, error, &mut dry_runs)?,
         });
     }
     Ok(diagnoses.into_iter().collect())

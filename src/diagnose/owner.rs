@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 
 use indexmap::IndexSet;
 
+use super::controllers::{ControllerAccess, Controllers};
 use super::diagnosis::{Diagnosis, RUN, Verdict, run_with};
-use super::suspects::{Suspect, Suspects};
-use super::trial::{Extra, Trials};
+use super::dry_runs::{DryRuns, SettingOverrides};
 use crate::error::Error;
 use crate::finding::{Severity, Status};
-use crate::prose::shell_word;
-use crate::rules::OwnerLead;
+use crate::rules::OwnerRefError;
 use crate::rules::finalizers_rbac::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
 use crate::settings::Owner;
+use crate::text::shell_word;
 
 const MOST_CANDIDATES: usize = 8;
 
@@ -31,23 +31,23 @@ struct Candidate {
 }
 
 /// The manifests as far as they bear on one error.
-struct Inquiry<'i> {
-    lead: &'i OwnerLead,
-    suspects: &'i Suspects,
+struct OwnerSearch<'i> {
+    error: &'i OwnerRefError,
+    suspects: &'i Controllers,
     /// Those that may create the child, or all if none may.
-    controllers: Vec<(&'i String, &'i Suspect)>,
+    controllers: Vec<(&'i String, &'i ControllerAccess)>,
 }
 
 pub(super) fn diagnose(
     rule: &'static str,
-    lead: &OwnerLead,
-    trials: &mut Trials,
+    error: &OwnerRefError,
+    dry_runs: &mut DryRuns,
 ) -> Result<Diagnosis, Error> {
-    let suspects = trials.suspects.clone().unwrap_or_default();
-    let child = if lead.is_from_stateful_set {
+    let suspects = dry_runs.suspects.clone().unwrap_or_default();
+    let child = if error.is_from_stateful_set {
         Some("statefulsets.apps")
     } else {
-        lead.child.as_deref()
+        error.child.as_deref()
     };
     let all = || suspects.controllers.iter();
     let mut controllers: Vec<_> = all()
@@ -56,12 +56,12 @@ pub(super) fn diagnose(
     if controllers.is_empty() {
         controllers = all().collect();
     }
-    let inquiry = Inquiry {
-        lead,
+    let inquiry = OwnerSearch {
+        error,
         suspects: &suspects,
         controllers,
     };
-    let (verdict, owners, message) = inquiry.answer(trials)?;
+    let (verdict, owners, message) = inquiry.answer(dry_runs)?;
     Ok(Diagnosis {
         rule,
         verdict,
@@ -70,16 +70,16 @@ pub(super) fn diagnose(
     })
 }
 
-impl Inquiry<'_> {
-    fn answer(&self, trials: &mut Trials) -> Result<Answer, Error> {
-        if self.lead.is_from_stateful_set {
+impl OwnerSearch<'_> {
+    fn answer(&self, dry_runs: &mut DryRuns) -> Result<Answer, Error> {
+        if self.error.is_from_stateful_set {
             return Ok(self.stateful_set());
         }
-        let reconciled = self.lead.reconciled.iter();
+        let reconciled = self.error.reconciled.iter();
         let reconciled =
             reconciled.flat_map(|(kind, group)| self.suspects.resources_of(kind, group.as_deref()));
         let hinted = self
-            .lead
+            .error
             .hints
             .iter()
             .flat_map(|it| self.suspects.resources_of(it, None));
@@ -96,7 +96,7 @@ impl Inquiry<'_> {
             let (granted, lacking): (IndexSet<_>, IndexSet<_>) =
                 candidates.partition(|it| self.is_granted(it, self.suspects));
             if let (1, Some(only), true) = (lacking.len(), lacking.first(), open.is_empty()) {
-                return self.decided(only, trials);
+                return self.decided(only, dry_runs);
             }
             held.extend(granted.into_iter().map(|it| it.resource));
             open.extend(lacking);
@@ -105,14 +105,14 @@ impl Inquiry<'_> {
             self.ranked()
                 .filter(|it| !self.is_granted(it, self.suspects)),
         );
-        self.undecided(&held, &open, trials)
+        self.undecided(&held, &open, dry_runs)
     }
 
     /// An old operator-sdk's Deployment owns its metrics Service, which owns a `ServiceMonitor`.
     fn by_child(&self) -> Vec<String> {
         let (child, name) = (
-            self.lead.child.clone().unwrap_or_default(),
-            self.lead.child_name.as_deref().unwrap_or_default(),
+            self.error.child.clone().unwrap_or_default(),
+            self.error.child_name.as_deref().unwrap_or_default(),
         );
         let stem = name.strip_suffix("-metrics");
         let is_deployment = |name: &str| self.suspects.deployments.contains(name);
@@ -158,7 +158,7 @@ impl Inquiry<'_> {
         let mut resources: Vec<_> = uses.into_iter().map(|(it, _)| it.clone()).collect();
         // Nothing in RBAC shows that an operator's own Deployment is an owner.
         let is_metrics = self
-            .lead
+            .error
             .child_name
             .as_ref()
             .is_some_and(|it| it.ends_with("-metrics"));
@@ -171,7 +171,7 @@ impl Inquiry<'_> {
         resources.into_iter().flat_map(|it| self.candidates(&it))
     }
 
-    fn is_granted(&self, candidate: &Candidate, suspects: &Suspects) -> bool {
+    fn is_granted(&self, candidate: &Candidate, suspects: &Controllers) -> bool {
         let controller = candidate
             .controller
             .as_ref()
@@ -196,7 +196,7 @@ impl Inquiry<'_> {
         )
     }
 
-    fn decided(&self, owner: &Candidate, trials: &mut Trials) -> Result<Answer, Error> {
+    fn decided(&self, owner: &Candidate, dry_runs: &mut DryRuns) -> Result<Answer, Error> {
         let entry = self.entry(owner);
         let who = owner.controller.as_deref().unwrap_or("the controller");
         let cause = format!(
@@ -204,9 +204,9 @@ impl Inquiry<'_> {
             owner.resource
         );
         // A list replaces the one below it, so the flag must have the user's entries too.
-        let given = trials.settings.owners.iter().map(Owner::to_string);
+        let given = dry_runs.settings.owners.iter().map(Owner::to_string);
         let all: IndexSet<_> = given.chain([entry.clone()]).collect();
-        let is_given = all.len() == trials.settings.owners.len();
+        let is_given = all.len() == dry_runs.settings.owners.len();
         let all = Vec::from_iter(all).join(",");
         let with_flag = (
             Verdict::NeedsSetting,
@@ -214,7 +214,7 @@ impl Inquiry<'_> {
         );
 
         let (verdict, advice) = if owner.controller.is_none() {
-            if trials.suspects.is_some() {
+            if dry_runs.suspects.is_some() {
                 let advice = "These manifests give no ServiceAccount a role that could take the \
                               grant. Give the operator's RBAC, rendered if it is in a chart.";
                 (Verdict::Undecided, advice.to_owned())
@@ -223,11 +223,11 @@ impl Inquiry<'_> {
             } else {
                 with_flag
             }
-        } else if self.is_granted(owner, &trials.run(Extra::new())?.suspects) {
+        } else if self.is_granted(owner, &dry_runs.run(SettingOverrides::new())?.suspects) {
             (Verdict::Repaired, format!("A run grants it. {RUN}"))
         } else {
-            let trial = trials.run(vec![("owners", all)])?;
-            let obstacles = trial
+            let dry_run = dry_runs.run(vec![("owners", all)])?;
+            let obstacles = dry_run
                 .findings
                 .iter()
                 .filter(|it| it.rule == "finalizers-rbac" && it.severity() > Severity::Info);
@@ -236,7 +236,7 @@ impl Inquiry<'_> {
             });
             match obstacles.next() {
                 Some(finding) => (Verdict::OutOfReach, format!("No run grants it: {finding}")),
-                None if self.is_granted(owner, &trial.suspects) => with_flag,
+                None if self.is_granted(owner, &dry_run.suspects) => with_flag,
                 None => {
                     let advice = "No run grants it. See whether `skip` leaves its roles out.";
                     (Verdict::OutOfReach, advice.to_owned())
@@ -250,7 +250,7 @@ impl Inquiry<'_> {
         &self,
         held: &IndexSet<String>,
         open: &IndexSet<Candidate>,
-        trials: &mut Trials,
+        dry_runs: &mut DryRuns,
     ) -> Result<Answer, Error> {
         let open: Vec<_> = open.iter().take(MOST_CANDIDATES).collect();
         let entries: Vec<_> = open.iter().map(|it| self.entry(it)).collect();
@@ -267,14 +267,14 @@ impl Inquiry<'_> {
                 entries.join(", ")
             ));
         }
-        if trials.suspects.is_none() {
+        if dry_runs.suspects.is_none() {
             sentences
                 .push("Give the paths of the operator's manifests to narrow it down.".to_owned());
         } else {
-            let trial = trials.run(Extra::new())?;
+            let dry_run = dry_runs.run(SettingOverrides::new())?;
             let granted = open
                 .iter()
-                .filter(|it| self.is_granted(it, &trial.suspects));
+                .filter(|it| self.is_granted(it, &dry_run.suspects));
             let granted: IndexSet<_> = granted.map(|it| it.resource.as_str()).collect();
             if !granted.is_empty() {
                 sentences.push(format!(

@@ -4,21 +4,22 @@ use std::collections::HashMap;
 
 use typed_arena::Arena;
 
-use super::case::{self, Case};
-use super::locate::{self, Pending};
+use super::input_findings;
+use super::locate::{self, UnlocatedFinding};
 use super::plan::{self, Plan};
-use super::remarks;
+use super::planned_finding::{self, PlannedFinding};
 use crate::error::Error;
 use crate::finding::{Finding, Severity, Status};
-use crate::input::{Census, Input, Source};
+use crate::input::{Input, InputCounts};
 use crate::parallel;
 use crate::rules::Stage;
 use crate::settings::Settings;
+use crate::source::Source;
 use crate::yaml::Revision;
 
 /// What the caller wants. Under each, the repairs are made and verified, so that one predicts another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intent {
+pub enum RunMode {
     /// Keep the repairs, unless an error remains: a part of an install must never reach a cluster.
     Filter,
     /// Keep the repairs.
@@ -34,26 +35,26 @@ pub struct Outcome {
     /// In the order of the input.
     pub findings: Vec<Finding>,
     pub fails: bool,
-    pub census: Census,
+    pub counts: InputCounts,
 }
 
 impl Outcome {
     /// Adds a host's own findings, which fail a run just as the rules' do.
-    pub fn add(&mut self, findings: Vec<Finding>, intent: Intent) {
-        let added = conclude(findings, self.census, intent);
+    pub fn add(&mut self, findings: Vec<Finding>, mode: RunMode) {
+        let added = conclude(findings, self.counts, mode);
         self.findings.extend(added.findings);
         self.fails |= added.fails;
     }
 }
 
-/// Leaves in `sources` the repairs that `intent` keeps, and none if it returns an error.
-pub fn run(sources: &mut [Source], settings: &Settings, intent: Intent) -> Result<Outcome, Error> {
+/// Leaves in `sources` the repairs that `mode` keeps, and none if it returns an error.
+pub fn run(sources: &mut [Source], settings: &Settings, mode: RunMode) -> Result<Outcome, Error> {
     let outcome =
-        run_stages(sources, settings).map(|(findings, census)| conclude(findings, census, intent));
-    let keeps = outcome.as_ref().is_ok_and(|outcome| match intent {
-        Intent::Filter => !outcome.fails,
-        Intent::Fix | Intent::Preview => true,
-        Intent::Check { .. } => false,
+        run_stages(sources, settings).map(|(findings, counts)| conclude(findings, counts, mode));
+    let keeps = outcome.as_ref().is_ok_and(|outcome| match mode {
+        RunMode::Filter => !outcome.fails,
+        RunMode::Fix | RunMode::Preview => true,
+        RunMode::Check { .. } => false,
     });
     if !keeps {
         for source in sources {
@@ -66,20 +67,20 @@ pub fn run(sources: &mut [Source], settings: &Settings, intent: Intent) -> Resul
 fn run_stages(
     sources: &mut [Source],
     settings: &Settings,
-) -> Result<(Vec<Finding>, Census), Error> {
-    let (mut pending, mut census) = (Vec::new(), None);
+) -> Result<(Vec<Finding>, InputCounts), Error> {
+    let (mut pending, mut counts) = (Vec::new(), None);
     let mut unmigrated = HashMap::new();
     let mut stages = Stage::ALL.into_iter().peekable();
     // The input is read anew only after a stage that changed it.
     while stages.peek().is_some() {
         let arena = Arena::new();
         let input = Input::read(sources, &arena);
-        let (objects, bundles) = (input.objects(), input.bundles());
-        let note = |case: Case| Pending::new(case, &input, sources);
-        if census.is_none() {
-            census = Some(input.census());
+        let (objects, environments) = (input.objects(), input.environments());
+        let note = |finding: PlannedFinding| UnlocatedFinding::new(finding, &input, sources);
+        if counts.is_none() {
+            counts = Some(input.counts());
             pending.extend(
-                remarks::all(&input, &objects, settings)
+                input_findings::all(&input, &objects, settings)
                     .into_iter()
                     .map(note),
             );
@@ -88,15 +89,27 @@ fn run_stages(
         while edits.is_empty()
             && let Some(stage) = stages.next()
         {
-            let mut cases = case::find(stage, &input, &objects, &bundles, settings, &unmigrated);
-            if let Some(index) = cases.iter().position(|it| it.defect.is_past_limit()) {
-                return Err(locate::refusal(note(cases.swap_remove(index)), sources));
+            let mut findings = planned_finding::find(
+                stage,
+                &input,
+                &objects,
+                &environments,
+                settings,
+                &unmigrated,
+            );
+            if let Some(index) = findings.iter().position(|it| it.defect.is_past_limit()) {
+                return Err(locate::refusal(note(findings.swap_remove(index)), sources));
             }
-            edits = plan::settle(&mut cases, &input, sources)?;
-            let left: Vec<_> = cases.iter().filter_map(Case::unmigrated).collect();
+            edits = plan::settle(&mut findings, &input, sources)?;
+            let left: Vec<_> = findings
+                .iter()
+                .filter_map(PlannedFinding::unmigrated)
+                .collect();
             // The judge reports those, unless the user has asked to see what a migration would do.
-            cases.retain(|case| case.unmigrated().is_none() || case.is_report_only(settings));
-            pending.extend(cases.into_iter().map(note));
+            findings.retain(|finding| {
+                finding.unmigrated().is_none() || finding.is_report_only(settings)
+            });
+            pending.extend(findings.into_iter().map(note));
             unmigrated.extend(left);
         }
         for (source, revision) in revisions(sources, &edits)? {
@@ -105,7 +118,7 @@ fn run_stages(
     }
     Ok((
         locate::findings(pending, sources),
-        census.unwrap_or_default(),
+        counts.unwrap_or_default(),
     ))
 }
 
@@ -128,17 +141,17 @@ fn revisions(sources: &[Source], edits: &Plan) -> Result<Vec<(usize, Revision)>,
     revisions.into_iter().collect()
 }
 
-fn conclude(mut findings: Vec<Finding>, census: Census, intent: Intent) -> Outcome {
+fn conclude(mut findings: Vec<Finding>, counts: InputCounts, mode: RunMode) -> Outcome {
     let has_error = findings.iter().any(|it| it.severity() == Severity::Error);
-    let is_repaired = intent == Intent::Fix || (intent == Intent::Filter && !has_error);
+    let is_repaired = mode == RunMode::Fix || (mode == RunMode::Filter && !has_error);
     for finding in findings
         .iter_mut()
         .filter(|it| it.is_repaired() && !is_repaired)
     {
         finding.status = Status::Repairable;
     }
-    let fails_check = |finding: &Finding| match intent {
-        Intent::Check { strict } => {
+    let fails_check = |finding: &Finding| match mode {
+        RunMode::Check { strict } => {
             finding.status == Status::Repairable
                 || (strict && finding.severity() == Severity::Warning)
         }
@@ -147,6 +160,6 @@ fn conclude(mut findings: Vec<Finding>, census: Census, intent: Intent) -> Outco
     Outcome {
         fails: has_error || findings.iter().any(fails_check),
         findings,
-        census,
+        counts,
     }
 }

@@ -5,30 +5,31 @@ use std::sync::OnceLock;
 
 use kube_core::GroupVersion;
 
-use super::case::Case;
+use super::planned_finding::PlannedFinding;
 use crate::error::{Cause, Error};
 use crate::finding::{Excerpt, Finding, Location, ObjectRef, Status};
-use crate::input::{Input, Origin, Provenance, Source, annotation};
+use crate::input::Input;
+use crate::source::{DocumentPath, Source, SourceKind, annotation};
 use crate::yaml::{Cursor, Index, Path, Position};
 
 /// The most characters of the input that a finding carries.
 const EXCERPT: usize = 80;
 
 /// A finding that has outlived its stage, and waits for its line.
-pub(super) struct Pending {
+pub(super) struct UnlocatedFinding {
     finding: Finding,
     /// The manifest, and the field as it was before any edit.
-    field: Option<(Origin, Path)>,
+    field: Option<(DocumentPath, Path)>,
 }
 
-impl Pending {
-    pub fn new(case: Case, input: &Input, sources: &[Source]) -> Self {
-        let status = if case.repairs() {
+impl UnlocatedFinding {
+    pub fn new(finding: PlannedFinding, input: &Input, sources: &[Source]) -> Self {
+        let status = if finding.repairs() {
             Status::Repaired
         } else {
             Status::Reported
         };
-        let located = case.site.map(|site| {
+        let located = finding.site.map(|site| {
             let manifest = input.manifest(site.manifest);
             let origin = manifest.origin.clone();
             let whole = origin.path.join(site.path.steps());
@@ -36,7 +37,7 @@ impl Pending {
             let field = traced.steps().strip_prefix(origin.path.steps());
             let field = field.map_or(site.path, |steps| Path::default().join(steps));
 
-            let object = case.defect.object.or(input.written(site.manifest));
+            let object = finding.defect.object.or(input.written(site.manifest));
             let index = [
                 "internal.config.kubernetes.io/index",
                 "config.kubernetes.io/index",
@@ -58,11 +59,11 @@ impl Pending {
         });
         let (location, field) = located.unzip();
         let finding = Finding {
-            rule: case.rule,
-            gravity: case.defect.severity,
+            rule: finding.rule,
+            unrepaired_severity: finding.defect.severity,
             status,
-            explanation: case.defect.explanation,
-            withheld: case.withheld,
+            explanation: finding.defect.explanation,
+            blocked_by: finding.blocked_by,
             location,
             message: OnceLock::new(),
         };
@@ -71,26 +72,28 @@ impl Pending {
 }
 
 /// The findings in the order of the input.
-pub(super) fn findings(pending: Vec<Pending>, sources: &[Source]) -> Vec<Finding> {
+pub(super) fn findings(pending: Vec<UnlocatedFinding>, sources: &[Source]) -> Vec<Finding> {
     let mut indices: HashMap<_, Index> = HashMap::new();
-    let placed = pending.into_iter().map(|Pending { mut finding, field }| {
-        let place = field.map(|(origin, field)| {
-            let index = indices.entry((origin.source, origin.document)).or_default();
-            let root = sources[origin.source].stream.original(origin.document);
-            let manifest = index.at(root, &origin.path);
-            if let Some(object) = finding.location.as_mut().and_then(|it| it.object.as_mut())
-                && let Some(Ok(written)) = manifest
-                    .get("apiVersion")
-                    .as_str()
-                    .map(str::parse::<GroupVersion>)
-            {
-                object.gvk = written.with_kind(&object.gvk.kind);
-            }
-            let (offset, text) = index.locate(manifest, &field);
-            (origin.source, offset, text)
+    let placed = pending
+        .into_iter()
+        .map(|UnlocatedFinding { mut finding, field }| {
+            let place = field.map(|(origin, field)| {
+                let index = indices.entry((origin.source, origin.document)).or_default();
+                let root = sources[origin.source].stream.original(origin.document);
+                let manifest = index.at(root, &origin.path);
+                if let Some(object) = finding.location.as_mut().and_then(|it| it.object.as_mut())
+                    && let Some(Ok(written)) = manifest
+                        .get("apiVersion")
+                        .as_str()
+                        .map(str::parse::<GroupVersion>)
+                {
+                    object.gvk = written.with_kind(&object.gvk.kind);
+                }
+                let (offset, text) = index.locate(manifest, &field);
+                (origin.source, offset, text)
+            });
+            (place, finding)
         });
-        (place, finding)
-    });
     let mut placed: Vec<_> = placed.collect();
     placed.sort_by_key(|(place, _)| place.map(|(source, offset, _)| (source, offset)));
 
@@ -100,7 +103,7 @@ pub(super) fn findings(pending: Vec<Pending>, sources: &[Source]) -> Vec<Finding
         .collect();
     let findings = placed.into_iter().map(|(place, mut finding)| {
         if let Some(((source, offset, text), location)) = place.zip(finding.location.as_mut())
-            && !matches!(sources[source].provenance, Provenance::ResourceList)
+            && !matches!(sources[source].kind, SourceKind::ResourceList)
         {
             let Position { line, column } = cursors[source].position(offset);
             let text = text.chars().take_while(|it| !matches!(it, '\n' | '\r'));
@@ -113,7 +116,7 @@ pub(super) fn findings(pending: Vec<Pending>, sources: &[Source]) -> Vec<Finding
 }
 
 /// The error for a finding that ends the run.
-pub(super) fn refusal(pending: Pending, sources: &[Source]) -> Error {
+pub(super) fn refusal(pending: UnlocatedFinding, sources: &[Source]) -> Error {
     let Finding {
         location,
         explanation,

@@ -1,12 +1,12 @@
 //! Runs the rules in stages, makes their repairs, and decides whether the run fails.
 
-mod case;
 mod driver;
+mod input_findings;
 mod locate;
 mod plan;
+mod planned_finding;
 mod policy;
-mod remarks;
 
-pub use driver::{Intent, Outcome, run};
+pub use driver::{Outcome, RunMode, run};
+pub use input_findings::on_files;
 pub use policy::{amend_settings, resolve_settings};
-pub use remarks::on_files;

@@ -1,9 +1,9 @@
 //! `skip`, `reportOnly`, the skip annotation, and hooks that are never applied.
 
-use crate::bundle::Object;
 use crate::error::Error;
 use crate::finding::Severity;
 use crate::input::is_ignored_by_argo_cd;
+use crate::k8s::Object;
 use crate::rules::{Defect, RULES};
 use crate::settings::{Deployer, Layer, RuleSelector, Settings};
 
@@ -19,7 +19,7 @@ pub(super) fn rule_names() -> Vec<&'static str> {
 
 /// Reads the layers in order, each winning over those before it.
 pub fn resolve_settings(layers: impl IntoIterator<Item = Layer>) -> Result<Settings, Error> {
-    Ok(Settings::default().under(layers, &rule_names())?)
+    Ok(Settings::default().with_layers(layers, &rule_names())?)
 }
 
 /// The settings with some more, each a name and a value.
@@ -28,7 +28,7 @@ pub fn amend_settings(settings: &Settings, extra: &[(&str, String)]) -> Result<S
     for (name, value) in extra {
         layer.set("settings", name, value.as_str());
     }
-    Ok(settings.clone().under([layer], &rule_names())?)
+    Ok(settings.clone().with_layers([layer], &rule_names())?)
 }
 
 /// Whether no repair of this rule is made to the object.
@@ -46,7 +46,7 @@ pub(super) fn only_reports(rule: &str, object: Option<&Object>, settings: &Setti
 }
 
 /// An object that the deployer never applies cannot fail an install, so it has no errors.
-pub(super) fn excuse<'a>(defect: Defect<'a>, settings: &Settings) -> Defect<'a> {
+pub(super) fn downgrade_unapplied_hook<'a>(defect: Defect<'a>, settings: &Settings) -> Defect<'a> {
     let is_never_applied = settings.deployer == Some(Deployer::ArgoCd)
         && defect.object.is_some_and(is_ignored_by_argo_cd);
     if is_never_applied && defect.severity == Severity::Error && defect.edits.is_empty() {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::bundle::Identity;
+use crate::k8s::Identity;
 
 /// A file, and what in it a rule may rely on.
 pub struct Leaf<'a> {

@@ -7,45 +7,49 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::alternatives::{self, Leaf};
-use super::build::{Build, Kustomize, Part};
-use super::kustomization::Kustomization;
-use super::paths;
-use super::purpose::Purpose;
-use super::tie::Tie;
-use crate::bundle::Object;
-use crate::kinds::Kind;
+use crate::k8s::{Kind, Object};
+use crate::kustomize::{Build, BuiltResource, Kustomization, Kustomize, Transform};
+use crate::source::{ManifestType, paths};
 
 /// Objects are given by the indices of their manifests.
 #[derive(Default)]
-pub struct Environment<'a> {
+pub struct EnvironmentMembers<'a> {
     /// The manifest of the kustomization that builds it.
     pub kustomization: Option<usize>,
     pub build: Build<'a>,
     /// The objects that it answers for beside those of its build.
-    pub residents: Vec<usize>,
+    pub own_objects: Vec<usize>,
     /// The objects that it may refer to, and another environment answers for.
-    pub guests: Vec<usize>,
+    pub context_objects: Vec<usize>,
 }
 
-impl Environment<'_> {
+impl EnvironmentMembers<'_> {
     fn members(&self) -> impl Iterator<Item = usize> {
-        let built = self.build.parts.iter().map(|part| part.manifest);
-        built.chain(self.residents.iter().chain(&self.guests).copied())
+        let built = self.build.parts.iter().map(|resource| resource.manifest);
+        built.chain(
+            self.own_objects
+                .iter()
+                .chain(&self.context_objects)
+                .copied(),
+        )
     }
 }
 
-/// `ties` gains those of every build, also of one that is no environment of its own.
+/// `transforms` gains those of every build, also of one that is no environment of its own.
 pub fn environments<'a>(
     kustomize: &Kustomize<'_, 'a>,
-    ties: &mut Vec<(usize, Tie<'a>)>,
-) -> Vec<Environment<'a>> {
+    transforms: &mut Vec<(usize, Transform<'a>)>,
+) -> Vec<EnvironmentMembers<'a>> {
     let Kustomize { tree, objects, .. } = kustomize;
     let objects_in = |file: usize| {
         let manifests = tree.inventory.files[file].manifests.iter().copied();
-        manifests.filter(|it| kustomize.purposes[*it] == Purpose::Object)
+        manifests.filter(|it| kustomize.types[*it] == ManifestType::Object)
     };
-    let mut builds = builds(kustomize, ties);
-    let built: HashSet<_> = builds.values().flat_map(Environment::members).collect();
+    let mut builds = builds(kustomize, transforms);
+    let built: HashSet<_> = builds
+        .values()
+        .flat_map(EnvironmentMembers::members)
+        .collect();
 
     // A file in an overlay's folder belongs to it even if it is not listed yet.
     let mut loose = Vec::new();
@@ -54,7 +58,7 @@ pub fn environments<'a>(
         let overlay = paths::folders(&file.path).find(is_apart);
         match overlay.and_then(|folder| builds.get_mut(folder)) {
             Some(overlay) => overlay
-                .residents
+                .own_objects
                 .extend(objects_in(index).filter(|it| !built.contains(it))),
             None => loose.push(Leaf {
                 file: index,
@@ -83,18 +87,18 @@ pub fn environments<'a>(
 
     let plain = combinations.iter().map(|files| {
         let members = files.iter().copied().flat_map(objects_in);
-        let (guests, residents) = members.partition(|it| built.contains(it));
-        Environment {
-            residents,
-            guests,
-            ..Environment::default()
+        let (context_objects, own_objects) = members.partition(|it| built.contains(it));
+        EnvironmentMembers {
+            own_objects,
+            context_objects,
+            ..EnvironmentMembers::default()
         }
     });
     let builds = builds
         .into_values()
-        .filter(|it| it.members().next().is_some() || !it.build.doubts.is_empty());
-    let builds = builds.map(|environment| Environment {
-        guests: everywhere.clone(),
+        .filter(|it| it.members().next().is_some() || !it.build.unresolved_patches.is_empty());
+    let builds = builds.map(|environment| EnvironmentMembers {
+        context_objects: everywhere.clone(),
         ..environment
     });
     let mut environments: Vec<_> = plain.chain(builds).collect();
@@ -110,14 +114,14 @@ fn is_apart(kustomization: &Kustomization) -> bool {
 
 /// Whether two of its identity are a sign of two environments. A Namespace is often just repeated.
 fn is_contested(object: &Object) -> bool {
-    object.lasts() && object.kind.is_some_and(|kind| !kind.is_workload())
+    object.is_permanent() && object.kind.is_some_and(|kind| !kind.is_workload())
 }
 
 /// By folder: each overlay and component, and each outermost kustomization whose patches matter.
 fn builds<'b, 'a>(
     kustomize: &Kustomize<'b, 'a>,
-    ties: &mut Vec<(usize, Tie<'a>)>,
-) -> BTreeMap<&'b str, Environment<'a>> {
+    transforms: &mut Vec<(usize, Transform<'a>)>,
+) -> BTreeMap<&'b str, EnvironmentMembers<'a>> {
     let kustomizations = &kustomize.tree.kustomizations;
     let listed: HashSet<_> = kustomizations
         .values()
@@ -130,15 +134,16 @@ fn builds<'b, 'a>(
             (true, true) if kustomization.is_component() => Build::default(),
             _ => kustomize.build(*kustomization),
         };
-        let has_patches = build.parts.iter().any(Part::is_patched) || !build.doubts.is_empty();
-        ties.append(&mut build.ties);
-        let environment = Environment {
+        let has_patches = build.parts.iter().any(BuiltResource::is_patched)
+            || !build.unresolved_patches.is_empty();
+        transforms.append(&mut build.transforms);
+        let environment = EnvironmentMembers {
             kustomization: kustomize.tree.inventory.files[kustomization.manifest.file]
                 .manifests
                 .first()
                 .copied(),
             build,
-            ..Environment::default()
+            ..EnvironmentMembers::default()
         };
         (has_patches || is_apart(kustomization)).then_some((*folder, environment))
     });
@@ -147,14 +152,14 @@ fn builds<'b, 'a>(
 
 /// Where a binding's role is only in other environments, it becomes a guest: to lose the reference
 /// would hide a missing grant.
-fn lend_roles(environments: &mut [Environment], kustomize: &Kustomize) {
+fn lend_roles(environments: &mut [EnvironmentMembers], kustomize: &Kustomize) {
     let objects = kustomize.objects;
     let as_role = |index: usize| {
         let kind = objects[index].kind.filter(|kind| Kind::is_role(*kind))?;
         Some((kind, objects[index].name))
     };
     let mut roles: HashMap<_, Vec<_>> = HashMap::new();
-    for index in (0..objects.len()).filter(|it| kustomize.purposes[*it] == Purpose::Object) {
+    for index in (0..objects.len()).filter(|it| kustomize.types[*it] == ManifestType::Object) {
         if let Some(role) = as_role(index) {
             roles.entry(role).or_default().push(index);
         }
@@ -168,6 +173,6 @@ fn lend_roles(environments: &mut [Environment], kustomize: &Kustomize) {
             .filter(|it| present.insert(*it))
             .filter_map(|it| roles.get(&it));
         let lent: Vec<_> = lent.flatten().copied().collect();
-        environment.guests.extend(lent);
+        environment.context_objects.extend(lent);
     }
 }

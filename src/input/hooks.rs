@@ -1,6 +1,6 @@
 //! When Helm and Argo CD have an object in the cluster.
 
-use crate::bundle::{Object, Presence};
+use crate::k8s::{HookLifetime, Object};
 
 /// The phases that an install or an upgrade does not go through.
 const HELM_ASIDE: [&str; 7] = [
@@ -26,18 +26,18 @@ pub fn is_ignored_by_argo_cd(object: &Object) -> bool {
         .unwrap_or(false)
 }
 
-pub fn presence(object: &Object) -> Presence {
+pub fn lifetime(object: &Object) -> HookLifetime {
     let under = |hook, policy, aside: &[&str], on_success| {
         object.list(hook).next()?;
         let is_aside = |phase: &str| aside.iter().any(|it| it.eq_ignore_ascii_case(phase));
         let is_on_success = |it: &str| it.eq_ignore_ascii_case(on_success);
         if object.list(hook).all(is_aside) {
-            Some(Presence::Aside)
+            Some(HookLifetime::NotOnInstall)
         } else {
             object
                 .list(policy)
                 .any(is_on_success)
-                .then_some(Presence::DuringSync)
+                .then_some(HookLifetime::DeletedAfterSync)
         }
     };
     let argo = under(
@@ -54,5 +54,5 @@ pub fn presence(object: &Object) -> Presence {
             "hook-succeeded",
         )
     };
-    argo.or_else(helm).unwrap_or(Presence::Lasting)
+    argo.or_else(helm).unwrap_or(HookLifetime::Permanent)
 }

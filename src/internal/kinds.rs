@@ -1,6 +1,6 @@
 //! The table of kinds, for comparing it with a server's discovery.
 
-use crate::kinds::{Builtin, KubernetesVersion};
+use crate::k8s::{Builtin, KubernetesVersion};
 
 /// One version of one built-in kind.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,9 +17,9 @@ pub struct ApiResource {
 
 /// What the table says that Kubernetes 1.`minor` has, with every API turned on.
 pub fn api_resources(minor: u16) -> Vec<ApiResource> {
-    let release = KubernetesVersion::v1(minor);
+    let cluster = KubernetesVersion::v1(minor);
     let resources = Builtin::all().iter().flat_map(|builtin| {
-        let lifetimes = builtin.versions.iter().filter(|it| it.includes(release));
+        let lifetimes = builtin.versions.iter().filter(|it| it.includes(cluster));
         lifetimes.map(|it| ApiResource {
             api_version: kube_core::GroupVersion::gv(builtin.group, it.version).api_version(),
             kind: builtin.kind.to_owned(),

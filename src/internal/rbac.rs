@@ -3,9 +3,10 @@
 use typed_arena::Arena;
 
 use crate::error::Error;
-use crate::input::{Input, Source};
-use crate::kinds::GroupResource;
-use crate::rbac::{Account, Permissions, Rbac, Scope, Subject};
+use crate::input::Input;
+use crate::k8s::GroupResource;
+use crate::k8s::rbac::{Account, Permissions, Rbac, Scope, Subject};
+use crate::source::Source;
 use crate::yaml::Text;
 
 /// A question for the RBAC model, in the terms of a SubjectAccessReview.
@@ -29,7 +30,7 @@ pub fn permits(manifests: &str, requests: &[Request]) -> Result<Vec<bool>, Error
         Arena::new(),
     );
     let input = Input::read(&sources, &arena);
-    let rbac = Rbac::new(&input.bundles()[0]);
+    let rbac = Rbac::new(&input.environments()[0]);
     let answers = requests.iter().map(|request| {
         let mut parts = request.resource.splitn(2, '/');
         let resource = GroupResource::new(&request.group, parts.next().unwrap_or_default());

@@ -2,8 +2,8 @@
 //!
 //! Nothing here knows of Kubernetes, or of any one logger.
 
-mod passage;
+mod entry;
 mod scanner;
 
-pub use passage::Passage;
+pub use entry::LogEntry;
 pub use scanner::Scanner;

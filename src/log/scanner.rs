@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::passage::Passage;
+use super::entry::LogEntry;
 
 /// How much is read at a time.
 const CHUNK: usize = 1 << 20;
@@ -61,7 +61,7 @@ impl Scanner {
     pub fn scan(
         &self,
         mut log: impl Read,
-        mut visit: impl FnMut(usize, &Passage),
+        mut visit: impl FnMut(usize, &LogEntry),
     ) -> io::Result<()> {
         let mut window = Vec::with_capacity(CHUNK + 4 * REACH);
         // Where the search goes on, and for each phrase the end of the last entry that had it.
@@ -94,7 +94,7 @@ impl Scanner {
                     let (head, tail) = (entry.start..found.start(), found.start()..entry.end);
                     visit(
                         phrase,
-                        &Passage::new(&window[earlier], &window[head], &window[tail]),
+                        &LogEntry::new(&window[earlier], &window[head], &window[tail]),
                     );
                     done[phrase] = entry.end;
                 }

@@ -2,7 +2,7 @@
 
 use super::wording::described;
 use crate::finding::{Finding, Location, Severity};
-use crate::prose::printable;
+use crate::text::printable;
 
 /// One command a finding.
 pub fn render<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {

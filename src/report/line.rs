@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::wording::{by_reason, described, remedy, sentences};
 use crate::finding::{Finding, Location, Severity};
-use crate::prose::printable;
+use crate::text::printable;
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::error::Error;
 use crate::finding::{Finding, Status};
-use crate::prose::printable;
+use crate::text::printable;
 
 /// kpt may print only four. So one of each kind comes before the repeats, and the gravest first.
 pub fn of_findings(findings: &[Finding]) -> Vec<Value> {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::finding::{Finding, Severity, Status};
-use crate::prose::count;
+use crate::text::count;
 
 /// Findings counted by severity, and again by whether they have a repair.
 #[derive(Clone, Copy, Debug, Serialize)]

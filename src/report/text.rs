@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 
 use super::wording::{by_reason, remedy, sentences};
 use crate::finding::{Finding, Severity};
-use crate::prose::printable;
+use crate::text::printable;
 
 /// The last column for which a snippet is shown. Beyond it lies minified JSON.
 const WIDEST: usize = 120;

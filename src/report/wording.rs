@@ -33,7 +33,7 @@ pub(super) fn remedy(finding: &Finding) -> Option<String> {
     let action = explanation
         .action
         .as_ref()
-        .map(|action| match &finding.withheld {
+        .map(|action| match &finding.blocked_by {
             Some(reason) => format!("To repair: {action}. Not done, because {reason}."),
             None if finding.status == Status::Repaired => format!("Repaired: {action}."),
             None => format!("To repair: {action}."),
@@ -41,7 +41,7 @@ pub(super) fn remedy(finding: &Finding) -> Option<String> {
     let caveat = explanation
         .caveat
         .clone()
-        .filter(|_| finding.withheld.is_none());
+        .filter(|_| finding.blocked_by.is_none());
     let is_in_file = finding
         .location
         .as_ref()

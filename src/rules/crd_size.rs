@@ -8,9 +8,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::defect::Defect;
+use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
-use super::symptom::{Lead, Symptom};
-use crate::bundle::{Crd, Object};
+use crate::k8s::{Crd, Object};
 use crate::settings::Deployer;
 use crate::yaml::{Edit, Node, Path};
 
@@ -18,13 +18,13 @@ pub const RULE: Rule = Rule {
     name: "crd-size",
     summary: "Warns of a CRD too large for client-side apply; has Argo CD apply it server-side",
     page: include_str!("../../docs/rules/crd-size.md"),
-    checks: &[(Stage::Judge, Check::Object(check))],
-    symptoms: &[
-        Symptom {
+    checks: &[(Stage::Validate, Check::Object(check))],
+    error_patterns: &[
+        ErrorPattern {
             phrase: "must have at most 262144",
             read: |_| too_long().into(),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "may not be more than 262144",
             read: |_| too_long().into(),
         },
@@ -143,16 +143,16 @@ impl io::Write for GoJsonLength {
     }
 }
 
-fn too_long() -> Lead {
+fn too_long() -> KnownError {
     let cause = "An object is too large for client-side apply. With kubectl, use \
                  `kubectl apply --server-side`; what follows is for Argo CD.";
-    Lead::new(cause, &["too-large-to-apply"]).with("deployer", "argocd")
+    KnownError::new(cause, &["too-large-to-apply"]).with("deployer", "argocd")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bundle::ObjectId;
+    use crate::k8s::ObjectId;
     use crate::yaml::Stream;
 
     #[test]

@@ -2,9 +2,8 @@
 
 use kube_core::GroupVersionKind;
 
-use crate::bundle::{Object, Premise};
 use crate::finding::{Confidence, Explanation, Severity};
-use crate::kinds::GroupResource;
+use crate::k8s::{GroupResource, Object, Precondition};
 use crate::yaml::{Edit, Path};
 
 const PAST_LIMIT: &str = "past-limit";
@@ -24,9 +23,9 @@ pub struct Defect<'a> {
     /// The type that the repair also gives the object, wherever that is said.
     pub new_type: Option<GroupVersionKind>,
     /// What no kustomization may upset, for the repair to be right.
-    pub premises: Vec<Premise>,
+    pub preconditions: Vec<Precondition>,
     /// What else is to be said, if the repair is made.
-    pub consequences: Vec<Self>,
+    pub follow_ups: Vec<Self>,
     /// Why there is no repair, as a clause. It is not reported here, but handed on to the judge.
     pub refusal: Option<String>,
 }
@@ -46,8 +45,8 @@ impl<'a> Defect<'a> {
             edits: Vec::new(),
             beside: None,
             new_type: None,
-            premises: Vec::new(),
-            consequences: Vec::new(),
+            preconditions: Vec::new(),
+            follow_ups: Vec::new(),
             refusal: None,
         }
     }
@@ -85,21 +84,18 @@ impl<'a> Defect<'a> {
         self
     }
 
-    pub fn retypes(self, to: GroupVersionKind) -> Self {
+    pub fn sets_api_version(self, to: GroupVersionKind) -> Self {
         let new_type = Some(to);
         Self { new_type, ..self }
     }
 
-    pub fn rests_on(mut self, premises: impl IntoIterator<Item = Premise>) -> Self {
-        self.premises.extend(premises);
+    pub fn requires(mut self, preconditions: impl IntoIterator<Item = Precondition>) -> Self {
+        self.preconditions.extend(preconditions);
         self
     }
 
-    pub fn entails(self, consequences: Vec<Self>) -> Self {
-        Self {
-            consequences,
-            ..self
-        }
+    pub fn with_follow_ups(self, follow_ups: Vec<Self>) -> Self {
+        Self { follow_ups, ..self }
     }
 
     pub fn refuse(self, reason: String) -> Self {

@@ -1,10 +1,9 @@
 //! Keeps validating webhooks from blocking every delete on clusters older than 1.15.
 
 use super::defect::Defect;
+use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
-use super::symptom::{Lead, Symptom};
-use crate::bundle::{Object, Webhook};
-use crate::kinds::Kind;
+use crate::k8s::{Kind, Object, Webhook};
 use crate::yaml::{Edit, Node, Path};
 
 pub const RULE: Rule = Rule {
@@ -12,12 +11,12 @@ pub const RULE: Rule = Rule {
     summary: "Below 1.15, takes DELETE from webhooks that would refuse every delete",
     page: include_str!("../../docs/rules/delete-webhook.md"),
     checks: &[(Stage::Repair, Check::Object(check))],
-    symptoms: &[Symptom {
+    error_patterns: &[ErrorPattern {
         phrase: "there is no content to decode",
         read: |_| {
             let cause =
                 "Below Kubernetes 1.15 a webhook gets no old object on DELETE, and refuses it.";
-            Lead::new(cause, &["deletes-refused"])
+            KnownError::new(cause, &["deletes-refused"])
                 .with("kubernetesVersion", "1.14")
                 .into()
         },

@@ -5,17 +5,17 @@ mod ca_bundle;
 mod crd_size;
 mod defect;
 mod delete_webhook;
+mod error_pattern;
 pub mod finalizers_rbac;
 mod openshift_scc;
 mod preserve_unknown_fields;
 mod removed_api;
 mod rule;
-mod symptom;
 mod webhook_wiring;
 
 pub use defect::Defect;
+pub use error_pattern::{ErrorPattern, KnownError, LogMatch, OwnerRefError, Remedy};
 pub use rule::{Check, Context, Rule, Stage};
-pub use symptom::{Clue, Cure, Lead, OwnerLead, Symptom};
 
 /// Every rule. Within a stage their order changes nothing.
 pub const RULES: &[Rule] = &[

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use super::defect::Defect;
+use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
-use super::symptom::{Lead, Symptom};
-use crate::bundle::{Bundle, Crd, CrdVersion, Object, olm_conversions};
 use crate::finding::Severity;
-use crate::kinds::Kind;
+use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, olm_conversions};
 use crate::schema::{self, Cost, Obstacle};
 use crate::settings::{Deployer, PreserveUnknownFieldsPolicy as Policy, UnknownFields};
 use crate::yaml::{Edit, Node, Path};
@@ -19,26 +18,26 @@ pub const RULE: Rule = Rule {
     checks: &[
         (Stage::Repair, Check::Object(repair)),
         (Stage::Repair, Check::Environment(converted_by_olm)),
-        (Stage::Judge, Check::Object(judge)),
+        (Stage::Validate, Check::Object(judge)),
     ],
-    symptoms: &[
-        Symptom {
+    error_patterns: &[
+        ErrorPattern {
             phrase: "must be None if spec.preserveUnknownFields is true",
             read: |_| preserves().into(),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "spec.preserveUnknownFields: Invalid value: true",
             read: |_| preserves().into(),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "must be empty to be structural",
             read: |_| not_structural().into(),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "must not be empty for specified",
             read: |_| not_structural().into(),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "must not be empty at the root",
             read: |_| not_structural().into(),
         },
@@ -75,16 +74,19 @@ fn v1beta1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Option<Defect<'a>> {
 }
 
 /// OLM adds the conversion when it installs the operator, so the CRD itself does not show it.
-fn converted_by_olm<'a>(cx: &Context, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
-    let releases = bundle.all(Kind::ClusterServiceVersion);
+fn converted_by_olm<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let releases = environment.all(Kind::ClusterServiceVersion);
     let converted: HashSet<_> = releases.flat_map(olm_conversions).collect();
-    let crds = bundle.residents().filter_map(Crd::new).filter(|crd| {
-        let field = crd.spec.get("preserveUnknownFields");
-        crd.version == CrdVersion::V1beta1
-            && converted.contains(crd.object.name)
-            && crd.conversion_webhook().is_none()
-            && (field.is_unset() || field.as_bool() == Some(true))
-    });
+    let crds = environment
+        .own_objects()
+        .filter_map(Crd::new)
+        .filter(|crd| {
+            let field = crd.spec.get("preserveUnknownFields");
+            crd.version == CrdVersion::V1beta1
+                && converted.contains(crd.object.name)
+                && crd.conversion_webhook().is_none()
+                && (field.is_unset() || field.as_bool() == Some(true))
+        });
     let problem = "A ClusterServiceVersion has OLM add Webhook conversion to this CRD, and OLM \
                    fails the install unless the field is false.";
     let defects = crds.map(|crd| {
@@ -192,7 +194,7 @@ fn judge<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
     defects.collect()
 }
 
-fn preserves() -> Lead {
+fn preserves() -> KnownError {
     let cause = "A CRD preserves unknown fields where the server does not allow it.";
     let codes = &[
         "conversion-needs-false",
@@ -200,11 +202,11 @@ fn preserves() -> Lead {
         "upgrade-needs-false",
         "false-left-out",
     ];
-    Lead::new(cause, codes).or_with("preserveUnknownFieldsPolicy", "explicit")
+    KnownError::new(cause, codes).or_with("preserveUnknownFieldsPolicy", "explicit")
 }
 
-fn not_structural() -> Lead {
-    Lead::new(
+fn not_structural() -> KnownError {
+    KnownError::new(
         "A CRD that prunes has a schema that is not structural.",
         &["schema-refused"],
     )

@@ -4,11 +4,10 @@ use kube_core::GroupVersionKind;
 
 use super::api_migration;
 use super::defect::Defect;
+use super::error_pattern::{ErrorPattern, KnownError, LogMatch, unfound_kind, unmatched_kind};
 use super::rule::{Check, Context, Rule, Stage};
-use super::symptom::{Clue, Lead, Symptom, unfound_kind, unmatched_kind};
-use crate::bundle::Object;
 use crate::finding::Severity;
-use crate::kinds::{self, Builtin, KubernetesVersion};
+use crate::k8s::{Builtin, KubernetesVersion, NEWEST, Object};
 use crate::settings::Platform;
 use crate::yaml::Path;
 
@@ -17,17 +16,17 @@ pub const RULE: Rule = Rule {
     summary: "Fails on an API version that the declared target does not serve",
     page: include_str!("../../docs/rules/removed-api.md"),
     checks: &[(
-        Stage::Judge,
+        Stage::Validate,
         Check::Object(|cx, it| check(cx, it).into_iter().collect()),
     )],
-    symptoms: &[
-        Symptom {
+    error_patterns: &[
+        ErrorPattern {
             phrase: "no matches for kind",
-            read: |passage| unserved(&unmatched_kind(passage)?),
+            read: |entry| unserved(&unmatched_kind(entry)?),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "The Kubernetes API could not find",
-            read: |passage| unserved(&unfound_kind(passage)?),
+            read: |entry| unserved(&unfound_kind(entry)?),
         },
     ],
 };
@@ -92,7 +91,7 @@ fn misplaced(
 ) -> Option<GroupVersionKind> {
     // The table does not have every alpha, nor releases to come, nor OpenShift's old core kinds.
     let may_exist = gvk.version.contains("alpha")
-        || target > kinds::NEWEST
+        || target > NEWEST
         || (gvk.group.is_empty() && cx.settings.platform == Some(Platform::OpenShift));
     let is_own_group = |it: &Builtin| it.group == gvk.group && !it.versions.is_empty();
     let current = Builtin::current(gvk, target).filter(|_| !may_exist)?;
@@ -100,12 +99,12 @@ fn misplaced(
 }
 
 /// The same words come for a custom resource whose CRD is not there yet.
-fn unserved(gvk: &GroupVersionKind) -> Option<Clue> {
+fn unserved(gvk: &GroupVersionKind) -> Option<LogMatch> {
     Builtin::of(gvk)?;
     if api_migration::covers(&gvk.kind) && Builtin::removal(gvk).is_some() {
         return None;
     }
-    Lead::new(
+    KnownError::new(
         format!("The cluster does not serve this version of {}.", gvk.kind),
         &["api-removed", "api-not-yet-served", "api-never-served"],
     )

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use super::defect::Defect;
-use super::symptom::Symptom;
-use crate::bundle::{Bundle, Object, ObjectId};
-use crate::kinds::KubernetesVersion;
+use super::error_pattern::ErrorPattern;
+use crate::k8s::{Environment, KubernetesVersion, Object, ObjectId};
 use crate::settings::Settings;
 use crate::yaml::Path;
 
@@ -20,7 +19,7 @@ pub struct Rule {
     pub page: &'static str,
     pub(crate) checks: &'static [(Stage, Check)],
     /// The errors by which `diagnose` and `explain` find it.
-    pub symptoms: &'static [Symptom],
+    pub error_patterns: &'static [ErrorPattern],
 }
 
 /// Each stage sees the objects as the one before it wrote them.
@@ -30,11 +29,11 @@ pub enum Stage {
     Migrate,
     Repair,
     /// Says what is still wrong with the final objects.
-    Judge,
+    Validate,
 }
 
 impl Stage {
-    pub const ALL: [Self; 3] = [Self::Migrate, Self::Repair, Self::Judge];
+    pub const ALL: [Self; 3] = [Self::Migrate, Self::Repair, Self::Validate];
 }
 
 /// A function that finds defects, by how much of the input it needs to see.
@@ -43,9 +42,9 @@ pub enum Check {
     /// One object by itself.
     Object(for<'a> fn(&Context<'a>, &'a Object<'a>) -> Vec<Defect<'a>>),
     /// The residents of one environment. Environments that share one must agree on its repair.
-    Environment(for<'a> fn(&Context<'a>, &Bundle<'a>) -> Vec<Defect<'a>>),
+    Environment(for<'a> fn(&Context<'a>, &Environment<'a>) -> Vec<Defect<'a>>),
     /// Every environment at once, for repairs that add up.
-    Input(for<'a> fn(&Context<'a>, &[Bundle<'a>]) -> Vec<Defect<'a>>),
+    Input(for<'a> fn(&Context<'a>, &[Environment<'a>]) -> Vec<Defect<'a>>),
 }
 
 pub struct Context<'a> {

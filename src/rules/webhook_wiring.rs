@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::defect::Defect;
+use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
-use super::symptom::{Clue, Lead, Symptom};
-use crate::bundle::{Bundle, ClientConfig, Crd, CrdVersion, Object, Webhook};
-use crate::kinds::Kind;
-use crate::log::Passage;
+use crate::k8s::{ClientConfig, Crd, CrdVersion, Environment, Kind, Object, Webhook};
+use crate::log::LogEntry;
 use crate::suggest;
 use crate::yaml::Path;
 
@@ -15,20 +14,20 @@ pub const RULE: Rule = Rule {
     name: "webhook-wiring",
     summary: "Warns of a webhook whose Service or Certificate is not among those in the input",
     page: include_str!("../../docs/rules/webhook-wiring.md"),
-    checks: &[(Stage::Judge, Check::Environment(check))],
-    symptoms: &[
-        Symptom {
+    checks: &[(Stage::Validate, Check::Environment(check))],
+    error_patterns: &[
+        ErrorPattern {
             phrase: "failed calling webhook",
             read: no_service,
         },
-        Symptom {
+        ErrorPattern {
             phrase: "conversion webhook for",
             read: no_service,
         },
-        Symptom {
+        ErrorPattern {
             phrase: "conversionReviewVersions: Required value",
             read: |_| {
-                Lead::new(
+                KnownError::new(
                     "A CRD has Webhook conversion without `conversionReviewVersions`.",
                     &["no-review-versions"],
                 )
@@ -39,12 +38,12 @@ pub const RULE: Rule = Rule {
     ],
 };
 
-fn check<'a>(_: &Context, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
+fn check<'a>(_: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let mut defects = Vec::new();
-    let mut services = Referents::new(bundle, Kind::Service);
-    let mut certificates = Referents::new(bundle, Kind::Certificate);
-    for object in bundle
-        .residents()
+    let mut services = Referents::new(environment, Kind::Service);
+    let mut certificates = Referents::new(environment, Kind::Certificate);
+    for object in environment
+        .own_objects()
         .filter(|it| it.kind.is_some_and(Kind::has_webhooks))
     {
         let crd = Crd::new(object);
@@ -105,7 +104,7 @@ const NEIGHBOURS: usize = 24;
 
 /// The objects of one kind that references may mean.
 struct Referents<'b, 'a> {
-    bundle: &'b Bundle<'a>,
+    environment: &'b Environment<'a>,
     kind: Kind,
     names: BTreeSet<String>,
     /// Many webhooks make the same mistake, and the search for the nearest name is not cheap.
@@ -113,13 +112,13 @@ struct Referents<'b, 'a> {
 }
 
 impl<'b, 'a> Referents<'b, 'a> {
-    fn new(bundle: &'b Bundle<'a>, kind: Kind) -> Self {
+    fn new(environment: &'b Environment<'a>, kind: Kind) -> Self {
         Self {
-            bundle,
+            environment,
             kind,
-            names: bundle
+            names: environment
                 .all(kind)
-                .filter(|it| it.lasts())
+                .filter(|it| it.is_permanent())
                 .map(|it| qualified(it.namespace, it.name))
                 .collect(),
             nearest: HashMap::new(),
@@ -136,7 +135,7 @@ impl<'b, 'a> Referents<'b, 'a> {
         let written = qualified(namespace.filter(|it| !it.is_empty()), name);
         if self.names.is_empty()
             || is_placeholder(&written)
-            || self.bundle.names.has(from, self.kind, namespace, name)
+            || self.environment.names.has(from, self.kind, namespace, name)
         {
             return None;
         }
@@ -168,15 +167,15 @@ fn is_placeholder(name: &str) -> bool {
     name.contains('$') || (name.contains('_') && name.contains(char::is_uppercase))
 }
 
-fn no_service(passage: &Passage) -> Option<Clue> {
+fn no_service(entry: &LogEntry) -> Option<LogMatch> {
     // A line may be folded anywhere, and its quotes escaped.
-    let text = passage
+    let text = entry
         .after()
         .replace(|it: char| it.is_whitespace() || it == '\\', "");
     let (_, name) = text.split_once("service\"")?;
     name.split_once('"')
         .filter(|(_, rest)| rest.starts_with("notfound"))?;
-    Lead::new(
+    KnownError::new(
         "A webhook names a Service that is not in the cluster.",
         &["service-not-found"],
     )

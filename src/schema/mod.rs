@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 pub use walk::{Cost, Obstacle};
 
-use crate::bundle::Crd;
+use crate::k8s::Crd;
 use crate::yaml::{Edit, Node};
 use walk::Walk;
 

@@ -7,7 +7,7 @@ use super::keywords::{
     is_int_or_string,
 };
 use super::walk::{Cost, DROP, Walk};
-use crate::bundle::RootSchema;
+use crate::k8s::RootSchema;
 use crate::yaml::{Edit, Node};
 
 const SUPPLY: &str = "supply a missing schema or `type`";

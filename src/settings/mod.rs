@@ -18,5 +18,5 @@ pub use owner::Owner;
 pub use resolve::Error;
 pub use schema::json_schema;
 pub use selector::RuleSelector;
-pub use table::{SETTINGS, Takes, flag};
+pub use table::{SETTINGS, ValueType, flag};
 pub use values::Settings;

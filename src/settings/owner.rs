@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use kube_core::Version;
 
-use crate::kinds::{GroupResource, plural};
+use crate::k8s::{GroupResource, plural};
 
 /// `resource[.group][=[namespace/]serviceaccount]`
 #[derive(Clone, Debug)]

@@ -6,15 +6,15 @@ use serde_json::Value;
 
 use super::choices::{CaBundlePolicy, Mode};
 use super::layer::Layer;
-use super::table::{Given, SETTINGS};
+use super::table::{RawValue, SETTINGS};
 use super::values::Settings;
-use crate::prose::printable;
 use crate::suggest;
+use crate::text::printable;
 
 impl Settings {
     /// Reads the layers in order, each winning over what is before it. A value is checked even if it
     /// is overridden, and every problem is reported at once.
-    pub(crate) fn under(
+    pub(crate) fn with_layers(
         self,
         layers: impl IntoIterator<Item = Layer>,
         rules: &[&str],
@@ -28,7 +28,7 @@ impl Settings {
                     Some(_) if is_blank(&entry.value) => Ok(()),
                     Some(setting) => (setting.apply)(
                         &mut settings,
-                        &Given {
+                        &RawValue {
                             value: &entry.value,
                             rules,
                         },

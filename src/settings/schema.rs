@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::layer::API_VERSION;
-use super::table::{SETTINGS, Setting, Takes};
+use super::table::{SETTINGS, Setting, ValueType};
 
 /// The schema, as `docs/mend.schema.json` holds it.
 pub fn json_schema() -> Value {
@@ -33,15 +33,15 @@ pub fn json_schema() -> Value {
 
 fn property(setting: &Setting) -> Value {
     let description = setting.help;
-    match setting.takes {
-        Takes::Text(_) => json!({ "description": description, "type": "string" }),
-        Takes::List(form) => json!({
+    match setting.value_type {
+        ValueType::Text(_) => json!({ "description": description, "type": "string" }),
+        ValueType::List(form) => json!({
             "description": format!("{description}. Each is {form}"),
             "type": ["array", "string"],
             "items": { "type": "string" },
         }),
         // The `enum` is what editors offer; the pattern admits other letter cases.
-        Takes::Choice(words) => {
+        ValueType::Choice(words) => {
             let any_case = |letter: char| match letter {
                 'a'..='z' | 'A'..='Z' => format!(
                     "[{}{}]",

@@ -4,7 +4,7 @@ use std::fmt;
 
 use wildmatch::WildMatch;
 
-use crate::bundle::Object;
+use crate::k8s::Object;
 use crate::suggest;
 
 /// `RULE[:Kind/[namespace/]name]`, where `*` works in each part.

@@ -11,7 +11,7 @@ use super::choices::{
 };
 use super::selector::RuleSelector;
 use super::values::Settings;
-use crate::certificate;
+use crate::k8s::certificate;
 
 /// One setting.
 #[derive(Debug)]
@@ -21,13 +21,13 @@ pub struct Setting {
     /// What it means, in one sentence.
     pub help: &'static str,
     /// What it takes.
-    pub takes: Takes,
-    pub(super) apply: fn(&mut Settings, &Given) -> Result<(), String>,
+    pub value_type: ValueType,
+    pub(super) apply: fn(&mut Settings, &RawValue) -> Result<(), String>,
 }
 
 /// The values that a setting takes.
 #[derive(Clone, Copy, Debug)]
-pub enum Takes {
+pub enum ValueType {
     /// A string, of the form that this placeholder suggests.
     Text(&'static str),
     /// One of these words, in any letter case.
@@ -41,7 +41,7 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "kubernetesVersion",
         help: "The version of the target cluster, such as \"1.34\" or v1.30.4-eks-1",
-        takes: Takes::Text("VERSION"),
+        value_type: ValueType::Text("VERSION"),
         apply: |settings, given| {
             if let Value::Number(value) = given.value {
                 return Err(format!(
@@ -56,37 +56,37 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "platform",
         help: "The kind of the target cluster",
-        takes: Takes::Choice(Platform::NAMES),
+        value_type: ValueType::Choice(Platform::NAMES),
         apply: |settings, given| given.parse().map(|it| settings.platform = Some(it)),
     },
     Setting {
         name: "deployer",
         help: "What applies the manifests",
-        takes: Takes::Choice(Deployer::NAMES),
+        value_type: ValueType::Choice(Deployer::NAMES),
         apply: |settings, given| given.parse().map(|it| settings.deployer = Some(it)),
     },
     Setting {
         name: "owners",
         help: "Owners that the manifests cannot reveal, such as deployments.apps or pods=my-operator",
-        takes: Takes::List("RESOURCE[.GROUP][=[NAMESPACE/]ACCOUNT]"),
+        value_type: ValueType::List("RESOURCE[.GROUP][=[NAMESPACE/]ACCOUNT]"),
         apply: |settings, given| given.list(str::parse).map(|it| settings.owners = it),
     },
     Setting {
         name: "inferOwners",
         help: "How sure a guess at an owner must be to earn a grant",
-        takes: Takes::Choice(InferOwners::NAMES),
+        value_type: ValueType::Choice(InferOwners::NAMES),
         apply: |settings, given| given.parse().map(|it| settings.infer_owners = it),
     },
     Setting {
         name: "caBundlePolicy",
         help: "When a conversion webhook gets a placeholder caBundle",
-        takes: Takes::Choice(CaBundlePolicy::NAMES),
+        value_type: ValueType::Choice(CaBundlePolicy::NAMES),
         apply: |settings, given| given.parse().map(|it| settings.ca_bundle_policy = it),
     },
     Setting {
         name: "caCertificate",
         help: "A real CA for conversion webhooks that have no injector, as PEM, plain or base64",
-        takes: Takes::Text("PEM"),
+        value_type: ValueType::Text("PEM"),
         apply: |settings, given| {
             certificate::encode_authority(text(given.value)?)
                 .map(|it| settings.ca_certificate = Some(it))
@@ -95,7 +95,7 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "preserveUnknownFieldsPolicy",
         help: "Whether a v1 CRD says `preserveUnknownFields: false` or leaves the field out",
-        takes: Takes::Choice(PreserveUnknownFieldsPolicy::NAMES),
+        value_type: ValueType::Choice(PreserveUnknownFieldsPolicy::NAMES),
         apply: |settings, given| {
             given
                 .parse()
@@ -105,13 +105,13 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "unknownFields",
         help: "What happens to fields outside the schema when preserveUnknownFields becomes false",
-        takes: Takes::Choice(UnknownFields::NAMES),
+        value_type: ValueType::Choice(UnknownFields::NAMES),
         apply: |settings, given| given.parse().map(|it| settings.unknown_fields = it),
     },
     Setting {
         name: "webhookSideEffects",
         help: "What a migrated webhook declares when it said Unknown, Some or nothing",
-        takes: Takes::Choice(SideEffects::NAMES),
+        value_type: ValueType::Choice(SideEffects::NAMES),
         apply: |settings, given| {
             given
                 .parse()
@@ -121,25 +121,25 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "fixedIds",
         help: "What happens to user and group IDs that OpenShift refuses",
-        takes: Takes::Choice(FixedIds::NAMES),
+        value_type: ValueType::Choice(FixedIds::NAMES),
         apply: |settings, given| given.parse().map(|it| settings.fixed_ids = it),
     },
     Setting {
         name: "reportOnly",
         help: "Findings to report as warnings, and neither repair nor fail on",
-        takes: Takes::List(SELECTOR),
+        value_type: ValueType::List(SELECTOR),
         apply: |settings, given| given.selectors().map(|it| settings.report_only = it),
     },
     Setting {
         name: "skip",
         help: "Findings to neither report nor repair",
-        takes: Takes::List(SELECTOR),
+        value_type: ValueType::List(SELECTOR),
         apply: |settings, given| given.selectors().map(|it| settings.skip = it),
     },
     Setting {
         name: "mode",
         help: "What to do with the items of a ResourceList",
-        takes: Takes::Choice(Mode::NAMES),
+        value_type: ValueType::Choice(Mode::NAMES),
         apply: |settings, given| given.parse().map(|it| settings.mode = it),
     },
 ];
@@ -156,13 +156,13 @@ pub fn flag(name: &str) -> String {
 }
 
 /// A value as the user gave it.
-pub(super) struct Given<'a> {
+pub(super) struct RawValue<'a> {
     pub value: &'a Value,
     /// The rules that a selector may name.
     pub rules: &'a [&'a str],
 }
 
-impl Given<'_> {
+impl RawValue<'_> {
     fn parse<T: FromStr<Err = String>>(&self) -> Result<T, String> {
         text(self.value)?.parse()
     }

@@ -6,7 +6,7 @@ use super::choices::{
 };
 use super::owner::Owner;
 use super::selector::RuleSelector;
-use crate::kinds::KubernetesVersion;
+use crate::k8s::KubernetesVersion;
 
 /// What to repair, and for which cluster. The default assumes nothing about the cluster.
 #[derive(Clone, Debug, Default)]

@@ -237,9 +237,9 @@ fn end_of_entry(document: &Document, key: &str) -> usize {
 
 /// A document that is in no input, such as the result of a merge.
 #[derive(Debug)]
-pub struct Detached(Document<'static>);
+pub struct OwnedDocument(Document<'static>);
 
-impl Detached {
+impl OwnedDocument {
     /// `None` if the value is past a limit of the parser.
     pub fn new(value: &impl serde::Serialize) -> Option<Self> {
         own(serde_json::to_string(value).ok()?, 0).map(Self)

@@ -4,10 +4,9 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::repository::{Absence, Repository};
-use crate::host::argocd::CONFIG_FILE;
-use crate::host::argocd::directory::{DirectoryBlock, Sieve, is_manifest_name, may_be_manifest};
-use crate::host::files::Contents;
-use crate::input::Standing;
+use crate::argocd::CONFIG_FILE;
+use crate::argocd::directory::{DirectoryBlock, Sieve, is_manifest_name, may_be_manifest};
+use crate::source::{FileOrigin, InputFile};
 
 /// Subfolders are read even without `recurse`, to say what is left out.
 pub fn read(block: &DirectoryBlock, repository: &Repository) -> Result<Sieve> {
@@ -39,9 +38,9 @@ fn offer(sieve: &mut Sieve, name: &str, is_link: bool, repository: &Repository) 
             sieve.pass_over(name, "this link leads nowhere; commit its target");
         }
         _ => match repository.read(name) {
-            Ok(bytes) => sieve.offer(Contents {
-                standing: Standing::Found,
-                ..Contents::piped(name, bytes)
+            Ok(bytes) => sieve.offer(InputFile {
+                origin: FileOrigin::InDirectory,
+                ..InputFile::piped(name, bytes)
             })?,
             Err(error) if sieve.reaches(name) && is_manifest_name(name) => return Err(error),
             Err(_) => {}

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use walkdir::{DirEntry, WalkDir};
 
 use super::repository::{Absence, Repository};
-use crate::prose::printable;
+use crate::text::printable;
 
 #[derive(Debug)]
 pub struct Footprint<'a> {

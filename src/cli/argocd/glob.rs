@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use globset::Glob;
 
 use super::repository::{Absence, Repository};
-use crate::prose::printable;
+use crate::text::printable;
 
 pub fn is_glob(path: &str) -> bool {
     path.contains(['*', '?', '['])

@@ -10,18 +10,18 @@ use super::footprint::Footprint;
 use super::glob;
 use super::repository::{Absence, Repository};
 use super::workspace::Workspace;
-use crate::host::argocd::dependencies::{self, Dependency};
-use crate::host::argocd::helm::{Address, HelmBlock, ValueSources};
-use crate::host::argocd::{Allowed, Application, Tool};
-use crate::host::files::Contents;
-use crate::prose::printable;
+use crate::argocd::dependencies::{self, Dependency};
+use crate::argocd::helm::{Address, HelmBlock, ValueSources};
+use crate::argocd::{AdminFlags, Application, Tool};
+use crate::source::InputFile;
+use crate::text::printable;
 
 pub fn render(
     block: &HelmBlock,
     application: &Application,
     repository: &Repository,
-    allowed: Allowed,
-) -> Result<Contents> {
+    allowed: AdminFlags,
+) -> Result<InputFile> {
     let addresses = block.value_files(application, allowed)?;
     let mut values = value_files(&addresses, block.ignore_missing_value_files, repository)
         .context("parameter helm: valueFiles")?;

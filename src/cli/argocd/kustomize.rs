@@ -10,20 +10,20 @@ use super::footprint::Footprint;
 use super::glob;
 use super::repository::Repository;
 use super::workspace::Workspace;
-use crate::cli::io;
-use crate::host::argocd::kustomize::{self, KustomizeBlock};
-use crate::host::argocd::references::{self, References};
-use crate::host::argocd::{Allowed, Application, Tool};
-use crate::host::files::Contents;
-use crate::input::KUSTOMIZATION_NAMES;
-use crate::prose::printable;
+use crate::argocd::kustomize::{self, KustomizeBlock};
+use crate::argocd::references::{self, References};
+use crate::argocd::{AdminFlags, Application, Tool};
+use crate::kustomize::KUSTOMIZATION_NAMES;
+use crate::source::InputFile;
+use crate::system::io;
+use crate::text::printable;
 
 pub fn render(
     block: &KustomizeBlock,
     application: &Application,
     repository: &Repository,
-    allowed: Allowed,
-) -> Result<Contents> {
+    allowed: AdminFlags,
+) -> Result<InputFile> {
     let name = kustomization_in(&repository.folder).context(
         "parameter kustomize: the folder has no kustomization; remove the parameter, or change \
          the Application's path",

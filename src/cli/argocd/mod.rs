@@ -14,13 +14,13 @@ use anyhow::{Context, Result};
 
 use self::repository::Repository;
 use super::args::ArgocdArgs;
-use super::io;
 use super::options::Options;
 use crate::api::Mended;
+use crate::argocd::directory::DirectoryBlock;
+use crate::argocd::{self, AdminFlags, Application, CONFIG_FILE, Renderer, manifests};
 use crate::engine;
-use crate::host::argocd::directory::DirectoryBlock;
-use crate::host::argocd::{self, Allowed, Application, CONFIG_FILE, Renderer, manifests};
 use crate::settings::Settings;
+use crate::system::io;
 
 pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
     let application =
@@ -37,7 +37,7 @@ pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
     let settings = engine::resolve_settings(layers)?;
 
     argocd::refuse_native_overrides(&application, |name| repository.read(name).ok())?;
-    let allowed = Allowed {
+    let allowed = AdminFlags {
         exec: args.enable_exec,
         helm: args.enable_helm,
         fetch: args.fetch_dependencies,
@@ -55,7 +55,7 @@ pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
     };
 
     options.write_report(&mended.findings, &[])?;
-    options.tell(&mended.findings)?;
+    options.print_findings(&mended.findings)?;
     match mended.output {
         Some(output) => io::print(output).map(|()| true),
         None => Ok(false),
@@ -77,7 +77,7 @@ fn mend_files(
         }
         Err(error) => {
             // They may be why there are no objects.
-            options.tell(&left_out)?;
+            options.print_findings(&left_out)?;
             Err(error.into())
         }
     }

@@ -5,9 +5,9 @@ use std::{fs, iter};
 
 use anyhow::{Context, Result};
 
-use crate::cli::io;
-use crate::host::argocd::Application;
-use crate::prose::printable;
+use crate::argocd::Application;
+use crate::system::io;
+use crate::text::printable;
 
 #[derive(Debug)]
 pub struct Repository {

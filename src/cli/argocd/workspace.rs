@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::footprint::Footprint;
-use crate::cli::io;
-use crate::cli::signals::{self, Watched};
-use crate::host::argocd::{Invocation, Tool};
-use crate::host::files::Contents;
+use crate::argocd::{Invocation, Tool};
+use crate::source::InputFile;
+use crate::system::io;
+use crate::system::signals::{self, Watched};
 
 const NO_ROOM: &str = "cannot write a temporary file; give the sidecar a writable /tmp";
 
@@ -77,7 +77,7 @@ impl Workspace {
         Ok(())
     }
 
-    pub fn run(&self, invocation: &Invocation, folder: &Path) -> Result<Contents> {
+    pub fn run(&self, invocation: &Invocation, folder: &Path) -> Result<InputFile> {
         self.attempt(invocation, folder)?.conclude()
     }
 
@@ -122,15 +122,15 @@ impl Attempt<'_> {
     }
 
     /// Passes the renderer's messages on to standard error, which Argo CD shows.
-    pub fn conclude(self) -> Result<Contents> {
+    pub fn conclude(self) -> Result<InputFile> {
         let Invocation { tool, remedy, .. } = self.invocation;
         let status = self.status;
-        io::tell(self.messages.lines())?;
+        io::eprint_lines(self.messages.lines())?;
         ensure!(
             status.success(),
             "{tool} failed as it says above ({status}); {remedy}"
         );
-        Ok(Contents::piped(
+        Ok(InputFile::piped(
             &format!("the output of {tool}"),
             self.output,
         ))

@@ -2,7 +2,7 @@
 
 use super::rewrite::{Progress, Rewrite, mappings};
 use crate::rules::rule::Context;
-use crate::yaml::{Edit, Place};
+use crate::yaml::{Edit, Field};
 
 const ACTION: &str = "nest each metric's fields under `metric` and `target`";
 
@@ -42,7 +42,7 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
             "v2 ignores its annotation {behavior}; write that as `spec.behavior`"
         ));
     }
-    rewrite.reshapes(&["spec.metrics"]);
+    rewrite.requires_unpatched(&["spec.metrics"]);
     for metric in mappings(&spec.get("metrics"))? {
         for (key, goals) in SOURCES {
             reshape(rewrite, &metric.get(key), goals)?;
@@ -53,24 +53,24 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
     Ok(())
 }
 
-fn reshape(rewrite: &mut Rewrite, source: &Place, goals: &[Goal]) -> Progress {
+fn reshape(rewrite: &mut Rewrite, source: &Field, goals: &[Goal]) -> Progress {
     let metric = source.get("metric");
-    rewrite.shift(ACTION, &source.get("metricName"), &metric.get("name"))?;
+    rewrite.move_field(ACTION, &source.get("metricName"), &metric.get("name"))?;
     for key in ["selector", "metricSelector"] {
-        rewrite.shift(ACTION, &source.get(key), &metric.get("selector"))?;
+        rewrite.move_field(ACTION, &source.get(key), &metric.get("selector"))?;
     }
     let Some((_, _, kind)) = goals.iter().find(|it| !source.node.get(it.0).is_unset()) else {
         return Ok(());
     };
     // An object metric's `target` is the object. The new one takes the name once that gives it up.
     let target = source.get("newTarget");
-    rewrite.shift(
+    rewrite.move_field(
         ACTION,
         &source.get("target"),
         &source.get("describedObject"),
     )?;
     for (old, new, _) in goals {
-        rewrite.shift(ACTION, &source.get(old), &target.get(new))?;
+        rewrite.move_field(ACTION, &source.get(old), &target.get(new))?;
     }
     let edits = [
         Edit::set(target.path.key("type"), *kind),

@@ -1,13 +1,13 @@
 //! CustomResourceDefinitions. In v1 each version has its own schema, and that schema prunes.
 
 use super::rewrite::{Progress, Rewrite, is_blank, mappings, require};
-use crate::bundle::Crd;
+use crate::k8s::Crd;
 use crate::rules::defect::Defect;
 use crate::rules::preserve_unknown_fields;
 use crate::rules::rule::Context;
 use crate::schema::{self, Cost, Obstacle};
 use crate::settings::UnknownFields;
-use crate::yaml::{Edit, Node, Path, Place};
+use crate::yaml::{Edit, Field, Node, Path};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 const COLUMNS: &str = "additionalPrinterColumns";
@@ -22,7 +22,7 @@ const SHARED: [(&str, &str); 3] = [
 pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
     let spec = rewrite.spec()?;
     let crd = Crd::new(rewrite.object).ok_or("it is no CRD")?;
-    rewrite.reshapes(&[
+    rewrite.requires_unpatched(&[
         "spec.additionalPrinterColumns",
         "spec.conversion",
         "spec.preserveUnknownFields",
@@ -41,7 +41,7 @@ pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
     for holder in versions.iter().chain([&spec]) {
         for column in mappings(&holder.get(COLUMNS))? {
             let action = "rename `JSONPath` to `jsonPath`";
-            rewrite.shift(action, &column.get("JSONPath"), &column.get("jsonPath"))?;
+            rewrite.move_field(action, &column.get("JSONPath"), &column.get("jsonPath"))?;
         }
     }
     conversion(rewrite, &crd, &spec.get("conversion"))?;
@@ -51,14 +51,14 @@ pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
 }
 
 /// The entries of `versions`, of which there is one even if the CRD has only `version`.
-fn versions<'a>(rewrite: &mut Rewrite, spec: &Place<'a>) -> Result<Vec<Place<'a>>, String> {
+fn versions<'a>(rewrite: &mut Rewrite, spec: &Field<'a>) -> Result<Vec<Field<'a>>, String> {
     let (single, list) = (spec.get("version"), spec.get("versions"));
     let versions = mappings(&list)?;
     if versions.is_empty() {
         let is_named = single.node.as_str().is_some_and(|it| !it.is_empty());
         require(is_named, &single, "and `spec.versions` name no version")?;
         let (action, only) = ("list its one version under `versions`", list.index(0));
-        rewrite.shift(action, &single, &only.get("name"))?;
+        rewrite.move_field(action, &single, &only.get("name"))?;
         let flags = ["served", "storage"].map(|key| Edit::set(only.path.key(key), true));
         rewrite.edit(action, flags);
         return Ok(vec![only]);
@@ -89,7 +89,7 @@ fn structural(
     cx: &Context,
     rewrite: &mut Rewrite,
     crd: &Crd,
-    spec: &Place,
+    spec: &Field,
 ) -> Result<bool, String> {
     let field = spec.get("preserveUnknownFields");
     let is_flag = field.node.is_unset() || field.node.as_bool().is_some();
@@ -145,13 +145,13 @@ fn structural(
 /// Moves a field of the spec into the first version, and copies it into the others.
 fn share(
     rewrite: &mut Rewrite,
-    shared: &Place,
+    shared: &Field,
     is_made: bool,
-    versions: &[Place],
+    versions: &[Field],
     key: &'static str,
 ) -> Progress {
     let action = "move what the versions share into each";
-    let is_empty = |it: &Place| is_blank(it) || (key == "schema" && holds_no_schema(it));
+    let is_empty = |it: &Field| is_blank(it) || (key == "schema" && holds_no_schema(it));
     let own = versions
         .iter()
         .map(|it| it.get(key))
@@ -179,19 +179,19 @@ fn share(
     Ok(())
 }
 
-fn holds_no_schema(validation: &Place) -> bool {
+fn holds_no_schema(validation: &Field) -> bool {
     let mut entries = validation.node.entries().into_values();
     validation.node.is_mapping() && entries.all(Node::is_unset)
 }
 
-fn conversion(rewrite: &mut Rewrite, crd: &Crd, conversion: &Place) -> Progress {
+fn conversion(rewrite: &mut Rewrite, crd: &Crd, conversion: &Field) -> Progress {
     const REVIEWS: &str = "conversionReviewVersions";
     let action = "move the conversion webhook under `webhook`";
     let (webhook, reviews) = (conversion.get("webhook"), conversion.get(REVIEWS));
     let config = conversion.get("webhookClientConfig");
-    rewrite.shift(action, &config, &webhook.get("clientConfig"))?;
+    rewrite.move_field(action, &config, &webhook.get("clientConfig"))?;
     if !is_blank(&reviews) {
-        return rewrite.shift(action, &reviews, &webhook.get(REVIEWS));
+        return rewrite.move_field(action, &reviews, &webhook.get(REVIEWS));
     }
     rewrite.remove(action, &reviews);
     if crd.conversion_webhook().is_some() {
@@ -201,7 +201,7 @@ fn conversion(rewrite: &mut Rewrite, crd: &Crd, conversion: &Place) -> Progress 
 }
 
 /// v1 takes a CRD in one of Kubernetes' own groups only if it says whether that was approved.
-fn approval(rewrite: &mut Rewrite, spec: &Place) {
+fn approval(rewrite: &mut Rewrite, spec: &Field) {
     let group = format!(".{}", spec.node.get("group").as_str().unwrap_or_default());
     let is_protected = group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io");
     let said = rewrite.object.annotation(APPROVAL).unwrap_or_default();
@@ -227,9 +227,9 @@ fn approval(rewrite: &mut Rewrite, spec: &Place) {
 }
 
 /// Nobody can tell what these meant, so they stay, and move with what holds them.
-fn unknown_fields(rewrite: &mut Rewrite, spec: &Place, versions: &[Place]) {
+fn unknown_fields(rewrite: &mut Rewrite, spec: &Field, versions: &[Field]) {
     let root = rewrite.root();
-    let mut look = |holder: &Place, known: &str| {
+    let mut look = |holder: &Field, known: &str| {
         for key in holder.node.entries().into_keys() {
             if !known.split(' ').any(|it| it == key) {
                 let problem = "No CRD has this field. The migration keeps it, and strict \

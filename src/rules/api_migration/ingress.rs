@@ -2,14 +2,14 @@
 
 use super::rewrite::{Progress, Rewrite, mappings, require};
 use crate::rules::rule::Context;
-use crate::yaml::{Edit, Place};
+use crate::yaml::{Edit, Field};
 
 pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
     let spec = rewrite.spec()?;
-    rewrite.reshapes(&["spec.backend", "spec.rules.*.http"]);
+    rewrite.requires_unpatched(&["spec.backend", "spec.rules.*.http"]);
     backend(rewrite, &spec.get("backend"))?;
     let action = "rename `backend` to `defaultBackend`";
-    rewrite.shift(action, &spec.get("backend"), &spec.get("defaultBackend"))?;
+    rewrite.move_field(action, &spec.get("backend"), &spec.get("defaultBackend"))?;
 
     for rule in mappings(&spec.get("rules"))? {
         for entry in mappings(&rule.get("http").get("paths"))? {
@@ -31,10 +31,10 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
     Ok(())
 }
 
-fn backend(rewrite: &mut Rewrite, backend: &Place) -> Progress {
+fn backend(rewrite: &mut Rewrite, backend: &Field) -> Progress {
     let action = "nest each backend's name and port under `service`";
     let (service, port) = (backend.get("service"), backend.get("servicePort"));
-    rewrite.shift(action, &backend.get("serviceName"), &service.get("name"))?;
+    rewrite.move_field(action, &backend.get("serviceName"), &service.get("name"))?;
     let [name, number] = ["name", "number"].map(|key| service.get("port").get(key));
     // No port is named by digits alone.
     match port.node.as_str().map(str::parse::<u16>) {
@@ -52,9 +52,9 @@ fn backend(rewrite: &mut Rewrite, backend: &Place) -> Progress {
                 &port,
                 "is neither a number nor a port's name, and v1 must know which",
             )?;
-            rewrite.shift(action, &port, &name)
+            rewrite.move_field(action, &port, &name)
         }
-        None => rewrite.shift(action, &port, &number),
+        None => rewrite.move_field(action, &port, &number),
     }
 }
 

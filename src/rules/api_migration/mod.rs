@@ -1,22 +1,21 @@
 //! Rewrites an object whose API version the target no longer serves, so that it behaves as it did.
 
 mod autoscaler;
-mod calls;
 mod crd;
+mod error_patterns;
+mod half_migrated;
 mod ingress;
-mod leftovers;
-mod policy;
 mod references;
+mod removed_api_calls;
 mod rewrite;
-mod symptoms;
+mod simple_kinds;
 mod webhooks;
 mod workloads;
 
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
-use crate::bundle::Object;
 use crate::finding::Severity;
-use crate::kinds::{Builtin, Succession};
+use crate::k8s::{Builtin, Object, Replacement};
 use crate::yaml::Path;
 use rewrite::{Progress, Rewrite};
 
@@ -33,26 +32,26 @@ pub const RULE: Rule = Rule {
         ),
         (Stage::Migrate, Check::Environment(references::to_workloads)),
         (Stage::Migrate, Check::Environment(references::to_services)),
-        (Stage::Migrate, Check::Environment(calls::check)),
-        (Stage::Judge, Check::Object(leftovers::check)),
+        (Stage::Migrate, Check::Environment(removed_api_calls::check)),
+        (Stage::Validate, Check::Object(half_migrated::check)),
     ],
-    symptoms: symptoms::ALL,
+    error_patterns: error_patterns::ALL,
 };
 
 /// Makes the changes that a kind needs beside its `apiVersion`.
-type Family = fn(&Context, &mut Rewrite) -> Progress;
+type Migrator = fn(&Context, &mut Rewrite) -> Progress;
 
-fn family(kind: &str) -> Option<Family> {
+fn migrator(kind: &str) -> Option<Migrator> {
     Some(match kind {
         "CustomResourceDefinition" => crd::migrate,
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => webhooks::migrate,
         "DaemonSet" | "Deployment" | "ReplicaSet" | "StatefulSet" => workloads::migrate,
         "HorizontalPodAutoscaler" => autoscaler::migrate,
         "Ingress" => ingress::migrate,
-        "ClusterRoleBinding" | "RoleBinding" => policy::binding,
-        "NetworkPolicy" => policy::network_policy,
-        "PodDisruptionBudget" => policy::disruption_budget,
-        "RuntimeClass" => policy::runtime_class,
+        "ClusterRoleBinding" | "RoleBinding" => simple_kinds::binding,
+        "NetworkPolicy" => simple_kinds::network_policy,
+        "PodDisruptionBudget" => simple_kinds::disruption_budget,
+        "RuntimeClass" => simple_kinds::runtime_class,
         "APIService" | "CSIDriver" | "CSINode" | "CSIStorageCapacity" | "ClusterRole"
         | "ControllerRevision" | "CronJob" | "IngressClass" | "PriorityClass" | "Role"
         | "StorageClass" | "VolumeAttachment" => |_, _| Ok(()),
@@ -62,18 +61,18 @@ fn family(kind: &str) -> Option<Family> {
 
 /// Whether this rule knows how to migrate a kind.
 pub fn covers(kind: &str) -> bool {
-    family(kind).is_some()
+    migrator(kind).is_some()
 }
 
 /// The way from an object's version to one that the target serves, if it needs one and has one.
-fn succession(cx: &Context, object: &Object) -> Option<Succession> {
+fn replacement(cx: &Context, object: &Object) -> Option<Replacement> {
     let target = cx.settings.kubernetes_version?;
-    let succession = Builtin::succession(&object.gvk, target)?;
-    covers(&object.gvk.kind).then_some(succession)
+    let replacement = Builtin::replacement(&object.gvk, target)?;
+    covers(&object.gvk.kind).then_some(replacement)
 }
 
 fn migrate<'a>(cx: &Context, object: &'a Object<'a>) -> Option<Defect<'a>> {
-    let Succession { removed, successor } = succession(cx, object)?;
+    let Replacement { removed, successor } = replacement(cx, object)?;
     let problem = format!(
         "{} {} was removed in Kubernetes {removed}.",
         object.gvk.api_version(),
@@ -83,7 +82,7 @@ fn migrate<'a>(cx: &Context, object: &'a Object<'a>) -> Option<Defect<'a>> {
         .at(object, Path::of("apiVersion"))
         .severity(Severity::Error);
     let mut rewrite = Rewrite::new(object, successor);
-    Some(match family(&object.gvk.kind)?(cx, &mut rewrite) {
+    Some(match migrator(&object.gvk.kind)?(cx, &mut rewrite) {
         Ok(()) => rewrite.finish(defect),
         Err(reason) => defect.refuse(reason),
     })

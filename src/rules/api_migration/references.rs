@@ -4,42 +4,41 @@ use std::collections::HashSet;
 
 use kube_core::GroupVersion;
 
-use super::succession;
-use crate::bundle::{Bundle, Crd, Object, Resolver};
-use crate::kinds::{Builtin, Kind};
+use super::replacement;
+use crate::k8s::{Builtin, Crd, Environment, Kind, Object, Resolver};
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
-use crate::yaml::{Edit, Place};
+use crate::yaml::{Edit, Field};
 
 /// An autoscaler of any version follows what it scales or measures to its new version.
-pub(super) fn to_workloads<'a>(cx: &Context, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
-    let is_left = |it: &&Object| succession(cx, it).is_some() && cx.exempts(it);
-    let left = bundle.objects().filter(is_left);
+pub(super) fn to_workloads<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let is_left = |it: &&Object| replacement(cx, it).is_some() && cx.exempts(it);
+    let left = environment.objects().filter(is_left);
     let left: HashSet<_> = left.map(|it| (&*it.gvk.kind, it.name)).collect();
-    let follow = |autoscaler: &'a Object<'a>, reference: Place| {
+    let follow = |autoscaler: &'a Object<'a>, reference: Field| {
         let text = |key| reference.node.get(key).as_str();
         let (old, kind) = text("apiVersion").zip(text("kind"))?;
         let gvk = old.parse::<GroupVersion>().ok()?.with_kind(kind);
-        let succession = Builtin::succession(&gvk, cx.settings.kubernetes_version?)?;
+        let replacement = Builtin::replacement(&gvk, cx.settings.kubernetes_version?)?;
         if left.contains(&(kind, text("name")?)) {
             return None;
         }
         let field = reference.path.key("apiVersion");
-        let new = succession.successor.api_version();
+        let new = replacement.successor.api_version();
         let problem = format!(
             "This names its {kind} by {old}, which was removed in Kubernetes {}.",
-            succession.removed
+            replacement.removed
         );
         let defect = Defect::new("scale-target-removed", problem).at(autoscaler, field.clone());
         Some(defect.repair(format!("name it by {new}"), [Edit::set(field, new)]))
     };
 
     let mut defects = Vec::new();
-    for autoscaler in bundle
-        .residents()
+    for autoscaler in environment
+        .own_objects()
         .filter(|it| it.gvk.group == "autoscaling" && it.gvk.kind == "HorizontalPodAutoscaler")
     {
-        let spec = Place::root(autoscaler.node).get("spec");
+        let spec = Field::root(autoscaler.node).get("spec");
         let metrics = spec.get("metrics");
         let measured = metrics
             .items()
@@ -52,9 +51,11 @@ pub(super) fn to_workloads<'a>(cx: &Context, bundle: &Bundle<'a>) -> Vec<Defect<
 
 /// kustomize renames references after its functions have run, and finds a conversion webhook's
 /// Service by a path from the user's `configurations`, which the migration does away with.
-pub(super) fn to_services<'a>(cx: &Context, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
-    let resolver = Resolver::new(&bundle.names);
-    let migrated = bundle.residents().filter(|it| succession(cx, it).is_some());
+pub(super) fn to_services<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let resolver = Resolver::new(&environment.names);
+    let migrated = environment
+        .own_objects()
+        .filter(|it| replacement(cx, it).is_some());
     let configs = migrated.filter_map(|it| Crd::new(it)?.conversion_webhook());
     let defects = configs.filter_map(|config| {
         let (namespace, name) = config.service()?;

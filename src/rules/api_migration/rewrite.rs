@@ -4,10 +4,10 @@ use indexmap::IndexSet;
 use kube_core::GroupVersionKind;
 use serde_json::Value;
 
-use crate::bundle::{Object, Premise};
-use crate::prose::listing;
+use crate::k8s::{Object, Precondition};
 use crate::rules::defect::Defect;
-use crate::yaml::{Edit, Node, Path, Place, Step};
+use crate::text::join_truncated;
+use crate::yaml::{Edit, Field, Node, Path, Step};
 
 /// An error is why the object is left whole, as a clause to follow "because".
 pub(super) type Progress = Result<(), String>;
@@ -20,7 +20,7 @@ pub(super) struct Rewrite<'a> {
     /// The keys of the old defaults that are written out.
     defaults: IndexSet<String>,
     warnings: Vec<Defect<'a>>,
-    premises: Vec<Premise>,
+    preconditions: Vec<Precondition>,
 }
 
 impl<'a> Rewrite<'a> {
@@ -32,16 +32,16 @@ impl<'a> Rewrite<'a> {
             edits: Vec::new(),
             defaults: IndexSet::new(),
             warnings: Vec::new(),
-            premises: Vec::new(),
+            preconditions: Vec::new(),
         }
     }
 
-    pub fn root(&self) -> Place<'a> {
-        Place::root(self.object.node)
+    pub fn root(&self) -> Field<'a> {
+        Field::root(self.object.node)
     }
 
     /// The `spec`, of a kind that is nothing without one.
-    pub fn spec(&self) -> Result<Place<'a>, String> {
+    pub fn spec(&self) -> Result<Field<'a>, String> {
         let spec = self.root().get("spec");
         require(
             spec.node.is_mapping(),
@@ -52,13 +52,15 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Names the fields that a patch would have to say otherwise now. `*` is any item.
-    pub fn reshapes(&mut self, fields: &[&str]) {
-        let fields = fields.iter().map(|it| Premise::Field(it.to_string()));
-        self.premises.extend(fields);
+    pub fn requires_unpatched(&mut self, fields: &[&str]) {
+        let fields = fields
+            .iter()
+            .map(|it| Precondition::FieldNotPatched(it.to_string()));
+        self.preconditions.extend(fields);
     }
 
-    pub fn assumes(&mut self, premise: Premise) {
-        self.premises.push(premise);
+    pub fn requires(&mut self, precondition: Precondition) {
+        self.preconditions.push(precondition);
     }
 
     pub fn edit(&mut self, action: &str, edits: impl IntoIterator<Item = Edit>) {
@@ -70,7 +72,7 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Writes out what the old version took an absent field to mean.
-    pub fn default(&mut self, field: &Place, value: impl Into<Value>) {
+    pub fn default(&mut self, field: &Field, value: impl Into<Value>) {
         if is_blank(field) {
             self.edits.push(Edit::set(field.path.clone(), value));
             let key = match field.path.steps() {
@@ -84,7 +86,7 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Moves a field with its text, unless it is null or absent.
-    pub fn shift(&mut self, action: &str, from: &Place, to: &Place) -> Progress {
+    pub fn move_field(&mut self, action: &str, from: &Field, to: &Field) -> Progress {
         let edit = match (from.path.steps().split_last(), to.path.steps().split_last()) {
             _ if !from.node.exists() => return Ok(()),
             _ if from.node.is_unset() => Edit::remove(from.path.clone()),
@@ -101,7 +103,7 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Takes away a field that the new version does not have.
-    pub fn remove(&mut self, action: &str, field: &Place) {
+    pub fn remove(&mut self, action: &str, field: &Field) {
         let edit = field
             .node
             .exists()
@@ -121,21 +123,21 @@ impl<'a> Rewrite<'a> {
 
     pub fn finish(mut self, defect: Defect<'a>) -> Defect<'a> {
         if !self.defaults.is_empty() {
-            let defaults = listing(self.defaults);
+            let defaults = join_truncated(self.defaults);
             self.actions
                 .insert(format!("write out the old default of {defaults}"));
         }
         let actions: Vec<_> = self.actions.into_iter().collect();
         defect
             .repair(actions.join("; "), self.edits)
-            .retypes(self.successor)
-            .rests_on(self.premises)
-            .entails(self.warnings)
+            .sets_api_version(self.successor)
+            .requires(self.preconditions)
+            .with_follow_ups(self.warnings)
     }
 }
 
 /// Whether Go decodes it as the zero value, to which a default applies.
-pub(super) fn is_blank(field: &Place) -> bool {
+pub(super) fn is_blank(field: &Field) -> bool {
     let node = field.node;
     node.is_unset()
         || node.as_str() == Some("")
@@ -143,7 +145,7 @@ pub(super) fn is_blank(field: &Place) -> bool {
 }
 
 /// Refuses an object in which `field` is not as it must be.
-pub(super) fn require(holds: bool, field: &Place, otherwise: &str) -> Progress {
+pub(super) fn require(holds: bool, field: &Field, otherwise: &str) -> Progress {
     if holds {
         Ok(())
     } else {
@@ -152,7 +154,7 @@ pub(super) fn require(holds: bool, field: &Place, otherwise: &str) -> Progress {
 }
 
 /// The items of a list of mappings, which may be absent.
-pub(super) fn mappings<'a>(list: &Place<'a>) -> Result<Vec<Place<'a>>, String> {
+pub(super) fn mappings<'a>(list: &Field<'a>) -> Result<Vec<Field<'a>>, String> {
     let is_list = list.node.is_unset() || list.node.is_list_of(Node::is_mapping);
     require(is_list, list, "is no list of mappings")?;
     Ok(list.items().collect())

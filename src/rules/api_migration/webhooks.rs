@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use super::rewrite::{Progress, Rewrite, is_blank, mappings, require};
-use crate::kinds::{Builtin, KubernetesVersion};
+use crate::k8s::{Builtin, KubernetesVersion};
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
 use crate::settings::SideEffects;
-use crate::yaml::{Edit, Node, Place};
+use crate::yaml::{Edit, Field, Node};
 
 pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
     let webhooks = mappings(&rewrite.root().get("webhooks"))?;
-    rewrite.reshapes(&["webhooks.*.sideEffects"]);
+    rewrite.requires_unpatched(&["webhooks.*.sideEffects"]);
     for webhook in &webhooks {
         side_effects(cx, rewrite, &webhook.get("sideEffects"))?;
         rewrite.default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);
@@ -25,7 +25,7 @@ pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
 }
 
 /// Either value that v1 allows is a claim about the webhook's code, which only the user can make.
-fn side_effects(cx: &Context, rewrite: &mut Rewrite, field: &Place) -> Progress {
+fn side_effects(cx: &Context, rewrite: &mut Rewrite, field: &Field) -> Progress {
     let said = field.node.as_str().unwrap_or_default();
     if matches!(said, "None" | "NoneOnDryRun") {
         return Ok(());
@@ -50,7 +50,7 @@ fn side_effects(cx: &Context, rewrite: &mut Rewrite, field: &Place) -> Progress 
 }
 
 /// A webhook that guarded an old version lets everything through once nobody can use that version.
-fn idle_rules(cx: &Context, rewrite: &mut Rewrite, webhook: &Place) {
+fn idle_rules(cx: &Context, rewrite: &mut Rewrite, webhook: &Field) {
     let target = cx.settings.kubernetes_version;
     for rule in webhook.get("rules").items() {
         if target.is_some_and(|it| names_only_removed(rule.node, it)) {
@@ -81,7 +81,7 @@ fn names_only_removed(rule: Node, target: KubernetesVersion) -> bool {
         && named.all(|it| it.until.is_some_and(|until| until <= target))
 }
 
-fn distinct_names(rewrite: &mut Rewrite, webhooks: &[Place]) {
+fn distinct_names(rewrite: &mut Rewrite, webhooks: &[Field]) {
     let names = webhooks.iter().map(|it| it.get("name"));
     let names: Vec<_> = names
         .filter_map(|it| Some((it.node.as_str()?, it)))

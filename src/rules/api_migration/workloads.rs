@@ -1,11 +1,11 @@
 //! Deployments, DaemonSets, StatefulSets and ReplicaSets.
 
 use super::rewrite::{Progress, Rewrite, is_blank, require};
-use crate::bundle::Premise;
-use crate::prose::listing;
+use crate::k8s::Precondition;
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
-use crate::yaml::{Edit, Node, Place};
+use crate::text::join_truncated;
+use crate::yaml::{Edit, Field, Node};
 
 /// What the `extensions` group writes for "no limit".
 const UNLIMITED: i32 = i32::MAX;
@@ -36,9 +36,9 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
 }
 
 /// The old versions took the selector and the object's own labels from the template's.
-fn selector(rewrite: &mut Rewrite, spec: &Place) -> Progress {
+fn selector(rewrite: &mut Rewrite, spec: &Field) -> Progress {
     let labels = spec.get("template").get("metadata").get("labels");
-    let has_labels = |it: &Place| !it.node.entries().is_empty();
+    let has_labels = |it: &Field| !it.node.entries().is_empty();
     let (selector, own) = (
         spec.get("selector"),
         rewrite.root().get("metadata").get("labels"),
@@ -58,15 +58,15 @@ fn selector(rewrite: &mut Rewrite, spec: &Place) -> Progress {
         &labels,
         "has no label to select its pods by",
     )?;
-    rewrite.reshapes(&["spec.selector", "spec.template.metadata.labels"]);
-    rewrite.assumes(Premise::TemplateLabels);
+    rewrite.requires_unpatched(&["spec.selector", "spec.template.metadata.labels"]);
+    rewrite.requires(Precondition::TemplateLabelsUnchanged);
     let action = "select its pods by its template's labels, as the old version did";
     rewrite.edit(action, copy(selector.path.key("matchLabels")));
 
     let mut changing = labels.node.entries();
     changing.retain(|key, value| holds_a_version(key, *value));
     if !changing.is_empty() {
-        let keys = listing(changing.keys().map(|key| format!("`{key}`")));
+        let keys = join_truncated(changing.keys().map(|key| format!("`{key}`")));
         let problem = "In apps/v1 a selector cannot change, so an upgrade that changes the label \
                        is refused with \"field is immutable\".";
         let warning = Defect::new("selector-has-version", problem)
@@ -86,7 +86,7 @@ fn holds_a_version(key: &str, value: Node) -> bool {
 }
 
 /// Every version refuses a workload whose selector is empty, or misses its own pods.
-fn selects_its_pods(spec: &Place) -> Progress {
+fn selects_its_pods(spec: &Field) -> Progress {
     let selector = spec.get("selector");
     let wanted = selector.node.get("matchLabels").entries();
     let is_empty = wanted.is_empty() && is_blank(&selector.get("matchExpressions"));
@@ -116,12 +116,12 @@ fn placement(rewrite: &mut Rewrite, pod: Node) {
         .into_iter()
         .chain([pod.get("topologySpreadConstraints")]);
     if fields.any(|it| !it.is_unset()) {
-        rewrite.assumes(Premise::PlainSelectors);
+        rewrite.requires(Precondition::NoSelectorLabels);
     }
 }
 
-fn rolling_update(rewrite: &mut Rewrite, strategy: &Place) {
-    rewrite.reshapes(&["spec.strategy"]);
+fn rolling_update(rewrite: &mut Rewrite, strategy: &Field) {
+    rewrite.requires_unpatched(&["spec.strategy"]);
     if strategy.node.get("type").as_str() != Some("Recreate") {
         let limits = strategy.get("rollingUpdate");
         rewrite.default(&limits.get("maxSurge"), 1);
@@ -130,16 +130,16 @@ fn rolling_update(rewrite: &mut Rewrite, strategy: &Place) {
 }
 
 /// apps/v1 holds these in annotations, which is where the server's own conversion put them.
-fn retired_fields(rewrite: &mut Rewrite, spec: &Place) {
+fn retired_fields(rewrite: &mut Rewrite, spec: &Field) {
     let (field, number, annotation) = match &*rewrite.object.gvk.kind {
         "Deployment" => {
-            rewrite.reshapes(&["spec.rollbackTo"]);
+            rewrite.requires_unpatched(&["spec.rollbackTo"]);
             let field = spec.get("rollbackTo");
             let revision = field.node.get("revision");
             (field, revision, "deprecated.deployment.rollback.to")
         }
         "DaemonSet" => {
-            rewrite.reshapes(&["spec.templateGeneration"]);
+            rewrite.requires_unpatched(&["spec.templateGeneration"]);
             let field = spec.get("templateGeneration");
             let generation = field.node;
             (

@@ -1,19 +1,19 @@
 //! The `caBundle` of one endpoint, written or not.
 
 use super::injector::Injector;
-use crate::bundle::ClientConfig;
-use crate::certificate::CaBundle;
 use crate::finding::Severity;
+use crate::k8s::ClientConfig;
+use crate::k8s::certificate::CaBundle;
 use crate::rules::defect::Defect;
 use crate::yaml::{Edit, Node, Path};
 
-pub(super) struct Field<'a> {
+pub(super) struct CaBundleField<'a> {
     pub config: ClientConfig<'a>,
     pub node: Node<'a>,
     value: CaBundle,
 }
 
-impl<'a> Field<'a> {
+impl<'a> CaBundleField<'a> {
     /// `None` if the endpoint or the value is of a type that no server reads.
     pub fn new(config: ClientConfig<'a>) -> Option<Self> {
         let node = config.node.get("caBundle");

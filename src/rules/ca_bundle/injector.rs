@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use crate::bundle::{Bundle, Object, Presence, olm_conversions};
-use crate::kinds::{GroupResource, Kind};
-use crate::rbac::{Links, Scope, Subject, name_keys};
+use crate::k8s::rbac::{Links, Scope, Subject, name_keys};
+use crate::k8s::{Environment, GroupResource, HookLifetime, Kind, Object, olm_conversions};
 
 const CRDS: GroupResource = GroupResource::new("apiextensions.k8s.io", "customresourcedefinitions");
 
@@ -63,16 +62,16 @@ impl fmt::Display for Injector<'_> {
 pub(super) struct Injectors<'a>(HashMap<Option<&'a str>, Injector<'a>>);
 
 impl<'a> Injectors<'a> {
-    pub fn new(bundle: &Bundle<'a>) -> Self {
+    pub fn new(environment: &Environment<'a>) -> Self {
         let mut injectors = Self::default();
-        for object in bundle.all(Kind::ClusterServiceVersion) {
+        for object in environment.all(Kind::ClusterServiceVersion) {
             for name in olm_conversions(object) {
                 injectors.reveal(Some(name), Injector::Olm);
             }
         }
         // A hook that runs at each sync is a common way to inject; a test is none.
-        let is_there = |object: &Object| object.presence != Presence::Aside;
-        let links = Links::new(bundle);
+        let is_there = |object: &Object| object.lifetime != HookLifetime::NotOnInstall;
+        let links = Links::new(environment);
         let mut holders = BTreeMap::new();
         for link in links.all.iter().filter(|it| it.scope == Scope::Cluster) {
             if link.binding.is_none_or(is_there) {

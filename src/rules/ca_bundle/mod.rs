@@ -4,15 +4,13 @@ mod field;
 mod injector;
 
 use super::defect::Defect;
+use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
-use super::symptom::{Lead, Symptom};
-use crate::bundle::{Bundle, Crd, CrdVersion, Object, Webhook};
-use crate::certificate;
 use crate::finding::Severity;
-use crate::kinds::Kind;
+use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, Webhook, certificate};
 use crate::settings::{CaBundlePolicy as Policy, Platform};
 use crate::yaml::Path;
-use field::Field;
+use field::CaBundleField;
 use injector::{Injector, Injectors};
 
 pub const RULE: Rule = Rule {
@@ -20,18 +18,18 @@ pub const RULE: Rule = Rule {
     summary: "Gives each webhook the `caBundle` default that its cluster accepts",
     page: include_str!("../../../docs/rules/ca-bundle.md"),
     checks: &[(Stage::Repair, Check::Environment(check))],
-    symptoms: &[
-        Symptom {
+    error_patterns: &[
+        ErrorPattern {
             phrase: "unable to parse bytes as PEM block",
             read: |_| placeholder().into(),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "InvalidCABundle",
             read: |_| placeholder().into(),
         },
-        Symptom {
+        ErrorPattern {
             phrase: "certificate signed by unknown authority",
-            read: |passage| passage.has("webhook").then(untrusted)?.into(),
+            read: |entry| entry.has("webhook").then(untrusted)?.into(),
         },
     ],
 };
@@ -39,31 +37,32 @@ pub const RULE: Rule = Rule {
 const NO_REAL_CA: &str = "Nothing here supplies a real CA, so conversion fails until one is set; \
                           one set from outside needs `caBundlePolicy: omit` to survive a sync.";
 
-fn check<'a>(cx: &Context, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
-    let crds = bundle.residents().filter_map(Crd::new);
+fn check<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let crds = environment.own_objects().filter_map(Crd::new);
     let converting: Vec<_> = crds
         .filter_map(|crd| Some((crd, crd.conversion_webhook()?)))
         .collect();
     let injectors = if converting.is_empty() {
         Injectors::default()
     } else {
-        Injectors::new(bundle)
+        Injectors::new(environment)
     };
 
     let mut defects = Vec::new();
     for (crd, config) in converting {
         let injector = injectors.of(crd.object);
-        if let Some(field) = Field::new(config) {
-            defects.extend(conversion(cx, bundle, &crd, &field, injector));
+        if let Some(field) = CaBundleField::new(config) {
+            defects.extend(conversion(cx, environment, &crd, &field, injector));
             defects.extend(injector.and_then(|it| certificate_unused(cx, &field, it)));
         }
         defects.extend(no_service_ca(cx, crd.object, injector));
     }
-    for object in bundle
-        .residents()
+    for object in environment
+        .own_objects()
         .filter(|it| it.kind.is_some_and(Kind::is_webhook_configuration))
     {
-        let fields = Webhook::all_in(object).filter_map(|it| Field::new(it.client_config()));
+        let fields =
+            Webhook::all_in(object).filter_map(|it| CaBundleField::new(it.client_config()));
         defects.extend(fields.filter_map(|field| admission(cx, &field)));
         defects.extend(no_service_ca(cx, object, injectors.of(object)));
     }
@@ -72,9 +71,9 @@ fn check<'a>(cx: &Context, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
 
 fn conversion<'a>(
     cx: &Context,
-    bundle: &Bundle<'a>,
+    environment: &Environment<'a>,
     crd: &Crd,
-    field: &Field<'a>,
+    field: &CaBundleField<'a>,
     injector: Option<Injector>,
 ) -> Option<Defect<'a>> {
     let is_url = field.config.url().is_some();
@@ -122,7 +121,9 @@ fn conversion<'a>(
         )
     };
     let has_service = field.config.service().is_some_and(|(namespace, name)| {
-        bundle.names.has(crd.object, Kind::Service, namespace, name)
+        environment
+            .names
+            .has(crd.object, Kind::Service, namespace, name)
     });
 
     match (cx.settings.ca_bundle_policy, injector) {
@@ -157,7 +158,7 @@ fn conversion<'a>(
     }
 }
 
-fn admission<'a>(cx: &Context, field: &Field<'a>) -> Option<Defect<'a>> {
+fn admission<'a>(cx: &Context, field: &CaBundleField<'a>) -> Option<Defect<'a>> {
     if field.is_meaningful() {
         return field.keep();
     }
@@ -169,7 +170,7 @@ fn admission<'a>(cx: &Context, field: &Field<'a>) -> Option<Defect<'a>> {
 
 fn certificate_unused<'a>(
     cx: &Context,
-    field: &Field<'a>,
+    field: &CaBundleField<'a>,
     injector: Injector,
 ) -> Option<Defect<'a>> {
     cx.settings.ca_certificate.as_ref()?;
@@ -203,7 +204,7 @@ fn no_service_ca<'a>(
     })
 }
 
-fn placeholder() -> Lead {
+fn placeholder() -> KnownError {
     let codes = &[
         "placeholder-overwrites-ca",
         "placeholder-hides-roots",
@@ -213,14 +214,14 @@ fn placeholder() -> Lead {
         "ca-left-to-others",
         "certificate-wanted",
     ];
-    Lead::new(
+    KnownError::new(
         "A webhook's `caBundle` is a placeholder that the server cannot parse.",
         codes,
     )
 }
 
 /// To write another placeholder does not help here.
-fn untrusted() -> Lead {
+fn untrusted() -> KnownError {
     let codes = &[
         "placeholder-overwrites-ca",
         "placeholder-hides-roots",
@@ -230,7 +231,7 @@ fn untrusted() -> Lead {
         "two-cas",
         "no-service-ca",
     ];
-    Lead::new(
+    KnownError::new(
         "A webhook's `caBundle` is not its CA, most often because it is a placeholder.",
         codes,
     )

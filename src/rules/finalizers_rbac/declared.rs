@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::need::{Certainty, Install, Need, preference};
 use crate::finding::Severity;
-use crate::kinds::GroupResource;
-use crate::prose::listing;
-use crate::rbac::{Access, PolicyRule, Rbac, Scope, Subject};
+use crate::k8s::GroupResource;
+use crate::k8s::rbac::{Access, PolicyRule, Rbac, Scope, Subject};
 use crate::rules::defect::Defect;
 use crate::settings::Owner;
+use crate::text::join_truncated;
 
 /// How much a rule has to do with a resource. The closest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -128,7 +128,7 @@ fn candidates<'a>(
     let is_usable = |index: usize| {
         (
             !install.reaches(index, owner),
-            !rbac.accesses[index].lasts(),
+            !rbac.accesses[index].is_permanent(),
         )
     };
     let fit = |index: usize| {
@@ -241,7 +241,7 @@ pub(super) fn controllers<'a>(
     for access in rbac.accesses.iter().filter(|it| is_writable(rbac, it)) {
         let closest = own.entry(access.subject).or_insert(Closeness::Unrelated);
         // What a hook may do for a moment says nothing of who runs the operator.
-        if access.lasts() {
+        if access.is_permanent() {
             *closest = Closeness::of(rbac, access, owner).min(*closest);
         }
     }
@@ -255,7 +255,7 @@ pub(super) fn controllers<'a>(
 fn refusal<'a>(entry: &Owner, problem: &str, controllers: &BTreeSet<Subject>) -> Box<Defect<'a>> {
     let names: BTreeSet<_> = controllers.iter().map(Subject::to_string).collect();
     no_controller(
-        format!("owners: `{entry}` {problem}: {}.", listing(names)),
+        format!("owners: `{entry}` {problem}: {}.", join_truncated(names)),
         format!(
             "Name one, as in `{}=namespace/serviceaccount`.",
             entry.resource()

@@ -1,8 +1,7 @@
 //! What one rule of a role says about owners.
 
-use crate::bundle::Bundle;
-use crate::kinds::GroupResource;
-use crate::rbac::PolicyRule;
+use crate::k8s::rbac::PolicyRule;
+use crate::k8s::{Environment, GroupResource};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Evidence {
@@ -27,7 +26,10 @@ pub(super) struct Mention<'a> {
     pub is_crossed: bool,
 }
 
-pub(super) fn mentions<'a>(bundle: &Bundle<'a>, rule: &PolicyRule<'a>) -> Vec<Mention<'a>> {
+pub(super) fn mentions<'a>(
+    environment: &Environment<'a>,
+    rule: &PolicyRule<'a>,
+) -> Vec<Mention<'a>> {
     let mut mentions = Vec::new();
     for (resource, subresource) in rule.resources() {
         let is_everything = (resource, subresource) == ("*", None) && rule.has_verb("update");
@@ -36,9 +38,9 @@ pub(super) fn mentions<'a>(bundle: &Bundle<'a>, rule: &PolicyRule<'a>) -> Vec<Me
             is_everything.then_some(Evidence::Finalizes),
         ];
         for evidence in all.into_iter().flatten() {
-            let meant = meant(bundle, &rule.groups, resource).into_iter();
-            let meant =
-                meant.filter(|(it, _)| evidence == Evidence::NearMiss || bundle.is_custom(*it));
+            let meant = meant(environment, &rule.groups, resource).into_iter();
+            let meant = meant
+                .filter(|(it, _)| evidence == Evidence::NearMiss || environment.is_custom(*it));
             mentions.extend(meant.map(|(resource, is_wildcard)| Mention {
                 resource,
                 evidence,
@@ -80,7 +82,7 @@ fn evidence(rule: &PolicyRule, subresource: Option<&str>) -> Option<Evidence> {
 /// pairing of its groups and its resources, but most pairings do not exist: if one group is known
 /// to have the resource, the others are taken not to.
 pub fn meant<'a>(
-    bundle: &Bundle<'a>,
+    environment: &Environment<'a>,
     groups: &[&'a str],
     resource: &'a str,
 ) -> Vec<(GroupResource<'a>, bool)> {
@@ -90,12 +92,12 @@ pub fn meant<'a>(
     let (patterns, mut named) = pairings.partition::<Vec<_>, _>(|it| it.has_wildcard());
     named.retain(|it| !it.resource.is_empty());
     let is_placed = |it: &GroupResource<'a>| {
-        bundle.is_known(*it) || (!bundle.is_custom(*it) && it.is_core_name())
+        environment.is_known(*it) || (!environment.is_custom(*it) && it.is_core_name())
     };
     if groups.len() > 1 && named.iter().any(is_placed) {
-        named.retain(|it| bundle.is_known(*it));
+        named.retain(|it| environment.is_known(*it));
     }
-    let matched = patterns.into_iter().flat_map(|it| bundle.defined(it));
+    let matched = patterns.into_iter().flat_map(|it| environment.defined(it));
     named
         .into_iter()
         .map(|it| (it, false))

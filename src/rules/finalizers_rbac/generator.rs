@@ -1,9 +1,8 @@
 //! Roles that controller-gen writes from markers in Go source, where a repair lasts only until the
 //! next `make manifests`.
 
-use crate::bundle::Object;
-use crate::kinds::Kind;
-use crate::rbac::Role;
+use crate::k8s::rbac::Role;
+use crate::k8s::{Kind, Object};
 use crate::rules::defect::Defect;
 
 /// kubebuilder calls it `manager-role`. Under any name, older releases leave a null timestamp and

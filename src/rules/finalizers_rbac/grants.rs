@@ -6,12 +6,11 @@ use serde_json::json;
 
 use super::generator;
 use super::need::{Certainty, Install, Need};
-use crate::bundle::{Object, ObjectId};
 use crate::finding::{Confidence, Severity};
-use crate::kinds::GroupResource;
-use crate::prose::listing;
-use crate::rbac::{Peers, Permissions, Role, Subject};
+use crate::k8s::rbac::{CollapsedAccounts, Permissions, Role, Subject};
+use crate::k8s::{GroupResource, Object, ObjectId};
 use crate::rules::defect::Defect;
+use crate::text::join_truncated;
 use crate::yaml::{Edit, Path};
 
 /// By role, over all environments.
@@ -97,9 +96,9 @@ impl<'a> Grants<'a> {
     /// One for each rule and each certainty in it. Those of one rule have the same edit.
     pub fn defects(&self, installs: &[Install<'_, 'a>], is_enforced: bool) -> Vec<Defect<'a>> {
         let mut audiences: HashMap<_, Audience> = HashMap::new();
-        let mut peers = Peers::default();
+        let mut collapsed = CollapsedAccounts::default();
         for install in installs {
-            peers.merge(&install.rbac.peers);
+            collapsed.merge(&install.rbac.collapsed);
             for (role, subjects) in install.rbac.roles().iter().zip(&install.audiences) {
                 if self.0.contains_key(&key(role)) {
                     audiences.entry(key(role)).or_default().add(role, subjects);
@@ -118,14 +117,16 @@ impl<'a> Grants<'a> {
                     alike.entry(kind).or_default().push(*resource);
                 }
                 for ((confidence, severity, controllers), resources) in alike.into_iter().rev() {
-                    let defect =
-                        Defect::new("missing-grant", problem(controllers, confidence, &peers))
-                            .at(additions.object, path.clone())
-                            .severity(severity)
-                            .confidence(confidence)
-                            .about_owners(resources.iter().map(|it| GroupResource::new(group, it)))
-                            .repair(action(group, names, &resources), [edit.clone()])
-                            .caveat(audiences[key].beyond(controllers, &peers));
+                    let defect = Defect::new(
+                        "missing-grant",
+                        problem(controllers, confidence, &collapsed),
+                    )
+                    .at(additions.object, path.clone())
+                    .severity(severity)
+                    .confidence(confidence)
+                    .about_owners(resources.iter().map(|it| GroupResource::new(group, it)))
+                    .repair(action(group, names, &resources), [edit.clone()])
+                    .caveat(audiences[key].beyond(controllers, &collapsed));
                     defects.push(if additions.is_generated {
                         generator::advise(defect, additions.object, group, names, &resources)
                     } else {
@@ -153,14 +154,19 @@ impl<'a> Audience<'a> {
             .extend(subjects.iter().filter(|it| !is_named_otherwise(it)));
         self.others.extend(role.people.iter().cloned());
         let borrower = |label| format!("whoever holds a role that aggregates the label {label}");
-        self.others.extend(role.lent_by.as_ref().map(borrower));
+        self.others
+            .extend(role.aggregation_label.as_ref().map(borrower));
     }
 
-    fn beyond(&self, controllers: &BTreeSet<Subject<'a>>, peers: &Peers<'a>) -> Option<String> {
+    fn beyond(
+        &self,
+        controllers: &BTreeSet<Subject<'a>>,
+        collapsed: &CollapsedAccounts<'a>,
+    ) -> Option<String> {
         let subjects = self
             .subjects
             .difference(controllers)
-            .map(|it| peers.name(*it));
+            .map(|it| collapsed.name(*it));
         let all: Vec<_> = subjects.chain(self.others.iter().cloned()).collect();
         (!all.is_empty()).then(|| format!("The grant also reaches {}.", all.join(", ")))
     }
@@ -187,7 +193,7 @@ fn rule(
 fn problem<'a>(
     controllers: &BTreeSet<Subject<'a>>,
     confidence: Confidence,
-    peers: &Peers<'a>,
+    collapsed: &CollapsedAccounts<'a>,
 ) -> String {
     let (verb, doubt) = match confidence {
         Confidence::Strong => ("would", String::new()),
@@ -198,7 +204,7 @@ fn problem<'a>(
          blockOwnerDeletion\"{doubt}.",
         controllers
             .iter()
-            .map(|it| peers.name(*it))
+            .map(|it| collapsed.name(*it))
             .collect::<Vec<_>>()
             .join(", ")
     )
@@ -213,6 +219,6 @@ fn action(group: &str, names: &[&str], resources: &[&str]) -> String {
     if names.is_empty() {
         action
     } else {
-        format!("{action}, for the names {}", listing(names))
+        format!("{action}, for the names {}", join_truncated(names))
     }
 }

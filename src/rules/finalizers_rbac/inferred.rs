@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::evidence::{Evidence, Mention, meant, mentions};
 use super::need::{Certainty, Install, Need};
 use super::sdk;
-use crate::bundle::PodTemplate;
 use crate::finding::Confidence::{Likely, Possible, Strong};
-use crate::kinds::{GroupResource, Kind};
-use crate::rbac::{Access, PolicyRule, Scope, Subject};
+use crate::k8s::rbac::{Access, PolicyRule, Scope, Subject};
+use crate::k8s::{GroupResource, Kind, PodTemplate};
 use crate::settings::Owner;
 
 /// Groups whose resources operators create as children, and seldom make owners.
@@ -38,7 +37,9 @@ struct Profile<'r, 'a> {
 }
 
 pub(super) fn needs<'a>(install: &Install<'_, 'a>, named: &[Owner]) -> Vec<Need<'a>> {
-    let Install { bundle, rbac, .. } = install;
+    let Install {
+        environment, rbac, ..
+    } = install;
     // Each release in a catalogue is judged by its own rules.
     let mut profiles: BTreeMap<_, Profile> = BTreeMap::new();
     for (index, access) in rbac.accesses.iter().enumerate() {
@@ -48,7 +49,7 @@ pub(super) fn needs<'a>(install: &Install<'_, 'a>, named: &[Owner]) -> Vec<Need<
         for rule in rbac.role(access).into_iter().flat_map(|role| &role.rules) {
             profile.rules.push((index, rule));
             profile.mentions.extend(
-                mentions(bundle, rule)
+                mentions(environment, rule)
                     .into_iter()
                     .map(|it| (index, rule, it)),
             );
@@ -57,7 +58,7 @@ pub(super) fn needs<'a>(install: &Install<'_, 'a>, named: &[Owner]) -> Vec<Need<
     profiles.retain(|(subject, _), _| *subject != Subject::Everyone);
 
     let mut workloads: HashMap<_, Vec<_>> = HashMap::new();
-    for template in bundle.objects().flat_map(PodTemplate::all_in) {
+    for template in environment.objects().flat_map(PodTemplate::all_in) {
         workloads
             .entry(Subject::Account(rbac.account_of(&template)))
             .or_default()
@@ -66,7 +67,7 @@ pub(super) fn needs<'a>(install: &Install<'_, 'a>, named: &[Owner]) -> Vec<Need<
     let mut mentioned = profiles.values().flat_map(|it| &it.mentions);
     let writes_own_crd = mentioned.any(|(.., it)| {
         matches!(it.evidence, Evidence::Writes | Evidence::WritesStatus)
-            && !bundle.defined(it.resource).is_empty()
+            && !environment.defined(it.resource).is_empty()
     });
 
     let mut needs = Vec::new();
@@ -199,14 +200,16 @@ impl<'c, 'a> Controller<'c, 'a> {
 
     fn is_lent(&self, access: usize) -> bool {
         let role = self.install.rbac.role(self.access(access));
-        matches!(self.subject, Subject::Unbound(..)) && role.is_some_and(|it| it.lent_by.is_some())
+        matches!(self.subject, Subject::Unbound(..))
+            && role.is_some_and(|it| it.aggregation_label.is_some())
     }
 
     /// The table in the rule's page. The first row that matches decides.
     fn certainty(&self, access: usize, owner: GroupResource<'a>) -> Certainty {
-        let bundle = self.install.bundle;
-        let is_defined = !bundle.defined(owner).is_empty();
-        let is_foreign = !is_defined && !bundle.defined(GroupResource::new("*", "*")).is_empty();
+        let environment = self.install.environment;
+        let is_defined = !environment.defined(owner).is_empty();
+        let is_foreign =
+            !is_defined && !environment.defined(GroupResource::new("*", "*")).is_empty();
         let finalizes_another = self.finalized.len() > usize::from(self.finalized.contains(&owner));
 
         let confidence = if self.near_misses.contains(&owner) {
@@ -248,7 +251,7 @@ impl<'c, 'a> Controller<'c, 'a> {
     /// Where nobody writes the input's custom resources, whoever watches one and creates other
     /// things is its controller. A watch on every group is a monitor's.
     fn watched(&self) -> Vec<Need<'a>> {
-        let bundle = self.install.bundle;
+        let environment = self.install.environment;
         let rules = &self.profile.rules;
         let mut needs = Vec::new();
         for &(access, rule) in rules
@@ -258,8 +261,8 @@ impl<'c, 'a> Controller<'c, 'a> {
             let is_doubtful = self.only_runs_jobs || self.is_lent(access);
             let watched = rule
                 .matching(None)
-                .flat_map(|it| meant(bundle, &rule.groups, it));
-            let owners = watched.filter(|(it, _)| !bundle.defined(*it).is_empty());
+                .flat_map(|it| meant(environment, &rule.groups, it));
+            let owners = watched.filter(|(it, _)| !environment.defined(*it).is_empty());
             needs.extend(owners.map(|(owner, is_wildcard)| Need {
                 controller: self.subject,
                 access,

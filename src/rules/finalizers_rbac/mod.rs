@@ -1,6 +1,7 @@
 //! Grants controllers `update` on the finalizers of the resources that own their children.
 
 mod declared;
+mod error_patterns;
 mod evidence;
 mod generator;
 mod grants;
@@ -9,7 +10,6 @@ mod need;
 mod notes;
 mod sdk;
 mod spelling;
-mod symptoms;
 
 use std::collections::HashSet;
 
@@ -19,9 +19,9 @@ pub use sdk::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
 
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
-use crate::bundle::Bundle;
 use crate::finding::Confidence;
-use crate::rbac::{MAX_COMBINATIONS, Notable, Rbac};
+use crate::k8s::Environment;
+use crate::k8s::rbac::{KeepAccounts, MAX_COMBINATIONS, Rbac};
 use crate::settings::{InferOwners, Platform};
 use grants::Grants;
 use need::{Certainty, Install, Need, preference};
@@ -32,22 +32,24 @@ pub const RULE: Rule = Rule {
     summary: "Grants `update` on an owner's finalizers, which OpenShift demands of controllers",
     page: include_str!("../../../docs/rules/finalizers-rbac.md"),
     checks: &[(Stage::Repair, Check::Input(check))],
-    symptoms: symptoms::ALL,
+    error_patterns: error_patterns::ALL,
 };
 
-fn check<'a>(cx: &Context<'a>, bundles: &[Bundle<'a>]) -> Vec<Defect<'a>> {
+fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'a>> {
     let accounts = cx
         .settings
         .owners
         .iter()
         .filter_map(|it| Some(it.account()?.1));
-    let notable = Notable {
+    let keep = KeepAccounts {
         names: accounts.collect(),
         by_workload: Some(sdk::is_scaffolded),
     };
-    let installs = bundles.iter().map(|bundle| {
-        let rbac = Rbac::condensed(bundle, &notable);
-        Install::new(bundle, rbac, |role| cx.can_edit(role.object, &role.path))
+    let installs = environments.iter().map(|environment| {
+        let rbac = Rbac::condensed(environment, &keep);
+        Install::new(environment, rbac, |role| {
+            cx.can_edit(role.object, &role.path)
+        })
     });
     let installs: Vec<_> = installs.collect();
     if let Some(role) = installs.iter().find_map(|it| it.rbac.excess()) {

@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::bundle::Bundle;
 use crate::finding::Confidence;
-use crate::kinds::GroupResource;
-use crate::rbac::{Permissions, Rbac, Role, Scope, Subject};
+use crate::k8s::rbac::{Permissions, Rbac, Role, Scope, Subject};
+use crate::k8s::{Environment, GroupResource};
 
 /// One environment, and its RBAC.
 pub(super) struct Install<'b, 'a> {
-    pub bundle: &'b Bundle<'a>,
+    pub environment: &'b Environment<'a>,
     pub rbac: Rbac<'a>,
     /// For each role, whether a grant to it would be made.
     pub is_editable: Vec<bool>,
@@ -57,7 +56,7 @@ pub(super) struct Need<'a> {
 
 impl<'b, 'a> Install<'b, 'a> {
     pub fn new(
-        bundle: &'b Bundle<'a>,
+        environment: &'b Environment<'a>,
         rbac: Rbac<'a>,
         is_editable: impl Fn(&Role) -> bool,
     ) -> Self {
@@ -68,7 +67,7 @@ impl<'b, 'a> Install<'b, 'a> {
             }
         }
         Self {
-            bundle,
+            environment,
             is_editable: rbac.roles().iter().map(is_editable).collect(),
             audiences,
             rbac,
@@ -87,7 +86,7 @@ impl<'b, 'a> Install<'b, 'a> {
             let role = &self.rbac.roles()[index];
             self.audiences[index].iter().any(|it| *it != controller)
                 || !role.people.is_empty()
-                || role.lent_by.is_some()
+                || role.aggregation_label.is_some()
         })
     }
 
@@ -95,8 +94,8 @@ impl<'b, 'a> Install<'b, 'a> {
     pub fn reaches(&self, access: usize, owner: GroupResource<'a>) -> bool {
         let access = &self.rbac.accesses[access];
         access.scope == Scope::Cluster
-            || access.may_be_lifted
-            || !self.bundle.is_cluster_scoped(owner)
+            || access.olm_may_make_cluster_wide
+            || !self.environment.is_cluster_scoped(owner)
     }
 
     /// The names for which a need is not met; empty if it is for any name, and `None` if it is met.

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::declared::{self, Closeness};
 use super::need::{Install, Need, OwnerEntries, preference};
 use crate::finding::Severity;
-use crate::prose::listing;
-use crate::rbac::{Permissions, Scope, Subject};
+use crate::k8s::rbac::{Permissions, Scope, Subject};
 use crate::rules::defect::Defect;
 use crate::settings::Owner;
+use crate::text::join_truncated;
 use crate::yaml::Path;
 
 /// The most entries in one note. A rule that crosses groups with resources can give a thousand.
@@ -74,7 +74,7 @@ impl<'a> Notes<'_, 'a> {
                 let defect = Defect::new("unsure-owners", problem)
                     .detail(format!(
                         "The rules of {} hint at more owners.",
-                        rbac.peers.name(controller)
+                        rbac.collapsed.name(controller)
                     ))
                     .severity(Severity::Info)
                     .confidence(needs.iter().map(|it| it.certainty.confidence).max()?)
@@ -93,7 +93,10 @@ impl<'a> Notes<'_, 'a> {
         if need.is_wildcard || self.is_met(need) {
             return None;
         }
-        let (owner, controller) = (need.owner, self.install.rbac.peers.name(need.controller));
+        let (owner, controller) = (
+            need.owner,
+            self.install.rbac.collapsed.name(need.controller),
+        );
         let problem = format!(
             "{owner} is cluster-scoped, but {controller} reaches it only within a namespace, where a \
              finalizers rule has no effect."
@@ -143,7 +146,7 @@ impl<'a> Notes<'_, 'a> {
         if !offers.is_empty() {
             defect = defect.help(format!(
                 "If another controller gets the error, name it: {}.",
-                listing(offers)
+                join_truncated(offers)
             ));
         }
         Some(self.at(need, defect))

@@ -2,10 +2,9 @@
 //! Service, and perhaps that Service the owner of a ServiceMonitor.
 
 use super::need::{Certainty, Install, Need, preference};
-use crate::bundle::PodTemplate;
 use crate::finding::Confidence;
-use crate::kinds::{GroupResource, Kind};
-use crate::rbac::{PolicyRule, Scope, Subject};
+use crate::k8s::rbac::{PolicyRule, Scope, Subject};
+use crate::k8s::{GroupResource, Kind, PodTemplate};
 
 pub const DEPLOYMENTS: GroupResource = GroupResource::new("apps", "deployments");
 pub const SERVICES: GroupResource = GroupResource::new("", "services");
@@ -45,7 +44,7 @@ pub(super) fn needs<'a>(
         let is_shared = install.is_shared(*index, controller);
         (
             !install.can_grant(*index),
-            !access.lasts(),
+            !access.is_permanent(),
             is_shared,
             is_wide,
             preference(rbac.role(access)),

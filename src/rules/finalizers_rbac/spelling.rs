@@ -3,9 +3,8 @@
 use kube_core::Version;
 
 use super::need::Install;
-use crate::bundle::Crd;
 use crate::finding::Severity;
-use crate::kinds::{GroupResource, plural};
+use crate::k8s::{Crd, GroupResource, plural};
 use crate::rules::defect::Defect;
 use crate::settings::Owner;
 use crate::suggest;
@@ -16,7 +15,7 @@ pub(super) fn misspelling<'a>(
     entry: &'a Owner,
 ) -> Option<Defect<'a>> {
     let written = entry.resource();
-    if installs.iter().any(|it| it.bundle.is_known(written)) {
+    if installs.iter().any(|it| it.environment.is_known(written)) {
         return None;
     }
     // kubectl also takes `resource.version.group`.
@@ -26,7 +25,7 @@ pub(super) fn misspelling<'a>(
     };
     let crds = installs
         .iter()
-        .flat_map(|it| it.bundle.objects())
+        .flat_map(|it| it.environment.objects())
         .filter_map(Crd::new);
     let defined = crds
         .filter(|crd| crd.is_called(written.resource))
@@ -53,9 +52,9 @@ pub(super) fn misspelling<'a>(
     let by_one_key = || {
         let siblings = installs
             .iter()
-            .flat_map(|it| it.bundle.defined(GroupResource::new(group, "*")));
+            .flat_map(|it| it.environment.defined(GroupResource::new(group, "*")));
         let mut near =
-            siblings.filter(|it| suggest::keystrokes(written.resource, it.resource) == 1);
+            siblings.filter(|it| suggest::edit_distance(written.resource, it.resource) == 1);
         near.next().copied().filter(|_| !is_in_a_role(written))
     };
 

@@ -1,50 +1,50 @@
 //! Says why OpenShift will refuse a pod, and removes fixed IDs on request.
 
 mod constraints;
-mod demands;
-mod entitlements;
+mod error_patterns;
+mod grants;
 mod project;
 mod refusal;
 mod removal;
-mod symptoms;
+mod requested;
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
-use crate::bundle::{Bundle, PodTemplate, Premise};
-use crate::rbac::Links;
+use crate::k8s::rbac::Links;
+use crate::k8s::{Environment, PodTemplate, Precondition};
 use crate::settings::{FixedIds, Platform};
 use constraints::Scc;
-use demands::Demand;
-use entitlements::Entitlements;
+use grants::SccGrants;
 use project::Project;
 use refusal::PodRefusal;
 use removal::IdRemoval;
+use requested::RequestedPrivilege;
 
 pub const RULE: Rule = Rule {
     name: "openshift-scc",
     summary: "Says why OpenShift will refuse a pod, and removes fixed IDs on request",
     page: include_str!("../../../docs/rules/openshift-scc.md"),
     checks: &[(Stage::Repair, Check::Environment(check))],
-    symptoms: symptoms::ALL,
+    error_patterns: error_patterns::ALL,
 };
 
 /// The Kubernetes of OpenShift 4.20, from which everyone may use restricted-v3.
 const RESTRICTED_V3_SINCE: u16 = 33;
 
-fn check<'a>(cx: &Context<'a>, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
+fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     if cx.settings.platform != Some(Platform::OpenShift) {
         return Vec::new();
     }
-    let links = Links::new(bundle);
+    let links = Links::new(environment);
     let admission = SccAdmission {
         cx,
-        entitlements: Entitlements::new(&links),
-        projects: project::all_in(bundle),
+        grants: SccGrants::new(&links),
+        projects: project::all_in(environment),
         links,
     };
-    let templates = bundle.residents().flat_map(PodTemplate::all_in);
+    let templates = environment.own_objects().flat_map(PodTemplate::all_in);
     templates.filter_map(|it| admission.judge(&it)).collect()
 }
 
@@ -52,7 +52,7 @@ fn check<'a>(cx: &Context<'a>, bundle: &Bundle<'a>) -> Vec<Defect<'a>> {
 struct SccAdmission<'c, 'a> {
     cx: &'c Context<'a>,
     links: Links<'a>,
-    entitlements: Entitlements<'a>,
+    grants: SccGrants<'a>,
     projects: HashMap<&'a str, Project<'a>>,
 }
 
@@ -66,20 +66,20 @@ impl<'a> SccAdmission<'_, 'a> {
         }
         let account = self.links.account_of(template);
         let project = self.project(namespace.or(account.namespace));
-        let demands = demands::of(template, &project);
+        let requests = requested::of(template, &project);
 
         let sccs = if let Some(name) = template.required_scc() {
             BTreeSet::from([Scc::named(name)])
-        } else if self.restricted_v3_admits(template, &demands) {
+        } else if self.restricted_v3_admits(template, &requests) {
             return None;
         } else {
-            let mut sccs = self.entitlements.of(template.object, account);
+            let mut sccs = self.grants.of(template.object, account);
             sccs.insert(Scc::RestrictedV2);
             sccs
         };
         if sccs
             .iter()
-            .any(|scc| demands.iter().all(|it| scc.allows(it.privilege)))
+            .any(|scc| requests.iter().all(|it| scc.allows(it.privilege)))
         {
             return None;
         }
@@ -87,7 +87,7 @@ impl<'a> SccAdmission<'_, 'a> {
         let refusal = PodRefusal {
             template,
             account,
-            demands: &demands,
+            requests: &requests,
             sccs: &sccs,
         };
         Some(if is_in_default {
@@ -106,7 +106,7 @@ impl<'a> SccAdmission<'_, 'a> {
             Some(namespace) if project.is_exempt && namespace != "default" => Err(format!(
                 "its bindings expect it in {namespace}, where no SCC applies and no ID is assigned"
             )),
-            _ => IdRemoval::plan(refusal.template, project, refusal.demands),
+            _ => IdRemoval::plan(refusal.template, project, refusal.requests),
         };
         let removal = match removal {
             Ok(removal) => removal,
@@ -119,9 +119,9 @@ impl<'a> SccAdmission<'_, 'a> {
             (FixedIds::Remove, _) | (FixedIds::RemoveStateless, false) => {
                 let exempt = self.projects.iter().filter(|(_, it)| it.is_exempt);
                 let exempt: BTreeSet<_> = exempt.map(|(name, _)| name.to_string()).collect();
-                let moves = exempt.into_iter().map(Premise::Outside);
+                let moves = exempt.into_iter().map(Precondition::NotInNamespace);
                 let defect = refusal.with_ids_removed(removal);
-                defect.rests_on(removal::premises(refusal.template).chain(moves))
+                defect.requires(removal::preconditions(refusal.template).chain(moves))
             }
             (FixedIds::Report, false) => refusal
                 .with_ids_kept("Set `fixedIds: remove-stateless` to have OpenShift assign them."),
@@ -132,10 +132,16 @@ impl<'a> SccAdmission<'_, 'a> {
         }
     }
 
-    fn restricted_v3_admits(&self, template: &PodTemplate, demands: &[Demand]) -> bool {
+    fn restricted_v3_admits(
+        &self,
+        template: &PodTemplate,
+        requests: &[RequestedPrivilege],
+    ) -> bool {
         template.has_user_namespace()
             && !self.cx.targets_before(RESTRICTED_V3_SINCE)
-            && demands.iter().all(Demand::fits_a_user_namespace)
+            && requests
+                .iter()
+                .all(RequestedPrivilege::fits_a_user_namespace)
     }
 
     fn project(&self, namespace: Option<&str>) -> Project<'a> {

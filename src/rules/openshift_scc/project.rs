@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::bundle::{Bundle, Object};
+use crate::k8s::{Environment, Object};
 
 /// No pod is judged in these, and none is assigned an ID.
 const EXEMPT: [&str; 6] = [
@@ -73,13 +73,13 @@ pub(super) fn is_assigned(id: u64) -> bool {
 }
 
 /// The namespaces of which anything is known, by name.
-pub(super) fn all_in<'a>(bundle: &Bundle<'a>) -> HashMap<&'a str, Project<'a>> {
+pub(super) fn all_in<'a>(environment: &Environment<'a>) -> HashMap<&'a str, Project<'a>> {
     let exempt = Project {
         is_exempt: true,
         ..Project::default()
     };
     let mut projects = HashMap::from(EXEMPT.map(|name| (name, exempt)));
-    for object in bundle.objects() {
+    for object in environment.objects() {
         if let ("", "Namespace") | ("project.openshift.io", "Project") =
             (&*object.gvk.group, &*object.gvk.kind)
         {

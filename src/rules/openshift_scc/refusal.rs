@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 use super::constraints::{Privilege, Scc};
-use super::demands::Demand;
 use super::removal::IdRemoval;
-use crate::bundle::PodTemplate;
+use super::requested::RequestedPrivilege;
 use crate::finding::Severity;
-use crate::kinds::Kind;
-use crate::prose::shell_word;
-use crate::rbac::Account;
+use crate::k8s::rbac::Account;
+use crate::k8s::{Kind, PodTemplate};
 use crate::rules::defect::Defect;
+use crate::text::shell_word;
 use crate::yaml::Path;
 
 pub(super) const ERROR: &str = "unable to validate against any security context constraint";
@@ -25,7 +24,7 @@ pub(super) const DEFAULT_NAMESPACE: &str = "default-namespace";
 pub(super) struct PodRefusal<'r, 'a> {
     pub template: &'r PodTemplate<'a>,
     pub account: Account<'a>,
-    pub demands: &'r [Demand],
+    pub requests: &'r [RequestedPrivilege],
     /// Those that OpenShift would try. Each refuses one of the demands.
     pub sccs: &'r BTreeSet<Scc>,
 }
@@ -113,8 +112,8 @@ impl<'a> PodRefusal<'_, 'a> {
             .detail(detail.join(" "))
     }
 
-    fn refused_by(&self, scc: Scc) -> impl Iterator<Item = &Demand> {
-        self.demands
+    fn refused_by(&self, scc: Scc) -> impl Iterator<Item = &RequestedPrivilege> {
+        self.requests
             .iter()
             .filter(move |it| !scc.allows(it.privilege))
     }
@@ -130,10 +129,10 @@ impl<'a> PodRefusal<'_, 'a> {
     }
 
     /// A field by its path from the pod's `spec` or `metadata`, and its value.
-    fn field(&self, demand: &Demand) -> String {
+    fn field(&self, request: &RequestedPrivilege) -> String {
         let depth = self.template.path.steps().len() + 1;
-        let path = Path::default().join(&demand.path.steps()[depth..]);
-        match &demand.value {
+        let path = Path::default().join(&request.path.steps()[depth..]);
+        match &request.value {
             Some(value) => format!("`{path}: {value}`"),
             None => format!("`{path}`"),
         }
@@ -142,7 +141,7 @@ impl<'a> PodRefusal<'_, 'a> {
     /// Only `privileged` allows an empty `seLinuxOptions`, which asks for nothing and is no reason
     /// for it.
     fn narrowest_without(&self, is_dropped: fn(Privilege) -> bool) -> Scc {
-        let privileges = self.demands.iter().map(|it| it.privilege);
+        let privileges = self.requests.iter().map(|it| it.privilege);
         let needed = privileges.filter(|it| *it != Privilege::EmptySeLinux && !is_dropped(*it));
         Scc::narrowest(&needed.collect::<Vec<_>>())
     }
@@ -150,7 +149,7 @@ impl<'a> PodRefusal<'_, 'a> {
     fn grant(&self) -> String {
         let scc = self.narrowest_without(|_| false);
         let has_empty_options = self
-            .demands
+            .requests
             .iter()
             .any(|it| it.privilege == Privilege::EmptySeLinux);
         let subject = if has_empty_options {

@@ -1,9 +1,9 @@
 //! Takes the fixed IDs out of a pod template: all of them, or none.
 
 use super::constraints::Privilege;
-use super::demands::Demand;
 use super::project::{self, Project};
-use crate::bundle::{PodTemplate, Premise, SecurityContext};
+use super::requested::RequestedPrivilege;
+use crate::k8s::{PodTemplate, Precondition, SecurityContext};
 use crate::yaml::{Edit, Path};
 
 const USER: &str = "runAsUser";
@@ -24,7 +24,7 @@ impl IdRemoval {
     pub fn plan(
         template: &PodTemplate,
         project: &Project,
-        demands: &[Demand],
+        requests: &[RequestedPrivilege],
     ) -> Result<Self, String> {
         if template.has_user_namespace() {
             return Err("it has `hostUsers: false`, where they mean something else".to_owned());
@@ -57,10 +57,10 @@ impl IdRemoval {
         if pod_has_user || containers.iter().all(has_user) {
             removal.remove_group(&pod);
         }
-        for demand in demands {
-            match demand.privilege {
-                Privilege::FixedFsGroup => removal.remove(FS_GROUP, demand.path.clone()),
-                Privilege::EmptySeLinux => removal.remove("seLinuxOptions", demand.path.clone()),
+        for request in requests {
+            match request.privilege {
+                Privilege::FixedFsGroup => removal.remove(FS_GROUP, request.path.clone()),
+                Privilege::EmptySeLinux => removal.remove("seLinuxOptions", request.path.clone()),
                 _ => {}
             }
         }
@@ -103,7 +103,7 @@ impl IdRemoval {
 }
 
 /// The fields that would make a removal partial or wrong, were a kustomize patch to touch them.
-pub(super) fn premises(template: &PodTemplate) -> impl Iterator<Item = Premise> {
+pub(super) fn preconditions(template: &PodTemplate) -> impl Iterator<Item = Precondition> {
     let ids = [USER, GROUP, FS_GROUP, NON_ROOT, "seLinuxOptions"];
     let in_context = ids.into_iter().chain(["privileged", "capabilities.add"]);
     let in_contexts = in_context.flat_map(|key| {
@@ -123,7 +123,7 @@ pub(super) fn premises(template: &PodTemplate) -> impl Iterator<Item = Premise> 
     let fields = in_contexts.chain(in_pod.map(str::to_owned));
     let fields = fields.map(move |field| format!("{spec}.{field}"));
     let required = format!("{metadata}.annotations.[{}]", PodTemplate::REQUIRED_SCC);
-    fields.chain([required]).map(Premise::Field)
+    fields.chain([required]).map(Precondition::FieldNotPatched)
 }
 
 fn ensure_removable(context: &SecurityContext, project: &Project) -> Result<(), String> {

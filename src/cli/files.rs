@@ -1,0 +1,96 @@
+//! Many files as one input, for `fix` and `check`.
+
+use crate::engine::{self, Outcome, RunMode};
+use crate::error::Error;
+use crate::input::{self};
+use crate::parallel;
+use crate::settings::Settings;
+use crate::source::{FileOrigin, InputFile, Source, SourceKind};
+use crate::yaml::{Position, Stream, Text};
+
+/// A file of a folder that is passed over, as it is not YAML until it is rendered.
+#[derive(Debug)]
+pub struct Template {
+    /// Its index among the files.
+    pub file: usize,
+    pub position: Position,
+}
+
+/// A result beside the templates that had no part in it, or an error for each unreadable manifest.
+pub type FilesResult<R> = Result<(R, Vec<Template>), Vec<Error>>;
+
+/// The index and the new content of each file that is repaired.
+pub type Changes = Vec<(usize, Vec<u8>)>;
+
+/// Repairs the files, or none of them.
+pub fn mend(
+    files: &[InputFile],
+    settings: &Settings,
+    mode: RunMode,
+) -> FilesResult<(Outcome, Changes)> {
+    with_sources(files, |sources, texts| {
+        let outcome = engine::run(sources, settings.outside_resource_list()?, mode)?;
+        let revised = texts
+            .iter()
+            .zip(sources)
+            .filter(|(_, it)| it.stream.is_revised());
+        let changes = revised
+            .map(|((index, text), source)| (*index, text.encode(source.stream.pieces()).concat()));
+        Ok((outcome, changes.collect()))
+    })
+}
+
+/// Gives `work` the sources, and for each the index and the text of its file.
+pub fn with_sources<R>(
+    files: &[InputFile],
+    work: impl FnOnce(&mut [Source], &[(usize, &Text)]) -> Result<R, Error>,
+) -> FilesResult<R> {
+    let texts: Vec<_> = files.iter().map(|file| Text::decode(&file.bytes)).collect();
+    let parsed = parallel::map(
+        &texts,
+        |text| text.as_ref().map_or(0, |it| it.as_str().len()),
+        |text| {
+            let text = text.as_ref().map_err(Clone::clone)?;
+            Stream::parse(text.as_str()).map(|stream| (text, stream))
+        },
+    );
+
+    let (mut readable, mut sources, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, (file, parsed)) in files.iter().zip(parsed).enumerate() {
+        match parsed {
+            Ok((text, stream)) => {
+                readable.push((index, text));
+                sources.push(Source {
+                    name: Some(&file.name),
+                    kind: SourceKind::Disk {
+                        path: &file.path,
+                        links: &file.links,
+                        origin: file.origin,
+                    },
+                    stream,
+                });
+            }
+            Err(error) if file.is_meant_as_manifest() => unreadable.push((index, error)),
+            Err(_) => {}
+        }
+    }
+    if !unreadable.is_empty() {
+        // A patch is not repaired by itself, and may be a template for a later step.
+        let patches = input::patch_paths(&sources);
+        unreadable.retain(|(index, _)| !patches.contains(&files[*index].path));
+    }
+    let (mut templates, mut errors) = (Vec::new(), Vec::new());
+    for (file, error) in unreadable {
+        match (files[file].origin, files[file].template_mark(&error)) {
+            (FileOrigin::InDirectory, Some(position)) => {
+                templates.push(Template { file, position })
+            }
+            _ => errors.push(Error::in_input(Some(&files[file].name))(error)),
+        }
+    }
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let result = work(&mut sources, &readable).map_err(|error| vec![error])?;
+    Ok((result, templates))
+}

@@ -1,0 +1,55 @@
+//! Tries settings on the manifests, so that a verdict is what a run would really do.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::controllers::Controllers;
+use crate::engine::{self, RunMode};
+use crate::error::Error;
+use crate::finding::Finding;
+use crate::settings::Settings;
+use crate::source::Source;
+
+/// Settings to put over the user's, each a name and a value.
+pub(super) type SettingOverrides = Vec<(&'static str, String)>;
+
+/// What a run finds, and who holds which finalizers after it.
+pub(super) struct DryRun {
+    pub findings: Vec<Finding>,
+    pub suspects: Controllers,
+}
+
+pub(super) struct DryRuns<'s, 't> {
+    sources: &'s mut [Source<'t>],
+    pub settings: &'s Settings,
+    /// The manifests as they are. `None` if there are none.
+    pub suspects: Option<Rc<Controllers>>,
+    done: HashMap<SettingOverrides, Rc<DryRun>>,
+}
+
+impl<'s, 't> DryRuns<'s, 't> {
+    pub fn new(sources: &'s mut [Source<'t>], settings: &'s Settings) -> Self {
+        Self {
+            suspects: (!sources.is_empty()).then(|| Rc::new(Controllers::of(sources))),
+            sources,
+            settings,
+            done: HashMap::new(),
+        }
+    }
+
+    pub fn run(&mut self, extra: SettingOverrides) -> Result<Rc<DryRun>, Error> {
+        if let Some(dry_run) = self.done.get(&extra) {
+            return Ok(Rc::clone(dry_run));
+        }
+        let settings = engine::amend_settings(self.settings, &extra)?;
+        let dry_run = Rc::new(DryRun {
+            findings: engine::run(self.sources, &settings, RunMode::Preview)?.findings,
+            suspects: Controllers::of(self.sources),
+        });
+        for source in &mut *self.sources {
+            source.stream.revert();
+        }
+        self.done.insert(extra, Rc::clone(&dry_run));
+        Ok(dry_run)
+    }
+}

@@ -1,0 +1,168 @@
+//! The KRM function protocol, as kustomize and kpt speak it.
+//!
+//! The reply is the request with edits spliced in, so whatever else the host sent goes back.
+
+use std::slice;
+
+use serde_json::{Value, json};
+
+use crate::engine::{self, Outcome, RunMode};
+use crate::error::{Cause, Error};
+use crate::report::results;
+use crate::settings::{self, Layer, Mode};
+use crate::source::{Source, SourceKind, annotation};
+use crate::yaml::{self, Cursor, Edit, EditTree, Node, Path, Stream};
+
+const API_VERSIONS: [&str; 3] = [
+    "config.kubernetes.io/v1",
+    "config.kubernetes.io/v1beta1",
+    "config.kubernetes.io/v1alpha1",
+];
+
+/// Parses the input. In a ResourceList as hosts write it, each item becomes a document of its own.
+pub(super) fn parse(text: &str) -> Result<Stream<'_>, yaml::Error> {
+    let is_sound = |root: Node| {
+        root.get("kind").as_str() == Some("ResourceList") && malformation(root, 1).is_none()
+    };
+    Stream::parse_carved(text, "items", is_sound).map_or_else(|| Stream::parse(text), Ok)
+}
+
+/// Whether the input is a ResourceList, and not a plain stream. A malformed one is an error.
+pub(super) fn recognise(stream: &Stream) -> Result<bool, Error> {
+    if stream.is_carved() {
+        return Ok(true);
+    }
+    let is_list = |root: &Node| {
+        let api_version = root.get("apiVersion").as_str();
+        match root.get("kind").as_str() {
+            // Anyone may define a kind of this name in a group of their own.
+            Some("ResourceList") => {
+                root.get("items").exists()
+                    || api_version.is_none_or(|it| it.starts_with("config.kubernetes.io/"))
+            }
+            Some(_) => false,
+            None => api_version.is_some_and(|it| API_VERSIONS.contains(&it)),
+        }
+    };
+    let Some(root) = stream.roots().find(is_list) else {
+        return Ok(false);
+    };
+    match malformation(root, stream.roots().len()) {
+        Some((path, problem)) => {
+            let position = Cursor::new(stream.text()).position(root.locate(&path).0);
+            Err(Cause::ResourceList { position, problem }.into())
+        }
+        None => Ok(true),
+    }
+}
+
+/// `render` sends the Kptfile and each item's package; `eval` may send neither, but both record
+/// how the item's file indents its lists.
+pub(super) fn is_from_kpt(list: &Stream) -> bool {
+    list.items("items").any(|(_, _, item)| {
+        item.get("kind").as_str() == Some("Kptfile")
+            || annotation(item, "internal.config.kubernetes.io/package-path").is_some()
+            || annotation(item, "internal.config.kubernetes.io/seqindent").is_some()
+    })
+}
+
+/// Makes the reply of the request. After an error it has the items as they came, and says why.
+pub(super) fn answer(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
+    list.kind = SourceKind::ResourceList;
+    run(list, layers).inspect_err(|error| {
+        list.stream.revert();
+        // Standard error has the message too, should even this edit fail.
+        amend(&mut list.stream, results::of_error(error), None).ok();
+    })
+}
+
+fn run(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
+    let settings = engine::resolve_settings(config(&list.stream).into_iter().chain(layers))?;
+    let is_validator = settings.mode == Mode::KustomizeValidator;
+    if is_validator && is_from_kpt(&list.stream) {
+        let problem = "mode: `kustomize-validator` returns no items, and kpt would delete every \
+                       file of the package; use `mode: check`";
+        return Err(settings::Error::new(problem).into());
+    }
+    let mode = match settings.mode {
+        Mode::Fix => RunMode::Filter,
+        Mode::Check | Mode::KustomizeValidator => RunMode::Check { strict: false },
+    };
+    let outcome = engine::run(slice::from_mut(list), &settings, mode)?;
+    let no_items = is_validator.then(|| Edit::set(Path::of("items"), json!([])));
+    amend(
+        &mut list.stream,
+        results::of_findings(&outcome.findings),
+        no_items,
+    )?;
+    Ok(outcome)
+}
+
+fn config(list: &Stream) -> Option<Layer> {
+    let config = list.original(0).get("functionConfig");
+    let is_empty = config.is_unset() || (config.is_mapping() && config.entries().is_empty());
+    (!is_empty).then(|| Layer::from_object(config, |path| format!("functionConfig.{path}")))
+}
+
+/// Adds to the results that came in.
+fn amend(list: &mut Stream, new: Vec<Value>, also: Option<Edit>) -> Result<(), Error> {
+    let field = results_field(list.original(0));
+    let incoming = list.original(0).at(&field).items().map(Node::to_value);
+    let appends =
+        results::new_results(new, incoming).map(|result| Edit::append(field.clone(), result));
+    let mut edits = EditTree::default();
+    edits
+        .add(&Path::default(), &appends.chain(also).collect::<Vec<_>>())
+        .expect("the results and the items are apart");
+    if !edits.is_empty() {
+        list.revise(list.edit(0, &edits).map_err(Error::in_input(None))?);
+    }
+    Ok(())
+}
+
+/// The oldest hosts keep the list one level down.
+fn results_field(root: Node) -> Path {
+    let is_nested = root.get("results").is_mapping();
+    Path::of(if is_nested {
+        "results.items"
+    } else {
+        "results"
+    })
+}
+
+fn malformation(root: Node, documents: usize) -> Option<(Path, &'static str)> {
+    let (items, results) = (root.get("items"), root.at(&results_field(root)));
+    Some(if documents > 1 {
+        (
+            Path::default(),
+            "it must be the only document; send the others as its items",
+        )
+    } else if root.get("kind").is_unset() {
+        (Path::default(), "write `kind: ResourceList`")
+    } else if !root
+        .get("apiVersion")
+        .as_str()
+        .is_some_and(|it| API_VERSIONS.contains(&it))
+    {
+        (
+            Path::of("apiVersion"),
+            "write `apiVersion: config.kubernetes.io/v1`",
+        )
+    } else if !items.exists() {
+        (
+            Path::default(),
+            "it has no `items`; check that it is complete, or write `items: []`",
+        )
+    } else if !items.is_list() && !items.is_unset() {
+        (Path::of("items"), "`items` must be a list of objects")
+    } else if let Some(index) = items.items().position(|item| !item.is_mapping()) {
+        (
+            Path::of("items").index(index),
+            "this item is not an object; remove it",
+        )
+    } else if !results.is_list() && !results.is_unset() {
+        (Path::of("results"), "`results` must be a list")
+    } else {
+        return None;
+    })
+}

@@ -1,0 +1,84 @@
+//! The objects that are applied to one cluster together.
+
+use std::collections::{HashMap, HashSet};
+
+use super::crd::Crd;
+use super::kinds::{Builtin, GroupResource, Kind};
+use super::object::{Object, ObjectId};
+use super::reference::Names;
+
+/// The objects of one environment. Every reference resolves among them.
+#[derive(Debug)]
+pub struct Environment<'a> {
+    objects: Vec<&'a Object<'a>>,
+    /// Those that are here only to be referred to. Another environment answers for them.
+    context_objects: HashSet<ObjectId>,
+    pub names: Names<'a>,
+    /// What the CRDs define, by group, by plural and under `*` for either.
+    defined: HashMap<GroupResource<'a>, Vec<GroupResource<'a>>>,
+    cluster_scoped: HashMap<GroupResource<'a>, bool>,
+}
+
+impl<'a> Environment<'a> {
+    pub fn new(objects: Vec<&'a Object<'a>>, context_objects: HashSet<ObjectId>) -> Self {
+        let mut defined: HashMap<_, Vec<_>> = HashMap::new();
+        let mut cluster_scoped = HashMap::new();
+        for crd in objects.iter().copied().filter_map(Crd::new) {
+            let Some(resource) = crd.resource() else {
+                continue;
+            };
+            let scoped = cluster_scoped.entry(resource).or_insert_with(|| {
+                for pattern in resource.patterns() {
+                    defined.entry(pattern).or_default().push(resource);
+                }
+                true
+            });
+            *scoped &= crd.is_cluster_scoped();
+        }
+        Self {
+            names: Names::new(&objects),
+            objects,
+            context_objects,
+            defined,
+            cluster_scoped,
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &'a Object<'a>> {
+        self.objects.iter().copied()
+    }
+
+    pub fn all(&self, kind: Kind) -> impl Iterator<Item = &'a Object<'a>> {
+        self.objects().filter(move |object| object.is(kind))
+    }
+
+    pub fn is_context(&self, object: &Object) -> bool {
+        self.context_objects.contains(&object.id)
+    }
+
+    /// The objects that this environment answers for.
+    pub fn own_objects(&self) -> impl Iterator<Item = &'a Object<'a>> {
+        self.objects().filter(|object| !self.is_context(object))
+    }
+
+    /// The resources that CRDs here define and that match `pattern`, whose parts may be `*`.
+    pub fn defined(&self, pattern: GroupResource<'a>) -> &[GroupResource<'a>] {
+        self.defined.get(&pattern).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether the resource comes from a CRD, here or elsewhere.
+    pub fn is_custom(&self, resource: GroupResource<'a>) -> bool {
+        !Builtin::is_group(resource.group) || !self.defined(resource).is_empty()
+    }
+
+    /// Whether the resource is known to exist: a CRD here defines it, or Kubernetes does.
+    pub fn is_known(&self, resource: GroupResource<'a>) -> bool {
+        resource.builtin().is_some() || !self.defined(resource).is_empty()
+    }
+
+    /// Whether the resource is known to have no namespace.
+    pub fn is_cluster_scoped(&self, resource: GroupResource<'a>) -> bool {
+        let defined = self.cluster_scoped.get(&resource).copied();
+        defined.unwrap_or_else(|| resource.builtin().is_some_and(|it| it.is_cluster_scoped))
+    }
+}

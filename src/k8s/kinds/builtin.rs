@@ -1,0 +1,134 @@
+//! Looking things up in the table of kinds.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use kube_core::GroupVersionKind;
+
+use super::table::{Lifetime, ROWS};
+use super::version::KubernetesVersion;
+
+/// One kind of one group.
+#[derive(Debug)]
+pub struct Builtin {
+    pub group: &'static str,
+    pub kind: &'static str,
+    pub resource: String,
+    pub is_cluster_scoped: bool,
+    pub versions: &'static [Lifetime],
+}
+
+/// What has become of an API version that a release no longer has.
+#[derive(Debug)]
+pub struct Replacement {
+    pub removed: KubernetesVersion,
+    pub successor: GroupVersionKind,
+}
+
+static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
+    let builtins = ROWS.iter().flat_map(|row| {
+        row.kinds.split_whitespace().map(|entry| {
+            let (kind, resource) = match entry.split_once('=') {
+                Some((kind, resource)) => (kind, resource.to_owned()),
+                None => (entry, plural(entry)),
+            };
+            Builtin {
+                group: row.group,
+                kind,
+                resource,
+                is_cluster_scoped: row.is_cluster_scoped,
+                versions: row.versions,
+            }
+        })
+    });
+    builtins.collect()
+});
+
+/// A kind has a capital letter and a resource has none, so one index serves both.
+static BY_NAME: LazyLock<HashMap<&str, Vec<&Builtin>>> = LazyLock::new(|| {
+    let mut index: HashMap<_, Vec<_>> = HashMap::new();
+    for builtin in Builtin::all() {
+        for name in [builtin.kind, &builtin.resource] {
+            index.entry(name).or_default().push(builtin);
+        }
+    }
+    index
+});
+
+static GROUPS: LazyLock<HashSet<&str>> = LazyLock::new(|| ROWS.iter().map(|it| it.group).collect());
+
+impl Builtin {
+    pub fn all() -> &'static [Self] {
+        &ALL
+    }
+
+    pub fn of(gvk: &GroupVersionKind) -> Option<&'static Self> {
+        Self::of_kind(&gvk.kind).find(|it| it.group == gvk.group)
+    }
+
+    /// The kinds of this name, in whichever group.
+    pub fn of_kind(kind: &str) -> impl Iterator<Item = &'static Self> {
+        Self::named(kind).filter(move |it| it.kind == kind)
+    }
+
+    /// The resources of this name, in whichever group.
+    pub fn of_resource(resource: &str) -> impl Iterator<Item = &'static Self> {
+        Self::named(resource).filter(move |it| it.resource == resource)
+    }
+
+    fn named(name: &str) -> impl Iterator<Item = &'static Self> + use<> {
+        BY_NAME.get(name).into_iter().flatten().copied()
+    }
+
+    pub fn is_group(group: &str) -> bool {
+        GROUPS.contains(group)
+    }
+
+    pub fn lifetime(&self, version: &str) -> Option<Lifetime> {
+        self.versions
+            .iter()
+            .find(|it| it.version == version)
+            .copied()
+    }
+
+    /// The newest of its versions that a release has.
+    pub fn newest(&self, cluster: KubernetesVersion) -> Option<GroupVersionKind> {
+        let lifetime = self.versions.iter().rfind(|it| it.includes(cluster))?;
+        Some(GroupVersionKind::gvk(
+            self.group,
+            lifetime.version,
+            self.kind,
+        ))
+    }
+
+    /// The newest type that a release has for a kind: in the same group, or else in another.
+    pub fn current(gvk: &GroupVersionKind, cluster: KubernetesVersion) -> Option<GroupVersionKind> {
+        let mut homes = Self::of(gvk).into_iter().chain(Self::of_kind(&gvk.kind));
+        homes.find_map(|it| it.newest(cluster))
+    }
+
+    /// `None` unless `cluster` has lost this version and has a later one.
+    pub fn replacement(gvk: &GroupVersionKind, cluster: KubernetesVersion) -> Option<Replacement> {
+        Some(Replacement {
+            removed: Self::removal(gvk).filter(|it| *it <= cluster)?,
+            successor: Self::current(gvk, cluster)?,
+        })
+    }
+
+    /// The first release without this version.
+    pub fn removal(gvk: &GroupVersionKind) -> Option<KubernetesVersion> {
+        Self::of(gvk)?.lifetime(&gvk.version)?.until
+    }
+}
+
+/// The resource that Kubernetes' generators give a kind.
+pub fn plural(kind: &str) -> String {
+    let name = kind.to_lowercase();
+    match name.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+        _ if name.ends_with(['s', 'x', 'z']) || name.ends_with("ch") || name.ends_with("sh") => {
+            name + "es"
+        }
+        _ => name + "s",
+    }
+}

@@ -1,0 +1,194 @@
+//! The kinds of Kubernetes and OpenShift themselves.
+//!
+//! A list, because no suffix tells: `gateway.networking.k8s.io` and `hive.openshift.io` are
+//! installed by operators.
+
+use super::version::KubernetesVersion;
+
+/// Kinds of one group that share a scope and a history.
+#[derive(Debug)]
+pub(super) struct Row {
+    pub group: &'static str,
+    pub is_cluster_scoped: bool,
+    /// Separated by spaces. `Kind=resource` where the resource is not the kind's plural.
+    pub kinds: &'static str,
+    /// The oldest first. Empty where they do not follow Kubernetes' releases.
+    pub versions: &'static [Lifetime],
+}
+
+/// The releases that have an API version. Alphas, and betas since 1.24, must also be turned on.
+#[derive(Clone, Copy, Debug)]
+pub struct Lifetime {
+    pub version: &'static str,
+    pub since: KubernetesVersion,
+    /// The first release without it.
+    pub until: Option<KubernetesVersion>,
+}
+
+impl Lifetime {
+    pub fn includes(self, cluster: KubernetesVersion) -> bool {
+        self.since <= cluster && self.until.is_none_or(|until| cluster < until)
+    }
+}
+
+const fn since(version: &'static str, minor: u16) -> Lifetime {
+    Lifetime {
+        version,
+        since: KubernetesVersion::v1(minor),
+        until: None,
+    }
+}
+
+const fn during(version: &'static str, minors: std::ops::Range<u16>) -> Lifetime {
+    Lifetime {
+        until: Some(KubernetesVersion::v1(minors.end)),
+        ..since(version, minors.start)
+    }
+}
+
+const fn namespaced(
+    group: &'static str,
+    kinds: &'static str,
+    versions: &'static [Lifetime],
+) -> Row {
+    Row {
+        group,
+        is_cluster_scoped: false,
+        kinds,
+        versions,
+    }
+}
+
+const fn cluster(group: &'static str, kinds: &'static str, versions: &'static [Lifetime]) -> Row {
+    Row {
+        is_cluster_scoped: true,
+        ..namespaced(group, kinds, versions)
+    }
+}
+
+const RBAC: &[Lifetime] = &[
+    during("v1alpha1", 3..23),
+    during("v1beta1", 6..22),
+    since("v1", 8),
+];
+const AUTHORIZATION: &[Lifetime] = &[during("v1beta1", 2..22), since("v1", 6)];
+const CLAIMS: &[Lifetime] = &[
+    during("v1alpha1", 26..27),
+    during("v1alpha2", 27..31),
+    during("v1alpha3", 31..34),
+    since("v1beta1", 32),
+    since("v1beta2", 33),
+    since("v1", 34),
+];
+
+/// The newest release that the table knows.
+pub const NEWEST: KubernetesVersion = KubernetesVersion::v1(34);
+
+/// Complete for Kubernetes. For OpenShift it has what a role or an `owners` entry is likely to name.
+#[rustfmt::skip]
+pub(super) const ROWS: &[Row] = &[
+    namespaced("", "Binding ConfigMap Endpoints=endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate \
+                    ReplicationController ResourceQuota Secret Service ServiceAccount", &[since("v1", 0)]),
+    cluster("", "ComponentStatus Namespace Node PersistentVolume", &[since("v1", 0)]),
+    cluster("admissionregistration.k8s.io", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", &[during("v1beta1", 9..22), since("v1", 16)]),
+    cluster("admissionregistration.k8s.io", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", &[during("v1alpha1", 26..32), during("v1beta1", 28..34), since("v1", 30)]),
+    cluster("admissionregistration.k8s.io", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", &[since("v1alpha1", 32), since("v1beta1", 34)]),
+    cluster("admissionregistration.k8s.io", "InitializerConfiguration", &[during("v1alpha1", 7..14)]),
+    cluster("apiextensions.k8s.io", "CustomResourceDefinition", &[during("v1beta1", 7..22), since("v1", 16)]),
+    cluster("apiregistration.k8s.io", "APIService", &[during("v1beta1", 7..22), since("v1", 10)]),
+    namespaced("apps", "ControllerRevision", &[during("v1beta1", 7..16), during("v1beta2", 8..16), since("v1", 9)]),
+    namespaced("apps", "DaemonSet ReplicaSet", &[during("v1beta2", 8..16), since("v1", 9)]),
+    namespaced("apps", "Deployment", &[during("v1beta1", 6..16), during("v1beta2", 8..16), since("v1", 9)]),
+    namespaced("apps", "StatefulSet", &[during("v1beta1", 5..16), during("v1beta2", 8..16), since("v1", 9)]),
+    cluster("auditregistration.k8s.io", "AuditSink", &[during("v1alpha1", 13..19)]),
+    cluster("authentication.k8s.io", "SelfSubjectReview", &[during("v1alpha1", 26..32), during("v1beta1", 27..33), since("v1", 28)]),
+    cluster("authentication.k8s.io", "TokenReview", &[during("v1beta1", 4..22), since("v1", 6)]),
+    namespaced("authorization.k8s.io", "LocalSubjectAccessReview", AUTHORIZATION),
+    cluster("authorization.k8s.io", "SelfSubjectAccessReview SubjectAccessReview", AUTHORIZATION),
+    cluster("authorization.k8s.io", "SelfSubjectRulesReview", &[during("v1beta1", 8..22), since("v1", 8)]),
+    namespaced("autoscaling", "HorizontalPodAutoscaler", &[since("v1", 2), during("v2alpha1", 6..8), during("v2beta1", 8..25), during("v2beta2", 12..26), since("v2", 23)]),
+    namespaced("batch", "CronJob", &[during("v2alpha1", 5..21), during("v1beta1", 8..25), since("v1", 21)]),
+    namespaced("batch", "Job", &[since("v1", 2)]),
+    cluster("certificates.k8s.io", "CertificateSigningRequest", &[during("v1beta1", 6..22), since("v1", 19)]),
+    cluster("certificates.k8s.io", "ClusterTrustBundle", &[since("v1alpha1", 27), since("v1beta1", 33)]),
+    namespaced("certificates.k8s.io", "PodCertificateRequest", &[since("v1alpha1", 34)]),
+    namespaced("coordination.k8s.io", "Lease", &[during("v1beta1", 12..22), since("v1", 14)]),
+    namespaced("coordination.k8s.io", "LeaseCandidate", &[during("v1alpha1", 31..32), since("v1alpha2", 32), since("v1beta1", 33)]),
+    namespaced("discovery.k8s.io", "EndpointSlice", &[during("v1alpha1", 16..17), during("v1beta1", 17..25), since("v1", 21)]),
+    namespaced("events.k8s.io", "Event", &[during("v1beta1", 8..25), since("v1", 19)]),
+    cluster("flowcontrol.apiserver.k8s.io", "FlowSchema PriorityLevelConfiguration", &[during("v1alpha1", 18..21), during("v1beta1", 20..26), during("v1beta2", 23..29), during("v1beta3", 26..32), since("v1", 29)]),
+    cluster("internal.apiserver.k8s.io", "StorageVersion", &[since("v1alpha1", 20)]),
+    namespaced("metrics.k8s.io", "PodMetrics=pods", &[]),
+    cluster("metrics.k8s.io", "NodeMetrics=nodes", &[]),
+    namespaced("networking.k8s.io", "Ingress", &[during("v1beta1", 14..22), since("v1", 19)]),
+    cluster("networking.k8s.io", "IngressClass", &[during("v1beta1", 18..22), since("v1", 19)]),
+    cluster("networking.k8s.io", "ClusterCIDR", &[during("v1alpha1", 25..29)]),
+    cluster("networking.k8s.io", "IPAddress", &[during("v1alpha1", 27..31), since("v1beta1", 31), since("v1", 33)]),
+    cluster("networking.k8s.io", "ServiceCIDR", &[during("v1alpha1", 29..31), since("v1beta1", 31), since("v1", 33)]),
+    namespaced("networking.k8s.io", "NetworkPolicy", &[since("v1", 7)]),
+    cluster("node.k8s.io", "RuntimeClass", &[during("v1alpha1", 14..24), during("v1beta1", 14..25), since("v1", 20)]),
+    namespaced("policy", "PodDisruptionBudget", &[during("v1beta1", 5..25), since("v1", 21)]),
+    cluster("policy", "PodSecurityPolicy", &[during("v1beta1", 10..25)]),
+    namespaced("rbac.authorization.k8s.io", "Role RoleBinding", RBAC),
+    cluster("rbac.authorization.k8s.io", "ClusterRole ClusterRoleBinding", RBAC),
+    namespaced("resource.k8s.io", "ResourceClaim ResourceClaimTemplate", CLAIMS),
+    cluster("resource.k8s.io", "DeviceClass", CLAIMS.split_at(2).1),
+    cluster("resource.k8s.io", "ResourceSlice", &[during("v1alpha2", 30..31), during("v1alpha3", 31..34), since("v1beta1", 32), since("v1beta2", 33), since("v1", 34)]),
+    cluster("resource.k8s.io", "ResourceClass", CLAIMS.split_at(2).0),
+    namespaced("resource.k8s.io", "ResourceClaimParameters=resourceclaimparameters ResourceClassParameters=resourceclassparameters", &[during("v1alpha2", 30..31)]),
+    namespaced("resource.k8s.io", "PodSchedulingContext", &[during("v1alpha2", 27..31), during("v1alpha3", 31..32)]),
+    cluster("resource.k8s.io", "DeviceTaintRule", &[since("v1alpha3", 33)]),
+    cluster("scheduling.k8s.io", "PriorityClass", &[during("v1alpha1", 8..23), during("v1beta1", 11..22), since("v1", 14)]),
+    namespaced("settings.k8s.io", "PodPreset", &[during("v1alpha1", 6..20)]),
+    cluster("storage.k8s.io", "CSIDriver", &[during("v1beta1", 14..22), since("v1", 18)]),
+    cluster("storage.k8s.io", "CSINode", &[during("v1beta1", 14..22), since("v1", 17)]),
+    namespaced("storage.k8s.io", "CSIStorageCapacity", &[during("v1alpha1", 19..24), during("v1beta1", 21..27), since("v1", 24)]),
+    cluster("storage.k8s.io", "StorageClass", &[during("v1beta1", 4..22), since("v1", 6)]),
+    cluster("storage.k8s.io", "VolumeAttachment", &[during("v1alpha1", 9..23), during("v1beta1", 10..22), since("v1", 13)]),
+    cluster("storage.k8s.io", "VolumeAttributesClass", &[since("v1alpha1", 29), since("v1beta1", 31), since("v1", 34)]),
+    cluster("storagemigration.k8s.io", "StorageVersionMigration", &[since("v1alpha1", 30)]),
+
+    // After the groups that replaced it, so that a search by name finds those first.
+    namespaced("extensions", "DaemonSet Deployment ReplicaSet", &[during("v1beta1", 2..16)]),
+    namespaced("extensions", "Ingress", &[during("v1beta1", 1..22)]),
+    namespaced("extensions", "NetworkPolicy", &[during("v1beta1", 3..16)]),
+    cluster("extensions", "PodSecurityPolicy", &[during("v1beta1", 3..16)]),
+    cluster("extensions", "ThirdPartyResource", &[during("v1beta1", 2..8)]),
+    // Served by nobody, but kubebuilder markers leave it in roles where "" was meant.
+    namespaced("core", "", &[]),
+
+    cluster("apiserver.openshift.io", "APIRequestCount", &[]),
+    namespaced("apps.openshift.io", "DeploymentConfig", &[]),
+    namespaced("authorization.openshift.io", "Role RoleBinding RoleBindingRestriction", &[]),
+    cluster("authorization.openshift.io", "ClusterRole ClusterRoleBinding", &[]),
+    namespaced("autoscaling.openshift.io", "MachineAutoscaler", &[]),
+    cluster("autoscaling.openshift.io", "ClusterAutoscaler", &[]),
+    namespaced("build.openshift.io", "Build BuildConfig", &[]),
+    cluster("cloud.network.openshift.io", "CloudPrivateIPConfig", &[]),
+    namespaced("cloudcredential.openshift.io", "CredentialsRequest", &[]),
+    cluster("config.openshift.io", "ClusterOperator ClusterVersion Infrastructure Proxy", &[]),
+    cluster("console.openshift.io", "ConsoleCLIDownload ConsoleLink ConsolePlugin ConsoleQuickStart", &[]),
+    namespaced("helm.openshift.io", "ProjectHelmChartRepository", &[]),
+    cluster("helm.openshift.io", "HelmChartRepository", &[]),
+    namespaced("image.openshift.io", "ImageStream ImageStreamTag", &[]),
+    cluster("image.openshift.io", "Image", &[]),
+    cluster("imageregistry.operator.openshift.io", "ImagePruner", &[]),
+    namespaced("ingress.operator.openshift.io", "DNSRecord", &[]),
+    namespaced("machine.openshift.io", "Machine MachineHealthCheck MachineSet", &[]),
+    cluster("machineconfiguration.openshift.io", "KubeletConfig MachineConfig MachineConfigPool", &[]),
+    namespaced("monitoring.openshift.io", "AlertingRule AlertRelabelConfig", &[]),
+    namespaced("network.openshift.io", "EgressNetworkPolicy", &[]),
+    cluster("network.openshift.io", "ClusterNetwork HostSubnet NetNamespace", &[]),
+    namespaced("network.operator.openshift.io", "EgressRouter OperatorPKI", &[]),
+    cluster("oauth.openshift.io", "OAuthAccessToken OAuthClient", &[]),
+    namespaced("operator.openshift.io", "IngressController", &[]),
+    cluster("operator.openshift.io", "Console DNS", &[]),
+    cluster("project.openshift.io", "Project ProjectRequest", &[]),
+    cluster("quota.openshift.io", "ClusterResourceQuota", &[]),
+    namespaced("route.openshift.io", "Route", &[]),
+    cluster("samples.operator.openshift.io", "", &[]),
+    cluster("security.internal.openshift.io", "RangeAllocation", &[]),
+    cluster("security.openshift.io", "RangeAllocation SecurityContextConstraints=securitycontextconstraints", &[]),
+    namespaced("template.openshift.io", "Template TemplateInstance", &[]),
+    cluster("user.openshift.io", "Group Identity User", &[]),
+];

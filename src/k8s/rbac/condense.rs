@@ -1,0 +1,169 @@
+//! Leaves out links that would only repeat what others show.
+//!
+//! A role may be bound in a thousand namespaces, or to a thousand accounts, and cover a thousand
+//! CRDs. Whatever holds for a few that are bound alike holds for all, so the product is never made.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::duplicates::Duplicate;
+use super::links::{Link, Links};
+use super::subject::{Account, Scope, Subject};
+use crate::k8s::{Environment, HookLifetime, Kind, ObjectId, PodTemplate};
+use crate::text::MOST_LISTED;
+
+/// The accounts that are to be judged each by itself.
+#[derive(Default)]
+pub struct KeepAccounts<'n> {
+    pub names: HashSet<&'n str>,
+    /// Whether a workload makes its account one.
+    pub by_workload: Option<fn(&PodTemplate) -> bool>,
+}
+
+/// The accounts that stand for some that are left out, with the number of those.
+#[derive(Debug, Default)]
+pub struct CollapsedAccounts<'a>(HashMap<Subject<'a>, usize>);
+
+impl<'a> CollapsedAccounts<'a> {
+    /// A subject in words, with those that it stands for.
+    pub fn name(&self, subject: Subject<'a>) -> String {
+        match self.0.get(&subject) {
+            Some(count) => format!("{subject} and {count} more that are bound alike"),
+            None => subject.to_string(),
+        }
+    }
+
+    /// Takes in those of another environment.
+    pub fn merge(&mut self, other: &Self) {
+        for (subject, count) in &other.0 {
+            let known = self.0.entry(*subject).or_default();
+            *known = (*known).max(*count);
+        }
+    }
+}
+
+/// What a link gives: its reach, when its binding is there, and that binding if it has rivals.
+type Gift = (usize, Option<HookLifetime>, Option<ObjectId>);
+
+/// A scope, without the name of a namespace that nothing else tells from others.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Whereabouts<'a> {
+    Named(Scope<'a>),
+    Home,
+    Elsewhere,
+}
+
+pub(super) fn condense<'a>(
+    links: &mut Links<'a>,
+    environment: &Environment<'a>,
+    keep: &KeepAccounts,
+) -> CollapsedAccounts<'a> {
+    let gifts = gifts(links);
+    // What a group has tells its members, and the namespaces where it has it, from all others.
+    let mut special = HashSet::from([None]);
+    for (subject, scope) in gifts
+        .iter()
+        .flat_map(|(who, all)| all.keys().map(move |it| (who, it)))
+    {
+        if let Subject::Group(namespace) = subject {
+            special.insert(*namespace);
+        }
+        if let (Subject::Group(_) | Subject::Everyone, Scope::Namespace(namespace)) =
+            (subject, scope)
+        {
+            special.insert(*namespace);
+        }
+    }
+    let workloads = workloads(links, environment, keep);
+
+    let mut kept = HashSet::new();
+    let mut classes: HashMap<_, Vec<_>> = HashMap::new();
+    for (&subject, scopes) in &gifts {
+        let account = match subject {
+            Subject::Account(account) => Some(account),
+            _ => None,
+        };
+        let home = account.and_then(|it| it.namespace);
+        let mut pattern: BTreeMap<_, usize> = BTreeMap::new();
+        for (&scope, gifts) in scopes {
+            let whereabouts = match scope {
+                Scope::Namespace(it) if it == home && !special.contains(&it) => Whereabouts::Home,
+                Scope::Namespace(it) if !special.contains(&it) => Whereabouts::Elsewhere,
+                _ => Whereabouts::Named(scope),
+            };
+            // Two are enough to show that there are several.
+            let count = pattern.entry((whereabouts, gifts)).or_default();
+            if *count < 2 {
+                *count += 1;
+                kept.extend(gifts.iter().map(|gift| (subject, scope, *gift)));
+            }
+        }
+        let is_named = |it: &Account| {
+            let mut names = links.defined.get(it).into_iter().flat_map(|it| it.names());
+            keep.names.contains(it.name) || names.any(|name| keep.names.contains(name))
+        };
+        if let Some(account) = account.filter(|it| !is_named(it)) {
+            let class = (pattern, special.get(&home), workloads.get(&account));
+            classes.entry(class).or_default().push(subject);
+        }
+    }
+
+    let mut collapsed = HashMap::new();
+    let mut left_out = HashSet::new();
+    for class in classes.values().filter(|it| it.len() > MOST_LISTED) {
+        collapsed.insert(class[MOST_LISTED - 1], class.len() - MOST_LISTED);
+        left_out.extend(class[MOST_LISTED..].iter().copied());
+    }
+    links
+        .defined
+        .retain(|it, _| !left_out.contains(&Subject::Account(*it)));
+    let duplicates = &links.duplicates;
+    links.all.retain(|link| {
+        kept.remove(&(link.subject, link.scope, gift(link, duplicates)))
+            && !left_out.contains(&link.subject)
+    });
+    CollapsedAccounts(collapsed)
+}
+
+fn gift(link: &Link, duplicates: &HashMap<ObjectId, Duplicate>) -> Gift {
+    let rivalled = link
+        .binding
+        .filter(|it| duplicates.get(&it.id) == Some(&Duplicate::Conflicting));
+    (
+        link.reach,
+        link.binding.map(|it| it.lifetime),
+        rivalled.map(|it| it.id),
+    )
+}
+
+fn gifts<'a>(links: &Links<'a>) -> BTreeMap<Subject<'a>, BTreeMap<Scope<'a>, BTreeSet<Gift>>> {
+    let mut gifts: BTreeMap<_, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
+    for link in &links.all {
+        let scopes = gifts.entry(link.subject).or_default();
+        scopes
+            .entry(link.scope)
+            .or_default()
+            .insert(gift(link, &links.duplicates));
+    }
+    gifts
+}
+
+/// The kinds of workload that run as each account, and the very ones that are notable.
+fn workloads<'a>(
+    links: &Links<'a>,
+    environment: &Environment<'a>,
+    keep: &KeepAccounts,
+) -> HashMap<Account<'a>, BTreeSet<(Kind, Option<ObjectId>)>> {
+    let mut workloads: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for template in environment.objects().flat_map(PodTemplate::all_in) {
+        let own = keep
+            .by_workload
+            .is_some_and(|it| it(&template))
+            .then_some(template.object.id);
+        let account = links.account_of(&template);
+        workloads
+            .entry(account)
+            .or_default()
+            .insert((template.kind, own));
+    }
+    workloads
+}

@@ -1,0 +1,166 @@
+//! Every way in which a role's rules reach a subject.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::condense::{self, CollapsedAccounts, KeepAccounts};
+use super::duplicates::Duplicate;
+use super::links::Links;
+use super::role::{PolicyRule, Role};
+use super::subject::{Account, Scope, Subject};
+use crate::k8s::{Environment, Kind, Object, ObjectId, PodTemplate};
+
+/// One way in which a role's rules reach a subject.
+#[derive(Debug)]
+pub struct Access<'a> {
+    pub subject: Subject<'a>,
+    pub scope: Scope<'a>,
+    /// Whether OLM widens it to the cluster in some install modes, though not in all.
+    pub olm_may_make_cluster_wide: bool,
+    /// An index into [`Rbac::roles()`]; `None` for the built-in `cluster-admin`.
+    pub role: Option<usize>,
+    /// The objects that must all be deployed for it to exist, from the role to the binding.
+    pub objects: Vec<&'a Object<'a>>,
+}
+
+impl Access<'_> {
+    /// Whether it is there while the operator runs.
+    pub fn is_permanent(&self) -> bool {
+        self.objects.iter().all(|object| object.is_permanent())
+    }
+
+    /// The ClusterServiceVersion that it comes with.
+    pub fn release(&self) -> Option<ObjectId> {
+        let object = self.objects[0];
+        object.is(Kind::ClusterServiceVersion).then_some(object.id)
+    }
+
+    /// Whether no cluster has both, as they come with different releases or with twins.
+    pub fn excludes(&self, other: &Self) -> bool {
+        let releases = self.release().zip(other.release());
+        let are_twins = |left: &Object, right: &Object| {
+            left.id != right.id && left.identity() == right.identity()
+        };
+        releases.is_some_and(|(left, right)| left != right)
+            || self
+                .objects
+                .iter()
+                .any(|left| other.objects.iter().any(|right| are_twins(left, right)))
+    }
+}
+
+#[derive(Debug)]
+pub struct Rbac<'a> {
+    links: Links<'a>,
+    pub accesses: Vec<Access<'a>>,
+    /// Every ServiceAccount that is defined or bound, with its object if it is here.
+    pub accounts: BTreeMap<Account<'a>, Option<&'a Object<'a>>>,
+    pub collapsed: CollapsedAccounts<'a>,
+    /// The indices of each subject's own accesses.
+    by_subject: HashMap<Subject<'a>, Vec<usize>>,
+}
+
+impl<'a> Rbac<'a> {
+    pub fn new(environment: &Environment<'a>) -> Self {
+        Self::expand(Links::new(environment), CollapsedAccounts::default())
+    }
+
+    /// With only a few of the namespaces, and of the accounts, that are bound alike.
+    pub fn condensed(environment: &Environment<'a>, keep: &KeepAccounts) -> Self {
+        let mut links = Links::new(environment);
+        let collapsed = condense::condense(&mut links, environment, keep);
+        Self::expand(links, collapsed)
+    }
+
+    fn expand(links: Links<'a>, collapsed: CollapsedAccounts<'a>) -> Self {
+        let mut accesses = Vec::new();
+        let mut by_subject: HashMap<_, Vec<_>> = HashMap::new();
+        let defined = links.defined.iter();
+        let mut accounts: BTreeMap<_, _> =
+            defined.map(|(it, object)| (*it, Some(*object))).collect();
+        for link in &links.all {
+            if let Subject::Account(account) = link.subject {
+                accounts.entry(account).or_default();
+            }
+            for channel in &links.reaches[link.reach] {
+                by_subject
+                    .entry(link.subject)
+                    .or_default()
+                    .push(accesses.len());
+                accesses.push(Access {
+                    subject: link.subject,
+                    scope: link.scope,
+                    olm_may_make_cluster_wide: link.olm_may_make_cluster_wide,
+                    role: channel.role,
+                    objects: link.objects(channel).collect(),
+                });
+            }
+        }
+        Self {
+            links,
+            accesses,
+            accounts,
+            collapsed,
+            by_subject,
+        }
+    }
+
+    pub fn roles(&self) -> &[Role<'a>] {
+        &self.links.roles
+    }
+
+    pub fn role(&self, access: &Access) -> Option<&Role<'a>> {
+        access.role.map(|index| &self.roles()[index])
+    }
+
+    pub fn rules(&self, access: &Access) -> &[PolicyRule<'a>] {
+        self.links.rules(access.role)
+    }
+
+    /// Whoever may run a controller. A group stands for its members, and for itself only if none
+    /// of them is known.
+    pub fn subjects(&self) -> impl Iterator<Item = Subject<'a>> {
+        let is_other = |it: &Subject<'a>| {
+            !matches!(it, Subject::Account(_) | Subject::Everyone)
+                && self.members(*it).next().is_none()
+        };
+        let accounts = self.accounts.keys().copied().map(Subject::Account);
+        accounts.chain(self.by_subject.keys().copied().filter(is_other))
+    }
+
+    /// The indices of the accesses that reach a subject, also through its groups.
+    pub fn accesses_of(&self, subject: Subject<'a>) -> impl Iterator<Item = usize> {
+        subject
+            .with_groups()
+            .filter_map(|it| self.by_subject.get(&it))
+            .flatten()
+            .copied()
+    }
+
+    pub fn account_of(&self, template: &PodTemplate<'a>) -> Account<'a> {
+        self.links.account_of(template)
+    }
+
+    /// The known ServiceAccounts in a group. Any other subject has none.
+    pub fn members(&self, subject: Subject<'a>) -> impl Iterator<Item = Subject<'a>> {
+        let group = match subject {
+            Subject::Group(namespace) => Some(namespace),
+            _ => None,
+        };
+        group.into_iter().flat_map(|namespace| {
+            let accounts = self.accounts.range(
+                Account {
+                    namespace,
+                    name: "",
+                }..,
+            );
+            accounts
+                .map(|(account, _)| *account)
+                .take_while(move |account| namespace.is_none() || account.namespace == namespace)
+                .map(Subject::Account)
+        })
+    }
+
+    pub(super) fn duplicates(&self, object: &Object) -> Option<Duplicate> {
+        self.links.duplicates.get(&object.id).copied()
+    }
+}

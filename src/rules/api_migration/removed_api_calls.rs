@@ -1,0 +1,102 @@
+//! Signs, in a controller's RBAC, that its code calls an API which no migration can bring back.
+
+use std::collections::BTreeSet;
+
+use super::replacement;
+use crate::k8s::rbac::{KeepAccounts, PolicyRule, Rbac};
+use crate::k8s::{Builtin, Environment, GroupResource, Kind, KubernetesVersion};
+use crate::rules::defect::Defect;
+use crate::rules::rule::Context;
+use crate::text::join_truncated;
+
+const CRDS: GroupResource = GroupResource::new("apiextensions.k8s.io", "customresourcedefinitions");
+
+/// Something that a rule may allow, and that bears on the question.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Call {
+    CreatesCrds,
+    /// Of a resource that no group has any more.
+    Creates(&'static str),
+    /// Of a resource that has left `extensions` for another group.
+    UsesOld(&'static str),
+    UsesNew(&'static str),
+}
+
+pub(super) fn check<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let mut migrated = environment
+        .objects()
+        .filter(|it| replacement(cx, it).is_some() && !cx.exempts(it))
+        .peekable();
+    let (Some(target), Some(_)) = (cx.settings.kubernetes_version, migrated.peek()) else {
+        return Vec::new();
+    };
+    let ships_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
+    let rbac = Rbac::condensed(environment, &KeepAccounts::default());
+    let by_role: Vec<_> = rbac
+        .roles()
+        .iter()
+        .map(|it| calls(&it.rules, target))
+        .collect();
+
+    let controllers = rbac.subjects().filter(|it| it.name().is_some());
+    let defects = controllers.filter_map(|subject| {
+        let accesses = rbac.accesses_of(subject).map(|id| &rbac.accesses[id]);
+        let roles: Vec<_> = accesses
+            .filter(|it| it.is_permanent())
+            .filter_map(|it| it.role)
+            .collect();
+        let all: BTreeSet<_> = roles.iter().flat_map(|it| &by_role[*it]).collect();
+        let sign = |call: &Call| match *call {
+            Call::CreatesCrds if ships_old_crds => {
+                Some("create CRDs (and the install ships old ones)".into())
+            }
+            Call::Creates(resource) => Some(format!("create {resource}")),
+            Call::UsesOld(resource) if !all.contains(&Call::UsesNew(resource)) => {
+                Some(format!("use {resource} only in `extensions`"))
+            }
+            _ => None,
+        };
+        let shows_it = |role: &&usize| by_role[**role].iter().any(|it| sign(it).is_some());
+        let role = &rbac.roles()[*roles.iter().find(shows_it)?];
+        let signs = join_truncated(all.iter().copied().filter_map(sign));
+        Some(
+            warning(&rbac.collapsed.name(subject), &signs, target)
+                .at(role.object, role.path.clone()),
+        )
+    });
+    defects.collect()
+}
+
+fn warning<'a>(subject: &str, signs: &str, target: KubernetesVersion) -> Defect<'a> {
+    let problem = format!(
+        "So its code may call an API that Kubernetes {target} has removed: it may install and \
+         still not run."
+    );
+    Defect::new("may-call-removed-api", problem)
+        .detail(format!("This lets {subject} {signs}."))
+        .help("Try it on a test cluster, or use a newer release.")
+}
+
+fn calls(rules: &[PolicyRule], target: KubernetesVersion) -> BTreeSet<Call> {
+    let is_gone = |it: &&Builtin| it.group == "extensions" && it.newest(target).is_none();
+    let mut calls = BTreeSet::new();
+    for old in Builtin::all().iter().filter(is_gone) {
+        let resource = &*old.resource;
+        let new = Builtin::of_kind(old.kind).find(|it| it.newest(target).is_some());
+        for rule in rules {
+            let covers = |group| rule.covers(GroupResource::new(group, resource));
+            let names_it = || rule.matching(None).any(|it| it == resource);
+            calls.extend(match new {
+                Some(new) if covers(new.group) => Some(Call::UsesNew(resource)),
+                Some(_) if covers(old.group) => Some(Call::UsesOld(resource)),
+                None if rule.has_verb("create") && names_it() => Some(Call::Creates(resource)),
+                _ => None,
+            });
+        }
+    }
+    let creates_crds = rules
+        .iter()
+        .any(|it| it.has_verb("create") && it.covers(CRDS));
+    calls.extend(creates_crds.then_some(Call::CreatesCrds));
+    calls
+}
