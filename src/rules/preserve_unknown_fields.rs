@@ -7,7 +7,7 @@ use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::Severity;
 use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, olm_conversions};
-use crate::schema::{self, Cost, Obstacle};
+use crate::schema::{self, Loss, SchemaViolation};
 use crate::settings::{Deployer, PreserveUnknownFieldsPolicy as Policy, UnknownFields};
 use crate::yaml::{Edit, Node, Path};
 
@@ -165,7 +165,7 @@ fn start_pruning<'a>(
     (action, mut edits): (&str, Vec<Edit>),
 ) -> Defect<'a> {
     let keep = cx.settings.unknown_fields == UnknownFields::Keep;
-    let schema = schema::repair(crd, keep, Cost::MetadataChecks);
+    let schema = schema::repair(crd, cx.settings.unknown_fields, Loss::MetadataValidation);
     let actions: Vec<_> = [action].into_iter().chain(schema.actions).collect();
     edits.extend(schema.edits);
     let loss =
@@ -177,20 +177,21 @@ fn start_pruning<'a>(
 
 /// Only a CRD that prunes must have a structural schema.
 fn judge<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    let obstacles = Crd::new(object)
+    let violations = Crd::new(object)
         .filter(Crd::prunes)
-        .map(|crd| schema::obstacles(&crd));
-    let defects = obstacles
-        .into_iter()
-        .flatten()
-        .map(|Obstacle { path, clause, .. }| {
-            Defect::new(
-                "schema-refused",
-                format!("The server refuses this schema: {clause}."),
-            )
-            .at(object, path)
-            .help("Correct it in the CRD's source, or with a patch.")
-        });
+        .map(|crd| schema::violations(&crd));
+    let defects =
+        violations
+            .into_iter()
+            .flatten()
+            .map(|SchemaViolation { path, clause, .. }| {
+                Defect::new(
+                    "schema-refused",
+                    format!("The server refuses this schema: {clause}."),
+                )
+                .at(object, path)
+                .help("Correct it in the CRD's source, or with a patch.")
+            });
     defects.collect()
 }
 

@@ -16,7 +16,7 @@ pub const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object",
 pub const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 
 /// What is wrong with an entry by itself.
-pub enum Syntax {
+pub enum KeywordError {
     Unknown,
     /// JSON Schema that no structural schema may use.
     Unsupported,
@@ -24,7 +24,7 @@ pub enum Syntax {
     Needs(&'static str),
 }
 
-impl Syntax {
+impl KeywordError {
     fn of(key: &str, value: Node) -> Option<Self> {
         let (is_right, wanted) = match key {
             "description" | "format" | "pattern" | "title" | "type" | LIST_TYPE | MAP_TYPE => {
@@ -59,7 +59,7 @@ impl Syntax {
 pub struct Keywords<'a> {
     entries: Vec<(Cow<'a, str>, Node<'a>)>,
     /// Whether something has been forgotten, so that what follows from its absence is no news.
-    pub is_reduced: bool,
+    pub has_removals: bool,
 }
 
 impl<'a> Keywords<'a> {
@@ -74,13 +74,13 @@ impl<'a> Keywords<'a> {
         }
         Self {
             entries,
-            is_reduced: false,
+            has_removals: false,
         }
     }
 
     /// `None` if it is absent or null.
     pub fn get(&self, key: &str) -> Option<Node<'a>> {
-        let (_, value) = self.entries.iter().find(|(own, _)| own == key)?;
+        let (_, value) = self.entries.iter().find(|(name, _)| name == key)?;
         Some(*value).filter(|it| !it.is_unset())
     }
 
@@ -92,19 +92,19 @@ impl<'a> Keywords<'a> {
         self.get(key).and_then(Node::as_bool) == Some(true)
     }
 
-    pub fn forget(&mut self, key: &str) {
-        self.entries.retain(|(own, _)| own != key);
-        self.is_reduced = true;
+    pub fn remove(&mut self, key: &str) {
+        self.entries.retain(|(name, _)| name != key);
+        self.has_removals = true;
     }
 
     /// Takes out the entries that are wrong by themselves.
-    pub fn irregular(&mut self) -> Vec<(Cow<'a, str>, Syntax)> {
+    pub fn take_invalid(&mut self) -> Vec<(Cow<'a, str>, KeywordError)> {
         let mut found = Vec::new();
         self.entries.retain(|(key, value)| {
-            let syntax = Syntax::of(key, *value);
-            let is_regular = syntax.is_none();
-            found.extend(syntax.map(|it| (key.clone(), it)));
-            is_regular
+            let error = KeywordError::of(key, *value);
+            let is_valid = error.is_none();
+            found.extend(error.map(|it| (key.clone(), it)));
+            is_valid
         });
         found
     }

@@ -1,7 +1,7 @@
 //! The keywords that tell server-side apply how a list or a map merges.
 
 use super::keywords::{Keywords, LIST_KEYS, LIST_TYPE, MAP_TYPE};
-use super::walk::{Cost, DROP, Walk};
+use super::walk::{DROP, Loss, Walk};
 use crate::yaml::{Edit, Node};
 
 impl Walk {
@@ -15,7 +15,7 @@ impl Walk {
             declared == "object" && matches!(schema.text(MAP_TYPE), "atomic" | "granular");
         if schema.get(MAP_TYPE).is_some() && !is_map_type {
             let clause = "it must be `atomic` or `granular`, beside `type: object`";
-            self.drop(schema, MAP_TYPE, clause, Cost::Checks);
+            self.drop(schema, MAP_TYPE, clause, Loss::Validation);
         }
 
         let keys = schema.get(LIST_KEYS).and_then(Node::as_strings);
@@ -23,20 +23,20 @@ impl Walk {
         if schema.get(LIST_TYPE).is_none() && keys.is_empty() {
             return None;
         }
-        let Some(clause) = list_fault(schema, declared, &keys) else {
+        let Some(clause) = list_type_error(schema, declared, &keys) else {
             return (schema.text(LIST_TYPE) != "atomic").then_some(keys);
         };
-        let (faulty, other) = match schema.get(LIST_TYPE) {
+        let (invalid, other) = match schema.get(LIST_TYPE) {
             Some(_) => (LIST_TYPE, LIST_KEYS),
             None => (LIST_KEYS, LIST_TYPE),
         };
-        self.drop(schema, faulty, clause, Cost::Checks);
-        self.cure(DROP, Edit::remove(self.path(other)), Cost::Checks);
+        self.drop(schema, invalid, clause, Loss::Validation);
+        self.fix(DROP, Edit::remove(self.path(other)), Loss::Validation);
         None
     }
 }
 
-fn list_fault(schema: &Keywords, declared: &str, keys: &[&str]) -> Option<String> {
+fn list_type_error(schema: &Keywords, declared: &str, keys: &[&str]) -> Option<String> {
     let item = schema.get("items").map(Keywords::of);
     let text = |key| item.as_ref().map_or("", |it| it.text(key));
     let is_nullable = item.as_ref().is_some_and(|it| it.is_true("nullable"));
@@ -51,14 +51,14 @@ fn list_fault(schema: &Keywords, declared: &str, keys: &[&str]) -> Option<String
             "the items of a set must be atomic"
         }
         ("atomic" | "set", _) => return None,
-        ("map", "object") => return key_fault(item.as_ref()?, keys),
+        ("map", "object") => return map_key_error(item.as_ref()?, keys),
         ("map", _) => "the items of a map must be objects",
         _ => "it must be `atomic`, `set` or `map`",
     };
     Some(clause.to_owned())
 }
 
-fn key_fault(item: &Keywords, keys: &[&str]) -> Option<String> {
+fn map_key_error(item: &Keywords, keys: &[&str]) -> Option<String> {
     let properties = item.get("properties").map(Node::entries);
     let mut properties = properties.unwrap_or_default();
     let required = item.get("required").and_then(Node::as_strings);
@@ -69,12 +69,12 @@ fn key_fault(item: &Keywords, keys: &[&str]) -> Option<String> {
                 "the key `{key}` must be a field of the items, named once"
             ));
         };
-        let demand = match field.text("type") {
+        let requirement = match field.text("type") {
             "array" | "object" => "be a scalar",
             _ if field.is_true("nullable") => "not be `nullable`",
             _ if required.contains(key) || field.get("default").is_some() => return None,
             _ => "be required or have a default, from 1.18",
         };
-        Some(format!("the key `{key}` must {demand}"))
+        Some(format!("the key `{key}` must {requirement}"))
     })
 }

@@ -1,7 +1,7 @@
 //! The root's `metadata`. The server owns it, and lets a schema constrain only two of its fields.
 
-use super::structure::Level;
-use super::walk::{Cost, Walk};
+use super::structure::Position;
+use super::walk::{Loss, Walk};
 use crate::yaml::{Edit, Node};
 
 const ACTION: &str = "drop what the root `metadata` may not say";
@@ -9,7 +9,7 @@ const ACTION: &str = "drop what the root `metadata` may not say";
 impl Walk {
     pub(super) fn root_metadata(&mut self, schema: Node) {
         if !schema.is_mapping() && !schema.is_unset() {
-            return self.refuse(self.here(), "it must be a schema", Cost::TooMuch);
+            return self.refuse(self.here(), "it must be a schema", Loss::Unfixable);
         }
         self.require_type(schema.get("type").as_str().unwrap_or_default(), "object");
 
@@ -23,15 +23,15 @@ impl Walk {
             !value.is_unset() && !matches!(key, "example" | "externalDocs")
         };
         if !fields.is_empty() || keywords.iter().any(|(key, it)| is_refused((key, it))) {
-            let loses_checks = keywords.keys().any(|key| is_check(key))
-                || fields.iter().any(|(_, field)| has_check(*field));
-            let cost = if loses_checks {
-                Cost::MetadataChecks
+            let loses_validation = keywords.keys().any(|key| is_validation(key))
+                || fields.iter().any(|(_, field)| has_validation(*field));
+            let loss = if loses_validation {
+                Loss::MetadataValidation
             } else {
-                Cost::Nothing
+                Loss::Nothing
             };
             let clause = "it may describe only `name` and `generateName`";
-            self.refuse(self.here(), clause, cost);
+            self.refuse(self.here(), clause, loss);
 
             let properties = self.path("properties");
             let mut paths: Vec<_> = keywords.keys().map(|key| self.path(key)).collect();
@@ -41,26 +41,28 @@ impl Walk {
                 paths.extend(fields.iter().map(|(it, _)| properties.key(it.to_string())));
             }
             for path in paths {
-                self.cure(ACTION, Edit::remove(path), cost);
+                self.fix(ACTION, Edit::remove(path), loss);
             }
         }
         for (name, field) in kept {
-            self.below_property(&name, |walk| walk.structure(field, Level::Owned("string")));
+            self.below_property(&name, |walk| {
+                walk.structure(field, Position::ServerField("string"))
+            });
         }
     }
 }
 
 /// Whether a keyword says more than the server's own type for `metadata` does.
-fn is_check(key: &str) -> bool {
+fn is_validation(key: &str) -> bool {
     let shape = ["additionalProperties", "items", "properties", "type"];
-    let words = ["description", "example", "externalDocs", "format", "title"];
-    !shape.contains(&key) && !words.contains(&key)
+    let annotations = ["description", "example", "externalDocs", "format", "title"];
+    !shape.contains(&key) && !annotations.contains(&key)
 }
 
-fn has_check(schema: Node) -> bool {
+fn has_validation(schema: Node) -> bool {
     schema.entries().iter().any(|(key, value)| match &**key {
-        "properties" => value.entries().into_values().any(has_check),
-        "additionalProperties" | "items" => has_check(*value),
-        key => is_check(key),
+        "properties" => value.entries().into_values().any(has_validation),
+        "additionalProperties" | "items" => has_validation(*value),
+        key => is_validation(key),
     })
 }

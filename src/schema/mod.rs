@@ -12,9 +12,10 @@ mod walk;
 
 use std::collections::BTreeSet;
 
-pub use walk::{Cost, Obstacle};
+pub use walk::{Loss, SchemaViolation};
 
 use crate::k8s::Crd;
+use crate::settings::UnknownFields;
 use crate::yaml::{Edit, Node};
 use walk::Walk;
 
@@ -24,37 +25,37 @@ pub struct SchemaRepair {
     /// Each kind of edit that is made, in the imperative.
     pub actions: BTreeSet<&'static str>,
     /// What is dropped at a cost.
-    pub losses: Vec<Obstacle>,
+    pub losses: Vec<SchemaViolation>,
     /// What no edit cures.
-    pub incurable: Vec<Obstacle>,
+    pub unfixed: Vec<SchemaViolation>,
 }
 
 /// What the server refuses in the schemas that a CRD has.
-pub fn obstacles(crd: &Crd) -> Vec<Obstacle> {
-    let mut walk = Walk::new(false);
+pub fn violations(crd: &Crd) -> Vec<SchemaViolation> {
+    let mut walk = Walk::new(UnknownFields::Prune);
     for root in crd.schemas().iter().filter(|it| !it.node.is_unset()) {
         walk.root(root);
     }
-    walk.obstacles
+    walk.violations
 }
 
-/// The cures that cost no more than `budget`. With `keeps`, objects lose nothing to pruning: no
+/// The cures that cost no more than `max_loss`. With `keeps`, objects lose nothing to pruning: no
 /// unknown field at any depth, and no null.
-pub fn repair(crd: &Crd, keeps: bool, budget: Cost) -> SchemaRepair {
-    let mut walk = Walk::new(keeps);
+pub fn repair(crd: &Crd, unknown_fields: UnknownFields, max_loss: Loss) -> SchemaRepair {
+    let mut walk = Walk::new(unknown_fields);
     for root in crd.schemas() {
         walk.root(&root);
     }
     let mut repair = SchemaRepair::default();
-    for cure in walk.cures.into_iter().filter(|it| it.cost <= budget) {
-        repair.actions.insert(cure.action);
-        repair.edits.push(cure.edit);
+    for fix in walk.fixes.into_iter().filter(|it| it.loss <= max_loss) {
+        repair.actions.insert(fix.action);
+        repair.edits.push(fix.edit);
     }
-    for obstacle in walk.obstacles {
-        match obstacle.cost {
-            Cost::Nothing => {}
-            cost if cost <= budget => repair.losses.push(obstacle),
-            _ => repair.incurable.push(obstacle),
+    for violation in walk.violations {
+        match violation.loss {
+            Loss::Nothing => {}
+            loss if loss <= max_loss => repair.losses.push(violation),
+            _ => repair.unfixed.push(violation),
         }
     }
     repair

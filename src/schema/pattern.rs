@@ -3,7 +3,7 @@
 //! Rust's own parser cannot stand in for Go's: it refuses `{` and `[[]`, and takes `\u0041`.
 
 /// The first construct that Go is certain to refuse.
-pub fn fault(pattern: &str) -> Option<&'static str> {
+pub fn unsupported_construct(pattern: &str) -> Option<&'static str> {
     let (mut rest, mut depth, mut in_class) = (pattern, 0_usize, false);
     let (mut has_operand, mut is_repeated) = (false, false);
     while let Some(first) = rest.chars().next() {

@@ -4,56 +4,56 @@
 
 use serde_json::Value;
 
-use super::keywords::{Keywords, PRESERVE, Syntax};
+use super::keywords::{KeywordError, Keywords, PRESERVE};
 use super::pattern;
+use crate::settings::UnknownFields;
 use crate::yaml::{Edit, Node, Path, Step};
 
 /// What the cure of an obstacle gives up, the least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cost {
+pub enum Loss {
     Nothing,
     /// Checks on the root's `metadata`, most of which the server makes by itself.
-    MetadataChecks,
+    MetadataValidation,
     /// Words that no server ever read, though their author may have thought so.
-    Words,
+    IgnoredKeyword,
     /// Checks on the values of objects.
-    Checks,
+    Validation,
     /// There is no cure.
-    TooMuch,
+    Unfixable,
 }
 
 /// Something that the server refuses.
 #[derive(Debug)]
-pub struct Obstacle {
+pub struct SchemaViolation {
     pub path: Path,
     /// What is wrong there, as a clause.
     pub clause: String,
-    pub cost: Cost,
+    pub loss: Loss,
 }
 
-pub(super) struct Remedy {
+pub(super) struct Fix {
     pub action: &'static str,
     pub edit: Edit,
-    pub cost: Cost,
+    pub loss: Loss,
 }
 
 pub(super) struct Walk {
-    /// Whether objects must lose nothing to pruning.
-    pub keeps: bool,
+    pub unknown_fields: UnknownFields,
     pub steps: Vec<Step>,
-    pub obstacles: Vec<Obstacle>,
-    pub cures: Vec<Remedy>,
+    pub violations: Vec<SchemaViolation>,
+    pub fixes: Vec<Fix>,
 }
 
 pub(super) const DROP: &str = "drop what a structural schema may not say";
 
 impl Walk {
-    pub fn new(keeps: bool) -> Self {
+    pub fn new(unknown_fields: UnknownFields) -> Self {
         Self {
-            keeps,
+            unknown_fields,
             steps: Vec::new(),
-            obstacles: Vec::new(),
-            cures: Vec::new(),
+            violations: Vec::new(),
+            fixes: Vec::new(),
         }
     }
 
@@ -80,19 +80,24 @@ impl Walk {
         self.below([Step::Key("properties".into()), name], visit);
     }
 
-    pub fn refuse(&mut self, path: Path, clause: impl Into<String>, cost: Cost) {
+    pub fn refuse(&mut self, path: Path, clause: impl Into<String>, loss: Loss) {
         let clause = clause.into();
-        self.obstacles.push(Obstacle { path, clause, cost });
+        self.violations.push(SchemaViolation { path, clause, loss });
     }
 
-    pub fn cure(&mut self, action: &'static str, edit: Edit, cost: Cost) {
-        self.cures.push(Remedy { action, edit, cost });
+    pub fn fix(&mut self, action: &'static str, edit: Edit, loss: Loss) {
+        self.fixes.push(Fix { action, edit, loss });
     }
 
     /// Gives a keyword a value, at no cost.
-    pub fn supply(&mut self, action: &'static str, key: &'static str, value: impl Into<Value>) {
+    pub fn set_keyword(
+        &mut self,
+        action: &'static str,
+        key: &'static str,
+        value: impl Into<Value>,
+    ) {
         let edit = Edit::set(self.here().key(key), value);
-        self.cure(action, edit, Cost::Nothing);
+        self.fix(action, edit, Loss::Nothing);
     }
 
     /// Refuses a keyword whose cure is to drop it. The walk goes on as if it were gone.
@@ -101,50 +106,52 @@ impl Walk {
         schema: &mut Keywords,
         key: &str,
         clause: impl Into<String>,
-        cost: Cost,
+        loss: Loss,
     ) {
-        self.refuse(self.path(key), clause, cost);
-        self.cure(DROP, Edit::remove(self.path(key)), cost);
-        schema.forget(key);
+        self.refuse(self.path(key), clause, loss);
+        self.fix(DROP, Edit::remove(self.path(key)), loss);
+        schema.remove(key);
     }
 
     /// The keywords of a schema or a branch, less those that neither may have.
     pub fn read<'a>(&mut self, node: Node<'a>) -> Keywords<'a> {
         if !node.is_mapping() && !node.is_unset() {
-            self.refuse(self.here(), "it must be a schema", Cost::TooMuch);
+            self.refuse(self.here(), "it must be a schema", Loss::Unfixable);
         }
         let mut schema = Keywords::of(node);
-        for (key, syntax) in schema.irregular() {
-            let (clause, cost) = match syntax {
-                Syntax::Unknown => (
+        for (key, error) in schema.take_invalid() {
+            let (clause, loss) = match error {
+                KeywordError::Unknown => (
                     format!("`{key}` is no keyword, and strict validation refuses it"),
-                    Cost::Words,
+                    Loss::IgnoredKeyword,
                 ),
-                Syntax::Unsupported => (format!("`{key}` is not supported"), Cost::Checks),
-                Syntax::Needs(value) => (format!("it must be {value}"), Cost::TooMuch),
+                KeywordError::Unsupported => {
+                    (format!("`{key}` is not supported"), Loss::Validation)
+                }
+                KeywordError::Needs(value) => (format!("it must be {value}"), Loss::Unfixable),
             };
-            self.drop(&mut schema, &key, clause, cost);
+            self.drop(&mut schema, &key, clause, loss);
         }
         if schema.is_true("uniqueItems") {
             self.drop(
                 &mut schema,
                 "uniqueItems",
                 "it may not be true",
-                Cost::Checks,
+                Loss::Validation,
             );
         }
-        if let Some(construct) = pattern::fault(schema.text("pattern")) {
+        if let Some(construct) = pattern::unsupported_construct(schema.text("pattern")) {
             let clause = format!("Go's regular expressions do not allow {construct}");
-            self.drop(&mut schema, "pattern", clause, Cost::Checks);
+            self.drop(&mut schema, "pattern", clause, Loss::Validation);
         }
         schema
     }
 
     /// Takes away a mark that says false, where none is to say true in its place.
-    pub fn drop_false_mark(&mut self, schema: &mut Keywords) {
+    pub fn drop_false_preserve(&mut self, schema: &mut Keywords) {
         if schema.get(PRESERVE).and_then(Node::as_bool) == Some(false) {
             let clause = "it must be true, or left out";
-            self.drop(schema, PRESERVE, clause, Cost::Nothing);
+            self.drop(schema, PRESERVE, clause, Loss::Nothing);
         }
     }
 }

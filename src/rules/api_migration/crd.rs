@@ -5,7 +5,7 @@ use crate::k8s::Crd;
 use crate::rules::defect::Defect;
 use crate::rules::preserve_unknown_fields;
 use crate::rules::rule::Context;
-use crate::schema::{self, Cost, Obstacle};
+use crate::schema::{self, Loss, SchemaViolation};
 use crate::settings::UnknownFields;
 use crate::yaml::{Edit, Field, Node, Path};
 
@@ -104,8 +104,13 @@ fn structural(
         );
     }
 
-    let repair = schema::repair(crd, keeps, Cost::Checks);
-    if let Some(Obstacle { path, clause, .. }) = repair.incurable.first() {
+    let unknown_fields = if keeps {
+        UnknownFields::Keep
+    } else {
+        UnknownFields::Prune
+    };
+    let repair = schema::repair(crd, unknown_fields, Loss::Validation);
+    if let Some(SchemaViolation { path, clause, .. }) = repair.unfixed.first() {
         return Err(format!("no server reads `{path}`: {clause}"));
     }
     let shared = spec.get("validation").path;
@@ -117,9 +122,9 @@ fn structural(
         "make its schema structural"
     };
     rewrite.edit(action, repair.edits);
-    for Obstacle { path, clause, cost } in repair.losses {
-        let (code, problem) = match cost {
-            Cost::Words => (
+    for SchemaViolation { path, clause, loss } in repair.losses {
+        let (code, problem) = match loss {
+            Loss::IgnoredKeyword => (
                 "keyword-dropped",
                 "The migration drops it. It checked nothing, though it may have been meant to.",
             ),
