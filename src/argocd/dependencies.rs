@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::error::Error;
 use super::invocation::{AdminFlags, Invocation, Tool};
-use super::reading::{each_root, items, texts};
+use super::reading::each_root;
+use crate::kustomize::config::{items, texts};
 
 /// Where a chart lists them. A build follows the lock, which may say other things than the chart.
 pub const LISTS: [&str; 4] = [

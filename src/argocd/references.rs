@@ -2,7 +2,9 @@
 //! inside its own folder, but follows a base or a chart to anywhere.
 
 use super::error::Error;
-use super::reading::{each_root, fields, items, texts};
+use super::reading::each_root;
+use crate::kustomize::config::{items, strings, texts, values};
+use crate::kustomize::{RESOURCE_KEYS, is_inline};
 use crate::yaml::Node;
 
 /// Paths from the kustomization's folder, which may lead anywhere, or be URLs.
@@ -21,18 +23,17 @@ impl References {
     pub fn of_kustomization(file: &str, bytes: &[u8]) -> Result<Self, Error> {
         let mut found = Self::default();
         each_root(file, bytes, |root| {
-            for key in ["resources", "bases", "components"] {
-                found.parts.extend(listed(root, key).map(str::to_owned));
-            }
-            let configs = ["generators", "transformers", "validators"];
-            for entry in configs.into_iter().flat_map(|key| listed(root, key)) {
-                if entry.contains(['\n', '{']) {
+            found
+                .parts
+                .extend(strings(root, &RESOURCE_KEYS).map(str::to_owned));
+            for entry in strings(root, &["generators", "transformers", "validators"]) {
+                if is_inline(entry) {
                     let inline = Self::of_configs(file, entry.as_bytes())?;
                     found.charts.extend(inline.charts);
                 }
                 found.configs.push(entry.to_owned());
             }
-            let globals: Vec<_> = fields(root, "helmGlobals").collect();
+            let globals: Vec<_> = values(root, "helmGlobals").collect();
             for chart in items(root, "helmCharts") {
                 found.add_chart(file, chart, &globals)?;
             }
@@ -92,8 +93,4 @@ impl References {
 pub fn is_local_clone(entry: &str) -> bool {
     let entry = entry.to_ascii_lowercase();
     entry.trim_start_matches("git::").starts_with("file://")
-}
-
-fn listed<'a>(mapping: Node<'a>, key: &str) -> impl Iterator<Item = &'a str> {
-    items(mapping, key).filter_map(Node::as_str)
 }

@@ -1,6 +1,7 @@
 //! What `kustomize build` of one folder takes in, and which patches it puts on the objects whose
 //! repairs may belong in a patch: CRDs and webhook configurations.
 
+use super::config;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
@@ -199,7 +200,7 @@ impl<'b, 'a> Kustomize<'b, 'a> {
 
     pub(super) fn replacements(&self, at: Kustomization<'b, 'a>) -> Vec<Node<'a>> {
         let replacements = at.get("replacements").items().flat_map(|entry| {
-            let path = entry.get("path").as_str();
+            let path = config::get(entry, "path").as_str();
             let path = path.map(|it| paths::join(at.folder, it));
             let nodes = path.map_or(vec![entry], |path| self.nodes_of(&path));
             nodes.into_iter().flat_map(|it| it.items().chain([it]))
@@ -318,17 +319,20 @@ impl<'b, 'a> Kustomize<'b, 'a> {
     /// kubebuilder asks for a CA to be injected by replacements into an annotation.
     fn replace(&self, at: Kustomization<'b, 'a>, build: &mut Build<'a>) {
         let replacements = self.replacements(at).into_iter();
-        for target in replacements.flat_map(|it| it.get("targets").items()) {
+        for target in replacements.flat_map(|it| config::get(it, "targets").items()) {
             let read = |node| PatchTarget::new(node, node);
-            let select = read(target.get("select"));
-            let rejects: Vec<_> = target.get("reject").items().map(read).collect();
+            let select = read(config::get(target, "select"));
+            let rejects: Vec<_> = config::get(target, "reject").items().map(read).collect();
             for resource in build.parts.iter_mut().filter(|it| it.is_followed) {
                 let object = &self.objects[resource.manifest];
                 let is_rejected = rejects
                     .iter()
                     .any(|it| it.is_certain && it.may_select(&resource.names, object));
                 if select.may_select(&resource.names, object) && !is_rejected {
-                    for field in target.get("fieldPaths").as_strings().unwrap_or_default() {
+                    for field in config::get(target, "fieldPaths")
+                        .as_strings()
+                        .unwrap_or_default()
+                    {
                         let change = UnmergedChange::of_field_path(field, at.manifest.file);
                         self.change(resource, change, &json!(REPLACED));
                     }

@@ -2,12 +2,21 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::config;
 use crate::source::{Inventory, Manifest, paths};
 use crate::yaml::Node;
 
 /// The names under which kustomize looks for a kustomization.
 pub const KUSTOMIZATION_NAMES: [&str; 3] =
     ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/// The lists of what a kustomization builds on, in the order in which kustomize loads them.
+pub const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
+
+/// Whether an entry that could be a path is YAML written inside the kustomization.
+pub fn is_inline(entry: &str) -> bool {
+    entry.contains(['\n', '{'])
+}
 
 #[derive(Clone, Copy)]
 pub struct Kustomization<'i, 'a> {
@@ -33,7 +42,7 @@ impl<'a> PatchEntry<'a> {
             "patchesJson6902",
             "paths",
         ];
-        let entries = keys.into_iter().flat_map(|key| node.get(key).items());
+        let entries = keys.into_iter().flat_map(|key| config::items(node, key));
         let own = is_transformer(node).then_some(node);
         entries.chain(own).filter_map(Self::new).collect()
     }
@@ -41,16 +50,16 @@ impl<'a> PatchEntry<'a> {
     fn new(entry: Node<'a>) -> Option<Self> {
         let inline = ["patch", "jsonOp"]
             .into_iter()
-            .find_map(|key| entry.get(key).as_str());
+            .find_map(|key| config::get(entry, key).as_str());
         let (path, inline) = match entry.as_str() {
-            Some(text) if text.contains(['\n', '{']) => (None, Some(text)),
+            Some(text) if is_inline(text) => (None, Some(text)),
             Some(text) => (Some(text), None),
-            None => (entry.get("path").as_str(), inline),
+            None => (config::get(entry, "path").as_str(), inline),
         };
         path.or(inline).map(|_| Self {
             path,
             inline,
-            target: entry.get("target"),
+            target: config::get(entry, "target"),
         })
     }
 }
@@ -61,7 +70,7 @@ pub fn is_transformer(node: Node) -> bool {
 
 impl<'a> Kustomization<'_, 'a> {
     pub fn get(&self, key: &str) -> Node<'a> {
-        self.manifest.node.get(key)
+        config::get(self.manifest.node, key)
     }
 
     /// The entries of a list of paths, as paths of files.
@@ -72,9 +81,7 @@ impl<'a> Kustomization<'_, 'a> {
 
     /// Its resources, then its components.
     pub fn parts(&self) -> impl Iterator<Item = String> {
-        ["resources", "bases", "components"]
-            .into_iter()
-            .flat_map(|key| self.paths(key))
+        RESOURCE_KEYS.into_iter().flat_map(|key| self.paths(key))
     }
 
     pub fn is_component(&self) -> bool {

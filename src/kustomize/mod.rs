@@ -1,6 +1,7 @@
 //! A model of kustomize, for finding the file in which a field of a built object is written.
 
 mod build;
+pub mod config;
 mod kustomization;
 mod merge;
 mod patch_target;
@@ -10,7 +11,9 @@ mod tying;
 mod unmerged_change;
 
 pub use build::{Build, BuiltResource, Kustomize, UnresolvedReason};
-pub use kustomization::{KUSTOMIZATION_NAMES, Kustomization, Kustomizations};
+pub use kustomization::{
+    KUSTOMIZATION_NAMES, Kustomization, Kustomizations, RESOURCE_KEYS, is_inline,
+};
 pub use merge::{FieldSource, MergedValue, PatchLayer};
 pub use transform::{Conflict, Transform};
 pub use transform_index::TransformIndex;

@@ -1,5 +1,6 @@
 //! The objects that a kustomize patch or replacement is for.
 
+use super::config;
 use kube_core::GroupVersionKind;
 use regex::Regex;
 
@@ -45,16 +46,20 @@ impl<'a> PatchTarget<'a> {
     /// Without a `selector`, a patch is for the object of its own kind and name.
     pub fn new(selector: Node<'a>, patch: Node<'a>) -> Self {
         let (typed, name) = if selector.is_mapping() {
-            (selector, selector.get("name"))
+            (selector, config::get(selector, "name"))
         } else {
             (patch, patch.get("metadata").get("name"))
         };
-        let asks_for = |key| selector.get(key).as_str().is_some_and(|it| !it.is_empty());
+        let asks_for = |key| {
+            config::get(selector, key)
+                .as_str()
+                .is_some_and(|it| !it.is_empty())
+        };
         Self {
-            api_version: typed.get("apiVersion").as_str(),
-            group: Pattern::new(selector.get("group")),
-            version: Pattern::new(selector.get("version")),
-            kind: Pattern::new(typed.get("kind")),
+            api_version: config::get(typed, "apiVersion").as_str(),
+            group: Pattern::new(config::get(selector, "group")),
+            version: Pattern::new(config::get(selector, "version")),
+            kind: Pattern::new(config::get(typed, "kind")),
             name: Pattern::new(name),
             is_certain: !asks_for("labelSelector") && !asks_for("annotationSelector"),
         }

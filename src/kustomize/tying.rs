@@ -1,6 +1,7 @@
 //! Finds the ties of one kustomization.
 
 use super::build::{Build, BuiltResource, Kustomize, NameIndex};
+use super::config;
 use super::kustomization::Kustomization;
 use super::patch_target::PatchTarget;
 use super::transform::{Transform, TransformKind, may_be_transformed};
@@ -53,11 +54,11 @@ impl<'b, 'a> Kustomize<'b, 'a> {
         let configurations = self.listed(at, "configurations").into_iter();
         let entries =
             configurations.flat_map(|it| it.entries().into_values().flat_map(Node::items));
-        let configured = entries.flat_map(|it| it.get("fieldSpecs").items().chain([it]));
+        let configured = entries.flat_map(|it| config::get(it, "fieldSpecs").items().chain([it]));
         let transformers = self.listed(at, "transformers").into_iter();
-        let of_transformers = transformers.flat_map(|it| it.get("fieldSpecs").items());
+        let of_transformers = transformers.flat_map(|it| config::get(it, "fieldSpecs").items());
         let labels = at.get("labels").items();
-        let of_labels = labels.flat_map(|it| it.get("fields").items());
+        let of_labels = labels.flat_map(|it| config::get(it, "fields").items());
         configured.chain(of_transformers).chain(of_labels).collect()
     }
 
@@ -98,18 +99,18 @@ impl<'b, 'a> Kustomize<'b, 'a> {
             }
         };
         for variable in at.get("vars").items() {
-            let field = variable.get("fieldref").entries().into_values();
-            refer(variable.get("objref"), field.collect());
+            let field = config::get(variable, "fieldref").entries().into_values();
+            refer(config::get(variable, "objref"), field.collect());
         }
         for replacement in self.replacements(at) {
-            let source = replacement.get("source");
-            refer(source, vec![source.get("fieldPath")]);
-            for target in replacement.get("targets").items() {
+            let source = config::get(replacement, "source");
+            refer(source, vec![config::get(source, "fieldPath")]);
+            for target in config::get(replacement, "targets").items() {
                 refer(
-                    target.get("select"),
-                    target.get("fieldPaths").items().collect(),
+                    config::get(target, "select"),
+                    config::get(target, "fieldPaths").items().collect(),
                 );
-                for rejected in target.get("reject").items() {
+                for rejected in config::get(target, "reject").items() {
                     refer(rejected, Vec::new());
                 }
             }
@@ -120,9 +121,9 @@ impl<'b, 'a> Kustomize<'b, 'a> {
 
 fn common_fields<'a>(at: Kustomization<'_, 'a>) -> Vec<Transform<'a>> {
     let labels = at.get("labels").items().filter_map(|entry| {
-        let includes = |key| entry.get(key).as_bool() == Some(true);
+        let includes = |key| config::get(entry, key).as_bool() == Some(true);
         let selects = includes("includeSelectors");
-        (selects || includes("includeTemplates")).then_some((entry.get("pairs"), selects))
+        (selects || includes("includeTemplates")).then_some((config::get(entry, "pairs"), selects))
     });
     let labels = labels
         .chain([(at.get("commonLabels"), true)])

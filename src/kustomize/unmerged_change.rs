@@ -1,6 +1,7 @@
 //! Fields that a kustomization changes in a way that is not followed here: by a JSON patch, a
 //! replacement, or a patch whose target is chosen by labels.
 
+use super::config;
 use crate::yaml::{Node, Path, Step};
 
 const ANY: &str = "*";
@@ -63,7 +64,7 @@ impl UnmergedChange {
     /// A field spec, if the object has its field or would be given it. Its path, such as
     /// `spec/rules[]/host`, does not name the items of lists.
     pub fn of_field_spec(spec: Node, object: Node, file: usize) -> Option<Self> {
-        let path = spec.get("path").as_str()?;
+        let path = config::get(spec, "path").as_str()?;
         let (mut steps, mut node) = (Vec::new(), object);
         for key in path.split('/').map(|it| it.trim_end_matches("[]")) {
             if let Some(item) = node.items().next() {
@@ -73,7 +74,7 @@ impl UnmergedChange {
             steps.push(key.to_owned());
             node = node.get(key);
         }
-        let creates = spec.get("create").as_bool() == Some(true);
+        let creates = config::get(spec, "create").as_bool() == Some(true);
         (creates || node.exists()).then_some(Self {
             steps,
             writes: true,

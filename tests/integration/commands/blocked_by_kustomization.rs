@@ -277,3 +277,15 @@ fn fixed_ids_stay_where_a_kustomization_bears_on_them() {
         assert_has(&run.stderr, reason.unwrap_or("Repaired"));
     }
 }
+
+#[test]
+fn a_kustomizations_keys_are_read_in_any_letter_case() {
+    for rest in [
+        "patchesJSON6902: [{path: patch.yaml, target: {name: web, version: v1beta1}}]",
+        "Patches: [{Path: patch.yaml, Target: {Name: web, Version: v1beta1}}]",
+    ] {
+        let folder = tree(rest, "[{op: add, path: /spec/replicas, value: 3}]");
+        folder.run(&["fix", ".", TARGET]).exits(1);
+        assert_eq!(folder.read("base/web.yaml"), [HEAD, SPEC].concat());
+    }
+}
