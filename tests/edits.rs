@@ -435,7 +435,10 @@ fn overlaps_are_refused_in_either_order() {
 #[test]
 fn a_taken_key_and_a_gap_in_a_list_do_not_fit() {
     for edit in [rename("a", "b"), set("b.2", 0), copy("a", "a2.1")] {
-        assert_eq!(splice("a: 1\nb: [1]\n", &[edit]).unwrap(), Spliced::Misfit);
+        assert_eq!(
+            splice("a: 1\nb: [1]\n", &[edit]).unwrap(),
+            Spliced::DoesNotFit
+        );
     }
 }
 

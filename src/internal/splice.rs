@@ -14,7 +14,7 @@ pub enum Spliced {
     /// The edits overlap.
     Overlap(Overlap),
     /// They reach into something of another type, or give two entries one key.
-    Misfit,
+    DoesNotFit,
     /// An alias would change too.
     Shared,
 }
@@ -33,7 +33,7 @@ pub fn splice(text: &str, edits: &[Edit]) -> Result<Spliced, Error> {
         return Ok(Spliced::Overlap(overlap));
     }
     if !stream.roots().next().is_some_and(|root| tree.fits(root)) {
-        return Ok(Spliced::Misfit);
+        return Ok(Spliced::DoesNotFit);
     }
     if !stream.shared_anchors(0, &tree).is_empty() {
         return Ok(Spliced::Shared);

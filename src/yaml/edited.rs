@@ -6,21 +6,21 @@ use std::collections::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::edit_tree::{Branch, EditTree, Overwrite};
 use super::index::Index;
 use super::node::Node;
-use super::tree::{Branch, EditTree, Whole};
 
 /// A node as a tree of edits leaves it.
-pub struct Edited<'a> {
+pub struct EditedDocument<'a> {
     root: Node<'a>,
     tree: &'a EditTree,
     /// One for each of the tree's sources.
-    pub(super) originals: Vec<Original<'a>>,
+    pub(super) sources: Vec<CopySource<'a>>,
 }
 
 /// A value that is copied.
 #[derive(Clone, Copy)]
-pub(super) struct Original<'a> {
+pub(super) struct CopySource<'a> {
     pub node: Node<'a>,
     edits: Option<&'a Branch>,
     pub moves: bool,
@@ -30,52 +30,52 @@ pub(super) struct Original<'a> {
 
 /// What one place is to hold.
 #[derive(Clone, Copy)]
-pub(super) struct Draft<'a> {
+pub(super) struct EditedValue<'a> {
     /// What it is made from: the place's own value, or the one that is copied there.
     pub node: Node<'a>,
     /// The edits inside that value.
     pub edits: Option<&'a Branch>,
-    pub basis: Basis<'a>,
-    originals: &'a [Original<'a>],
+    pub source: ValueSource<'a>,
+    sources: &'a [CopySource<'a>],
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Basis<'a> {
-    Own,
+pub(super) enum ValueSource<'a> {
+    Existing,
     Copied,
-    /// `vacates` if the text goes from where it was, and so takes its anchors along.
+    /// `leaves_source` if the text goes from where it was, and so takes its anchors along.
     Moved {
-        vacates: bool,
+        leaves_source: bool,
     },
-    Given(&'a Value),
+    Literal(&'a Value),
     Removed,
 }
 
-enum View<'a> {
+enum EditedContent<'a> {
     Untouched,
-    Given(&'a Value),
-    Mapping(Vec<(Cow<'a, str>, Draft<'a>)>),
-    List(Vec<Draft<'a>>),
+    Literal(&'a Value),
+    Mapping(Vec<(Cow<'a, str>, EditedValue<'a>)>),
+    List(Vec<EditedValue<'a>>),
 }
 
 impl EditTree {
     /// Whether every mapping or list that the edits reach into is one, or may be created, and no
     /// key is renamed to one that stays.
     pub fn fits(&self, node: Node) -> bool {
-        Edited::new(node, self).draft().fits()
+        EditedDocument::new(node, self).root_value().fits()
     }
 }
 
-impl<'a> Edited<'a> {
+impl<'a> EditedDocument<'a> {
     pub fn new(root: Node<'a>, tree: &'a EditTree) -> Self {
         let mut index = Index::default();
-        let originals = tree.sources.iter().map(|(steps, &moves)| {
+        let sources = tree.sources.iter().map(|(steps, &moves)| {
             let (mut node, mut is_in_place) = (root, true);
             for step in steps {
                 let child = index.child(node, step);
                 (node, is_in_place) = (child.node, is_in_place && child.start.is_some());
             }
-            Original {
+            CopySource {
                 node,
                 edits: tree.branch(steps),
                 moves,
@@ -85,70 +85,70 @@ impl<'a> Edited<'a> {
         Self {
             root,
             tree,
-            originals: originals.collect(),
+            sources: sources.collect(),
         }
     }
 
     /// Whether `actual` has exactly this value.
     pub(super) fn equals(&self, actual: Node) -> bool {
-        self.draft().equals(actual)
+        self.root_value().equals(actual)
     }
 
-    pub(super) fn draft(&self) -> Draft<'_> {
-        let blank = Draft {
+    pub(super) fn root_value(&self) -> EditedValue<'_> {
+        let blank = EditedValue {
             node: self.root,
             edits: None,
-            basis: Basis::Own,
-            originals: &self.originals,
+            source: ValueSource::Existing,
+            sources: &self.sources,
         };
         blank.of(self.root, Some(&self.tree.root))
     }
 }
 
-impl<'a> Draft<'a> {
+impl<'a> EditedValue<'a> {
     /// What the edits of `branch` make of another `node` of this document.
     pub fn of(self, node: Node<'a>, branch: Option<&'a Branch>) -> Self {
-        let draft = |node, edits: Option<&'a Branch>, basis| Self {
+        let edited = |node, edits: Option<&'a Branch>, source| Self {
             node,
-            edits: edits.filter(|edits| edits.reaches_inside()),
-            basis,
+            edits: edits.filter(|edits| edits.has_inner_edits()),
+            source,
             ..self
         };
-        match branch.and_then(|it| it.whole.as_ref()) {
-            None => draft(node, branch, Basis::Own),
-            Some(Whole::Set(value)) => self.given(value),
-            Some(Whole::Remove) => draft(node.absent(), None, Basis::Removed),
-            Some(&Whole::Copy { source, moves }) => {
-                let original = self.originals[source];
-                let vacates = original.is_in_place;
-                let basis = if moves {
-                    Basis::Moved { vacates }
+        match branch.and_then(|it| it.overwrite.as_ref()) {
+            None => edited(node, branch, ValueSource::Existing),
+            Some(Overwrite::Set(value)) => self.literal(value),
+            Some(Overwrite::Remove) => edited(node.absent(), None, ValueSource::Removed),
+            Some(&Overwrite::Copy { source, moves }) => {
+                let copied = self.sources[source];
+                let leaves_source = copied.is_in_place;
+                let source = if moves {
+                    ValueSource::Moved { leaves_source }
                 } else {
-                    Basis::Copied
+                    ValueSource::Copied
                 };
-                Some(draft(original.node, original.edits, basis))
+                Some(edited(copied.node, copied.edits, source))
                     .filter(|copy| copy.exists())
-                    .unwrap_or(draft(node, None, Basis::Own))
+                    .unwrap_or(edited(node, None, ValueSource::Existing))
             }
         }
     }
 
-    fn given(self, value: &'a Value) -> Self {
+    fn literal(self, value: &'a Value) -> Self {
         Self {
             node: self.node.absent(),
             edits: None,
-            basis: Basis::Given(value),
+            source: ValueSource::Literal(value),
             ..self
         }
     }
 
     /// Whether it is made from what is at its place already.
-    pub fn is_own(self) -> bool {
-        matches!(self.basis, Basis::Own)
+    pub fn is_existing(self) -> bool {
+        matches!(self.source, ValueSource::Existing)
     }
 
     pub fn exists(self) -> bool {
-        matches!(self.basis, Basis::Given(_)) || self.node.exists() || self.creates()
+        matches!(self.source, ValueSource::Literal(_)) || self.node.exists() || self.creates()
     }
 
     /// Whether the edits would put anything into an empty collection.
@@ -177,10 +177,10 @@ impl<'a> Draft<'a> {
     pub fn entry(self, key: Cow<'a, str>, value: Node<'a>) -> Option<(Cow<'a, str>, Self)> {
         let edits = self.key_edits(&key);
         let new_name = edits.and_then(|it| it.new_name.as_deref());
-        let draft = self.of(value, edits);
-        draft
+        let edited = self.of(value, edits);
+        edited
             .exists()
-            .then(|| (new_name.map_or(key, Cow::from), draft))
+            .then(|| (new_name.map_or(key, Cow::from), edited))
     }
 
     /// The entries that are added to a mapping, in the order of their keys.
@@ -198,7 +198,7 @@ impl<'a> Draft<'a> {
     pub fn new_items(self, length: usize) -> impl Iterator<Item = Self> {
         let appended = self.edits.into_iter().flat_map(|it| &it.appended);
         let created = self.created_items(length).map(|(_, item)| item);
-        created.chain(appended.map(move |value| self.given(value)))
+        created.chain(appended.map(move |value| self.literal(value)))
     }
 
     fn created_items(self, length: usize) -> impl Iterator<Item = (usize, Self)> {
@@ -209,12 +209,12 @@ impl<'a> Draft<'a> {
             .filter(|(_, item)| item.exists())
     }
 
-    fn view(self) -> View<'a> {
-        match (self.basis, self.effective_edits()) {
-            (Basis::Given(value), _) => View::Given(value),
-            (_, None) => View::Untouched,
-            (_, Some(_)) if self.is_list() => View::List(self.items()),
-            (_, Some(_)) => View::Mapping(self.entries()),
+    fn content(self) -> EditedContent<'a> {
+        match (self.source, self.effective_edits()) {
+            (ValueSource::Literal(value), _) => EditedContent::Literal(value),
+            (_, None) => EditedContent::Untouched,
+            (_, Some(_)) if self.is_list() => EditedContent::List(self.items()),
+            (_, Some(_)) => EditedContent::Mapping(self.entries()),
         }
     }
 
@@ -250,16 +250,16 @@ impl<'a> Draft<'a> {
     }
 
     fn fits(self) -> bool {
-        match self.view() {
-            View::Untouched | View::Given(_) => true,
-            View::Mapping(entries) => {
+        match self.content() {
+            EditedContent::Untouched | EditedContent::Literal(_) => true,
+            EditedContent::Mapping(entries) => {
                 let mut names = HashSet::with_capacity(entries.len());
                 (self.node.is_mapping() || self.node.is_unset())
                     && entries
                         .iter()
                         .all(|(name, entry)| names.insert(name) && entry.fits())
             }
-            View::List(items) => {
+            EditedContent::List(items) => {
                 let length = self.node.items().count();
                 let mut created = self.created_items(length).zip(length..);
                 (self.node.is_list() || self.node.is_unset())
@@ -270,17 +270,17 @@ impl<'a> Draft<'a> {
     }
 
     fn equals(self, actual: Node) -> bool {
-        match self.view() {
-            View::Untouched => same(self.node, actual),
-            View::Given(value) => actual.exists() && actual.to_value() == *value,
-            View::Mapping(entries) => {
+        match self.content() {
+            EditedContent::Untouched => same_value(self.node, actual),
+            EditedContent::Literal(value) => actual.exists() && actual.to_value() == *value,
+            EditedContent::Mapping(entries) => {
                 let found = actual.entries();
                 let is_found = |(key, entry): &(Cow<str>, Self)| {
                     found.get(&**key).is_some_and(|it| entry.equals(*it))
                 };
                 actual.is_mapping() && found.len() == entries.len() && entries.iter().all(is_found)
             }
-            View::List(items) => {
+            EditedContent::List(items) => {
                 let mut found = actual.items();
                 let is_next = |item: &Self| found.next().is_some_and(|it| item.equals(it));
                 actual.is_list() && items.iter().all(is_next) && found.next().is_none()
@@ -290,26 +290,29 @@ impl<'a> Draft<'a> {
 }
 
 /// Whether two nodes have one value.
-fn same(left: Node, right: Node) -> bool {
+fn same_value(left: Node, right: Node) -> bool {
     let (left, right) = (left.resolved(), right.resolved());
-    if written_alike(left, right) {
+    if same_slots(left, right) {
         true
     } else if left.is_mapping() && right.is_mapping() {
         let (left, right) = (left.entries(), right.entries());
         left.len() == right.len()
             && left
                 .iter()
-                .all(|(key, left)| right.get(key).is_some_and(|it| same(*left, *it)))
+                .all(|(key, left)| right.get(key).is_some_and(|it| same_value(*left, *it)))
     } else if left.is_list() && right.is_list() {
         left.items().count() == right.items().count()
-            && left.items().zip(right.items()).all(|(l, r)| same(l, r))
+            && left
+                .items()
+                .zip(right.items())
+                .all(|(l, r)| same_value(l, r))
     } else {
         left.scalar().is_some() && left.scalar() == right.scalar()
     }
 }
 
 /// Whether two nodes match slot for slot, without aliases. Nearly all do, and it is quick to see.
-fn written_alike(left: Node, right: Node) -> bool {
+fn same_slots(left: Node, right: Node) -> bool {
     left.subtree().zip(right.subtree()).all(|(left, right)| {
         !left.is_alias()
             && !right.is_alias()
@@ -319,19 +322,19 @@ fn written_alike(left: Node, right: Node) -> bool {
     })
 }
 
-impl Serialize for Edited<'_> {
+impl Serialize for EditedDocument<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.draft().serialize(serializer)
+        self.root_value().serialize(serializer)
     }
 }
 
-impl Serialize for Draft<'_> {
+impl Serialize for EditedValue<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.view() {
-            View::Untouched => self.node.serialize(serializer),
-            View::Given(value) => value.serialize(serializer),
-            View::Mapping(entries) => serializer.collect_map(entries),
-            View::List(items) => serializer.collect_seq(items),
+        match self.content() {
+            EditedContent::Untouched => self.node.serialize(serializer),
+            EditedContent::Literal(value) => value.serialize(serializer),
+            EditedContent::Mapping(entries) => serializer.collect_map(entries),
+            EditedContent::List(items) => serializer.collect_seq(items),
         }
     }
 }

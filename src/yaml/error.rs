@@ -54,21 +54,21 @@ pub(super) enum Problem {
 
 /// A [`Problem`] at a byte offset of one document.
 #[derive(Debug)]
-pub(super) struct Fault {
+pub(super) struct DocumentError {
     pub offset: usize,
     pub problem: Problem,
 }
 
-impl Fault {
+impl DocumentError {
     /// Places the fault in the whole `text`, where its document starts at `base`.
     pub fn locate(self, text: &str, base: usize) -> Error {
         let offset = text.floor_char_boundary(base + self.offset);
         Error::at(self.problem, text, offset)
     }
 
-    /// Blames what is not YAML at all, if there is any between `unread` and the end of the fault's
+    /// Blames what is not YAML at all, if there is any between `suspect_start` and the end of the fault's
     /// line: the parser may stumble over it only a line or two later.
-    pub fn diagnose(self, document: &str, unread: usize) -> Self {
+    pub fn blame_foreign_text(self, document: &str, suspect_start: usize) -> Self {
         if !matches!(
             self.problem,
             Problem::Syntax { .. } | Problem::CollectionKey
@@ -79,7 +79,7 @@ impl Fault {
         let inside = document.trim_start().strip_prefix('{');
         let is_json = inside.is_some_and(|it| it.trim_start().starts_with('"'));
         let offset = document.floor_char_boundary(self.offset);
-        let from = unread.min(scan::line_start(document, offset));
+        let from = suspect_start.min(scan::line_start(document, offset));
         let suspect = &document[from..scan::line_end(document, offset)];
         let signs = [
             ("<<<<<<< ", Problem::Conflict),

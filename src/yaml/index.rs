@@ -8,17 +8,17 @@ use super::path::{Path, Step};
 
 /// For the nodes of one document.
 #[derive(Default)]
-pub struct Index<'a>(HashMap<usize, HashMap<Step, Indexed<'a>>>);
+pub struct Index<'a>(HashMap<usize, HashMap<Step, IndexedChild<'a>>>);
 
 #[derive(Clone, Copy)]
-pub(super) struct Indexed<'a> {
+pub(super) struct IndexedChild<'a> {
     pub node: Node<'a>,
     /// Where its entry or item starts, if it is written right there in its parent.
     pub start: Option<usize>,
 }
 
 impl<'a> Index<'a> {
-    pub(super) fn child(&mut self, parent: Node<'a>, step: &Step) -> Indexed<'a> {
+    pub(super) fn child(&mut self, parent: Node<'a>, step: &Step) -> IndexedChild<'a> {
         let children = self.0.entry(parent.index).or_insert_with(|| {
             let keys = parent
                 .written_pairs()
@@ -26,15 +26,18 @@ impl<'a> Index<'a> {
             let keys: HashMap<_, _> = keys.collect();
             let entries = parent.entries().into_iter().map(|(key, node)| {
                 let start = keys.get(&node.index).copied();
-                (Step::Key(key.into_owned().into()), Indexed { node, start })
+                (
+                    Step::Key(key.into_owned().into()),
+                    IndexedChild { node, start },
+                )
             });
             let items = parent.items().enumerate().map(|(index, node)| {
-                let start = parent.holds(node).then(|| node.span().start);
-                (Step::Index(index), Indexed { node, start })
+                let start = parent.contains(node).then(|| node.span().start);
+                (Step::Index(index), IndexedChild { node, start })
             });
             entries.chain(items).collect()
         });
-        let absent = Indexed {
+        let absent = IndexedChild {
             node: parent.absent(),
             start: None,
         };
@@ -57,7 +60,7 @@ impl<'a> Index<'a> {
         let mut start = node.span().start;
         for step in path.steps() {
             let child = self.child(node, step);
-            if !node.holds(child.node) {
+            if !node.contains(child.node) {
                 break;
             }
             (start, node) = (child.start.unwrap_or(child.node.span().start), child.node);

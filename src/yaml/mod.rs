@@ -5,15 +5,17 @@
 //! checked.
 
 mod carve;
+mod document;
 mod edit;
+mod edit_tree;
 mod edited;
 mod error;
 mod field;
 mod index;
+mod new_value;
 mod node;
 mod parse;
 mod path;
-mod piece;
 mod render;
 mod scalar;
 mod scan;
@@ -21,12 +23,11 @@ mod splice;
 mod split;
 mod stream;
 mod style;
-mod tape;
 mod text;
-mod tree;
 mod trivia;
 
 pub use edit::Edit;
+pub use edit_tree::{EditTree, Overlap};
 pub use error::Error;
 pub use field::Field;
 pub use index::Index;
@@ -36,4 +37,3 @@ pub use render::escape_controls;
 pub use scan::{Cursor, Position};
 pub use stream::{OwnedDocument, Revision, Stream};
 pub use text::{MAX_BYTES, Text};
-pub use tree::{EditTree, Overlap};

@@ -10,9 +10,9 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::document::{Document, ScalarForm, SlotKind, Span};
 use super::path::{Path, Step};
 use super::scalar::{self, Scalar};
-use super::tape::{Document, Form, Shape, Span};
 
 /// A value in a document, or the absence of one.
 ///
@@ -31,7 +31,7 @@ impl Document<'_> {
     }
 
     /// The runs of slots that aliases refer to, apart and in order.
-    pub(super) fn aliased_runs(&self) -> Vec<Span> {
+    pub(super) fn find_aliased_slots(&self) -> Vec<Span> {
         let aliases = self.root().subtree().filter(|node| node.is_alias());
         let targets: BTreeSet<_> = aliases.map(|alias| alias.resolved().index).collect();
         let mut runs: Vec<Span> = Vec::new();
@@ -50,8 +50,8 @@ impl Document<'_> {
             .partition_point(|slot| slot.span.range().start < offset);
         // A block scalar may be a key, whose value is omitted.
         let mut before = (0..count).rev().take(2).map(|index| Node::new(self, index));
-        let last = before.find(|node| node.form() != Some(Form::Omitted))?;
-        (last.form() == Some(Form::Block)).then_some(last)
+        let last = before.find(|node| node.form() != Some(ScalarForm::Omitted))?;
+        (last.form() == Some(ScalarForm::Block)).then_some(last)
     }
 }
 
@@ -66,7 +66,7 @@ impl<'a> Node<'a> {
 
     /// Whether the node is written at all, even as null.
     pub fn exists(self) -> bool {
-        self.shape().is_some()
+        self.kind().is_some()
     }
 
     /// Whether the node is absent or null, which Kubernetes treats alike.
@@ -75,11 +75,11 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_mapping(self) -> bool {
-        matches!(self.resolved().shape(), Some(Shape::Mapping { .. }))
+        matches!(self.resolved().kind(), Some(SlotKind::Mapping { .. }))
     }
 
     pub fn is_list(self) -> bool {
-        matches!(self.resolved().shape(), Some(Shape::Sequence { .. }))
+        matches!(self.resolved().kind(), Some(SlotKind::Sequence { .. }))
     }
 
     pub fn is_list_of(self, accepts: impl FnMut(Self) -> bool) -> bool {
@@ -197,27 +197,28 @@ impl<'a> Node<'a> {
     /// Whether an edit at `path` would land under an anchor that an alias refers to. One that lands
     /// behind an alias does not, as the alias is written out.
     pub fn is_shared(self, path: &Path) -> bool {
-        let shared = &self.document.shared;
-        if shared.is_empty() {
+        let aliased_slots = &self.document.aliased_slots;
+        if aliased_slots.is_empty() {
             return false;
         }
         let mut node = self;
         for step in path.steps() {
             let child = node.step(step);
-            if !node.holds(child) {
+            if !node.contains(child) {
                 break;
             }
             node = child;
         }
-        let run = shared.get(shared.partition_point(|run| run.range().end <= node.index));
+        let run =
+            aliased_slots.get(aliased_slots.partition_point(|run| run.range().end <= node.index));
         run.is_some_and(|run| run.range().contains(&node.index))
     }
 }
 
 /// The node as it is written.
 impl<'a> Node<'a> {
-    pub(super) fn shape(self) -> Option<Shape> {
-        Some(self.document.slots.get(self.index)?.shape)
+    pub(super) fn kind(self) -> Option<SlotKind> {
+        Some(self.document.slots.get(self.index)?.kind)
     }
 
     /// The node's bytes in its document's text.
@@ -229,25 +230,25 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn resolved(self) -> Self {
-        match self.shape() {
-            Some(Shape::Alias { target }) => Self::new(self.document, target as usize),
+        match self.kind() {
+            Some(SlotKind::Alias { target }) => Self::new(self.document, target as usize),
             _ => self,
         }
     }
 
     pub(super) fn is_alias(self) -> bool {
-        matches!(self.shape(), Some(Shape::Alias { .. }))
+        matches!(self.kind(), Some(SlotKind::Alias { .. }))
     }
 
     /// Whether `other` is this node, or is written inside it.
-    pub(super) fn holds(self, other: Self) -> bool {
+    pub(super) fn contains(self, other: Self) -> bool {
         (self.index..self.next()).contains(&other.index)
     }
 
     /// The slot after this node and all that is in it.
     pub(super) fn next(self) -> usize {
-        match self.shape() {
-            Some(Shape::Mapping { next, .. } | Shape::Sequence { next, .. }) => next as usize,
+        match self.kind() {
+            Some(SlotKind::Mapping { next, .. } | SlotKind::Sequence { next, .. }) => next as usize,
             _ => self.index.saturating_add(1),
         }
     }
@@ -266,15 +267,15 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn written_pairs(self) -> impl Iterator<Item = (Self, Self)> {
-        let is_mapping = matches!(self.shape(), Some(Shape::Mapping { .. }));
+        let is_mapping = matches!(self.kind(), Some(SlotKind::Mapping { .. }));
         let mut children = if is_mapping { self } else { self.absent() }.children();
         iter::from_fn(move || Some((children.next()?, children.next()?)))
     }
 
     /// Whether this is a mapping as generators write it, where no entry can hide another.
-    fn has_rising_keys(self) -> bool {
+    fn has_sorted_keys(self) -> bool {
         let mut last = None;
-        matches!(self.shape(), Some(Shape::Mapping { .. }))
+        matches!(self.kind(), Some(SlotKind::Mapping { .. }))
             && self.written_pairs().all(|(key, _)| {
                 let name = key.as_str().filter(|name| *name != "<<");
                 std::mem::replace(&mut last, name) < name
@@ -287,8 +288,8 @@ impl<'a> Node<'a> {
 
     pub(super) fn is_flow(self) -> bool {
         matches!(
-            self.shape(),
-            Some(Shape::Mapping { flow: true, .. } | Shape::Sequence { flow: true, .. })
+            self.kind(),
+            Some(SlotKind::Mapping { flow: true, .. } | SlotKind::Sequence { flow: true, .. })
         )
     }
 
@@ -299,14 +300,14 @@ impl<'a> Node<'a> {
 
     pub(super) fn is_block(self) -> bool {
         matches!(
-            self.shape(),
-            Some(Shape::Mapping { flow: false, .. } | Shape::Sequence { flow: false, .. })
+            self.kind(),
+            Some(SlotKind::Mapping { flow: false, .. } | SlotKind::Sequence { flow: false, .. })
         )
     }
 
-    pub(super) fn form(self) -> Option<Form> {
-        match self.shape()? {
-            Shape::Scalar { form, .. } => Some(form),
+    pub(super) fn form(self) -> Option<ScalarForm> {
+        match self.kind()? {
+            SlotKind::Scalar { form, .. } => Some(form),
             _ => None,
         }
     }
@@ -314,11 +315,11 @@ impl<'a> Node<'a> {
     /// A scalar's characters, and whether they stand for something other than a string.
     pub(super) fn characters(self) -> Option<(&'a str, bool)> {
         let node = self.resolved();
-        let Shape::Scalar {
+        let SlotKind::Scalar {
             decoded,
             form,
             typed,
-        } = node.shape()?
+        } = node.kind()?
         else {
             return None;
         };
@@ -337,7 +338,7 @@ impl<'a> Node<'a> {
     }
 
     fn is_typed(self) -> bool {
-        matches!(self.shape(), Some(Shape::Scalar { typed: true, .. }))
+        matches!(self.kind(), Some(SlotKind::Scalar { typed: true, .. }))
     }
 
     pub(super) fn is_merge_key(self) -> bool {
@@ -359,7 +360,7 @@ impl Serialize for Node<'_> {
             Some(Scalar::String(text)) => serializer.serialize_str(text),
             Some(Scalar::Bool(value)) => serializer.serialize_bool(value),
             Some(Scalar::Number(number)) => number.serialize(serializer),
-            None if self.has_rising_keys() => serializer.collect_map(
+            None if self.has_sorted_keys() => serializer.collect_map(
                 self.written_pairs()
                     .map(|(key, value)| (key.as_key(), value)),
             ),

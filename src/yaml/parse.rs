@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
 
-use super::error::{Fault, Problem};
+use super::document::{DecodedScalars, Document, ScalarForm, Slot, SlotKind, Span, to_u32};
+use super::error::{DocumentError, Problem};
 use super::node::Node;
 use super::scalar::{self, Scalar};
 use super::scan;
-use super::tape::{Decoded, Document, Form, Shape, Slot, Span, narrow};
 
 const MAX_DEPTH: usize = 255;
 
@@ -22,18 +22,21 @@ pub(super) struct Expansion {
 }
 
 /// Parses one document. Aliases are measured but never expanded, so a bomb costs nothing here.
-pub(super) fn document(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Fault> {
-    let (mut document, expansion) = as_written(text, base)?;
+pub(super) fn document(
+    text: &str,
+    base: usize,
+) -> Result<(Document<'_>, Expansion), DocumentError> {
+    let (mut document, expansion) = parse_exact(text, base)?;
     // kubectl ends the last line before it parses, and only a block scalar can tell.
     if scan::trailing_break(text).is_none() && document.block_scalar_before(text.len()).is_some() {
         let ended = format!("{text}\n");
-        let (ended, _) = as_written(&ended, base)?;
+        let (ended, _) = parse_exact(&ended, base)?;
         (document.slots, document.decoded) = (ended.slots, ended.decoded);
     }
     Ok((document, expansion))
 }
 
-fn as_written(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Fault> {
+fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), DocumentError> {
     // Without these two, block scalars read differently from Go's parser.
     let options = granit_parser::options! {
         block_scalar_eof_without_line_feed: true,
@@ -46,42 +49,44 @@ fn as_written(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Faul
             text: text.into(),
             base,
             slots: Vec::with_capacity(room / 24),
-            decoded: Decoded::with_capacity(room),
+            decoded: DecodedScalars::with_capacity(room),
             has_aliases: false,
-            shared: Vec::new(),
+            aliased_slots: Vec::new(),
         },
         open: Vec::new(),
         anchors: HashMap::new(),
         expansion: Expansion::default(),
         last_end: 0,
-        culprit: None,
+        error_offset: None,
     };
     for event in Parser::new_from_str_with_options(text, options) {
         let accepted = match event {
-            Ok((event, span)) => builder.accept(&event, &span).map_err(|problem| Fault {
-                offset: builder
-                    .culprit
-                    .unwrap_or(span.start.byte_offset().unwrap_or_default()),
-                problem,
-            }),
-            Err(error) => Err(syntax(&error)),
+            Ok((event, span)) => builder
+                .accept(&event, &span)
+                .map_err(|problem| DocumentError {
+                    offset: builder
+                        .error_offset
+                        .unwrap_or(span.start.byte_offset().unwrap_or_default()),
+                    problem,
+                }),
+            Err(error) => Err(syntax_error(&error)),
         };
-        accepted.map_err(|fault| fault.diagnose(text, builder.unread()))?;
+        accepted.map_err(|error| error.blame_foreign_text(text, builder.suspect_start()))?;
     }
     builder.document.slots.shrink_to_fit();
     builder.document.decoded.shrink_to_fit();
     if builder.document.has_aliases {
-        builder.document.shared = builder.document.aliased_runs();
+        builder.document.aliased_slots = builder.document.find_aliased_slots();
     }
     Ok((builder.document, builder.expansion))
 }
 
-fn syntax(error: &ScanError) -> Fault {
+fn syntax_error(error: &ScanError) -> DocumentError {
     let offset = error.marker().byte_offset().unwrap_or_default();
     let remedy = match error.kind() {
         ErrorKind::RecursionLimitExceeded => {
             let problem = Problem::TooDeep;
-            return Fault { offset, problem };
+            return DocumentError { offset, problem };
         }
         ErrorKind::BomInsideDocument => "put a `---` line between files that were joined",
         ErrorKind::CommentNotSeparated => "put a space before the `#`",
@@ -112,22 +117,22 @@ fn syntax(error: &ScanError) -> Fault {
         kind => kind.to_string(),
     };
     let problem = Problem::Syntax { cause, remedy };
-    Fault { offset, problem }
+    DocumentError { offset, problem }
 }
 
 struct Builder<'a> {
     document: Document<'a>,
-    open: Vec<Open>,
-    anchors: HashMap<usize, Anchored>,
+    open: Vec<OpenCollection>,
+    anchors: HashMap<usize, AnchoredNode>,
     expansion: Expansion,
     /// The end of the last token that belongs to a node.
     last_end: usize,
     /// Where a node starts that is refused only at its end.
-    culprit: Option<usize>,
+    error_offset: Option<usize>,
 }
 
 /// A collection whose end has not come yet.
-struct Open {
+struct OpenCollection {
     slot: usize,
     anchor: usize,
     is_mapping: bool,
@@ -139,7 +144,7 @@ struct Open {
 }
 
 #[derive(Clone, Copy)]
-struct Anchored {
+struct AnchoredNode {
     slot: usize,
     height: usize,
     /// Its length, aliases expanded.
@@ -176,10 +181,10 @@ impl Builder<'_> {
 
     /// Where the text starts that may not have been read as its author meant. A plain scalar runs
     /// on over whatever lines follow it.
-    fn unread(&self) -> usize {
+    fn suspect_start(&self) -> usize {
         let last = Node::new(&self.document, self.document.slots.len().wrapping_sub(1));
         match last.form() {
-            Some(Form::Plain) => last.span().start,
+            Some(ScalarForm::Plain) => last.span().start,
             _ => self.last_end,
         }
     }
@@ -195,7 +200,7 @@ impl Builder<'_> {
             .open
             .last()
             .map(|open| Node::new(&self.document, open.slot));
-        let is_own = |after: &usize| {
+        let is_this_keys_colon = |after: &usize| {
             mapping.is_none_or(|mapping| {
                 if mapping.is_flow() {
                     return true;
@@ -208,7 +213,7 @@ impl Builder<'_> {
             })
         };
         scan::after(':', text, self.last_end)
-            .filter(is_own)
+            .filter(is_this_keys_colon)
             .unwrap_or(self.last_end)
     }
 
@@ -232,7 +237,7 @@ impl Builder<'_> {
         style: ScalarStyle,
         span: &granit_parser::Span,
         has_properties: bool,
-    ) -> (Form, Range<usize>) {
+    ) -> (ScalarForm, Range<usize>) {
         let text = &*self.document.text;
         let range = span.byte_range().unwrap_or_default();
         let trimmed = |end: usize| scan::skip_white_back(text, end);
@@ -246,7 +251,7 @@ impl Builder<'_> {
                 trimmed(range.end)
             };
             (
-                Form::Block,
+                ScalarForm::Block,
                 header.start..end.max(scan::line_end(text, header.start)),
             )
         } else if style.is_omitted() {
@@ -257,40 +262,44 @@ impl Builder<'_> {
             } else {
                 trimmed(range.end).max(self.last_end)
             };
-            (Form::Omitted, at..at)
+            (ScalarForm::Omitted, at..at)
         } else if style.is_single_quoted() {
-            (Form::SingleQuoted, range)
+            (ScalarForm::SingleQuoted, range)
         } else if style.is_double_quoted() {
-            (Form::DoubleQuoted, range)
+            (ScalarForm::DoubleQuoted, range)
         } else {
-            (Form::Plain, range)
+            (ScalarForm::Plain, range)
         }
     }
 
     fn scalar(
         &mut self,
         value: &str,
-        form: Form,
+        form: ScalarForm,
         tag: Option<&Tag>,
         range: Range<usize>,
     ) -> Result<usize, Problem> {
         let typed = match tag {
-            None => matches!(form, Form::Plain | Form::Omitted),
+            None => matches!(form, ScalarForm::Plain | ScalarForm::Omitted),
             Some(tag) => matches!(tag.suffix(), "null" | "bool" | "int" | "float" | "merge"),
         };
-        let value = if form == Form::Omitted { "" } else { value };
+        let value = if form == ScalarForm::Omitted {
+            ""
+        } else {
+            value
+        };
         // Settled while the text is at hand, as nearly all are strings and are read many times.
         let typed =
             typed && (value == "<<" || !matches!(scalar::resolve(value), Scalar::String(_)));
         let Document { text, decoded, .. } = &mut self.document;
         let differs = text.get(form.unquoted(range.clone())) != Some(value);
         let decoded = differs.then(|| decoded.push(value)).transpose();
-        let shape = Shape::Scalar {
+        let kind = SlotKind::Scalar {
             decoded: decoded.map_err(|_| Problem::OutOfMemory)?,
             form,
             typed,
         };
-        self.push(range, shape)
+        self.push(range, kind)
     }
 
     fn begin(
@@ -304,18 +313,18 @@ impl Builder<'_> {
             return Err(Problem::TooDeep);
         }
         let flow = style == StructureStyle::Flow;
-        let shape = if is_mapping {
-            Shape::Mapping { next: 0, flow }
+        let kind = if is_mapping {
+            SlotKind::Mapping { next: 0, flow }
         } else {
             if !flow && self.expects_value() {
                 // The parser starts a list that is not indented under its key after the dash.
                 let dash = scan::skip_properties(&self.document.text, self.after_colon());
                 range = dash..dash;
             }
-            Shape::Sequence { next: 0, flow }
+            SlotKind::Sequence { next: 0, flow }
         };
-        let slot = self.push(range, shape)?;
-        self.open.push(Open {
+        let slot = self.push(range, kind)?;
+        self.open.push(OpenCollection {
             slot,
             anchor,
             is_mapping,
@@ -330,16 +339,17 @@ impl Builder<'_> {
         let Some(open) = self.open.pop() else {
             return Ok(());
         };
-        let length = narrow(self.document.slots.len());
+        let length = to_u32(self.document.slots.len());
         let slot = &mut self.document.slots[open.slot];
-        if let Shape::Mapping { next, flow } | Shape::Sequence { next, flow } = &mut slot.shape {
+        if let SlotKind::Mapping { next, flow } | SlotKind::Sequence { next, flow } = &mut slot.kind
+        {
             *next = length;
             // A block collection ends with its last leaf; the parser's end is past any comments.
             if *flow && !bracket.is_empty() {
                 self.last_end = bracket.end;
             }
         }
-        slot.span.end = narrow(self.last_end);
+        slot.span.end = to_u32(self.last_end);
         let expansion = self.expansion.bytes - open.expansion_before;
         self.complete(open.slot, open.anchor, open.height + 1, expansion)
     }
@@ -358,20 +368,20 @@ impl Builder<'_> {
                 .ok_or(Problem::AliasBudget)?,
             offset: range.start,
         };
-        let shape = Shape::Alias {
-            target: narrow(target.slot),
+        let kind = SlotKind::Alias {
+            target: to_u32(target.slot),
         };
-        let slot = self.push(range, shape)?;
+        let slot = self.push(range, kind)?;
         self.complete(slot, 0, target.height, 0)
     }
 
-    fn push(&mut self, range: Range<usize>, shape: Shape) -> Result<usize, Problem> {
+    fn push(&mut self, range: Range<usize>, kind: SlotKind) -> Result<usize, Problem> {
         let slots = &mut self.document.slots;
         slots.try_reserve(1).map_err(|_| Problem::OutOfMemory)?;
         self.last_end = range.end;
         slots.push(Slot {
             span: Span::from(range),
-            shape,
+            kind,
         });
         Ok(slots.len() - 1)
     }
@@ -387,7 +397,7 @@ impl Builder<'_> {
         let node = Node::new(&self.document, slot);
         if anchor != 0 {
             let bytes = expansion.saturating_add(node.span().len() + 1);
-            let anchored = Anchored {
+            let anchored = AnchoredNode {
                 slot,
                 height,
                 bytes,
@@ -403,10 +413,10 @@ impl Builder<'_> {
         }
         match parent.key.take() {
             None if height > 0 => {
-                self.culprit = Some(node.span().start);
+                self.error_offset = Some(node.span().start);
                 Err(Problem::CollectionKey)
             }
-            None if node.form() == Some(Form::Omitted) => Err(Problem::MissingKey),
+            None if node.form() == Some(ScalarForm::Omitted) => Err(Problem::MissingKey),
             None => {
                 parent.key = Some(slot);
                 Ok(())
@@ -414,7 +424,7 @@ impl Builder<'_> {
             Some(key) => {
                 let key = Node::new(&self.document, key);
                 if key.is_merge_key() && !node.is_mapping() && !node.is_list_of(Node::is_mapping) {
-                    self.culprit = Some(key.span().start);
+                    self.error_offset = Some(key.span().start);
                     return Err(Problem::BadMerge);
                 }
                 Ok(())

@@ -4,46 +4,48 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::piece::{Layout, Member, Piece, Quotation};
+use super::document::ScalarForm;
+use super::new_value::{CopiedText, Layout, NewMember, NewValue};
 use super::scalar::is_safe_plain;
 use super::style::Style;
-use super::tape::Form;
 
 /// Where further lines of flow style start.
 #[derive(Clone, Copy)]
 pub(super) struct Margin<'a> {
     pub text: &'a str,
     /// Whether each child gets a line, as in pretty-printed JSON.
-    pub spreads: bool,
+    pub one_per_line: bool,
 }
 
 impl<'a> Margin<'a> {
     /// With lines only where comments or quoted text need them.
-    pub fn tight(text: &'a str) -> Self {
-        let spreads = false;
-        Self { text, spreads }
+    pub fn compact(text: &'a str) -> Self {
+        let one_per_line = false;
+        Self { text, one_per_line }
     }
 }
 
 impl Style<'_> {
     /// Whether a value in a block collection needs lines of its own.
-    pub fn is_tall(self, value: &Piece) -> bool {
+    pub fn needs_own_lines(self, value: &NewValue) -> bool {
         match value {
-            Piece::Scalar(_) | Piece::Collection { is_flow: true, .. } => false,
-            Piece::Collection { members, .. } => !members.is_empty() && !self.is_short(value),
-            Piece::Quotation(quotation) => quotation.layout != Layout::Inline,
+            NewValue::Scalar(_) | NewValue::Collection { is_flow: true, .. } => false,
+            NewValue::Collection { members, .. } => {
+                !members.is_empty() && !self.is_inline_list(value)
+            }
+            NewValue::Copied(copied) => copied.layout != Layout::Inline,
         }
     }
 
-    fn is_short(self, value: &Piece) -> bool {
-        let is_scalar = |item: &Member| matches!(item.value, Piece::Scalar(_));
-        matches!(value, Piece::Collection { members, is_list: true, .. }
-            if self.short_lists && members.iter().all(is_scalar))
+    fn is_inline_list(self, value: &NewValue) -> bool {
+        let is_scalar = |item: &NewMember| matches!(item.value, NewValue::Scalar(_));
+        matches!(value, NewValue::Collection { members, is_list: true, .. }
+            if self.inline_lists && members.iter().all(is_scalar))
     }
 
     /// The entries or items of a block collection at `column`.
-    pub fn block_members(self, members: &[Member], column: usize) -> String {
-        let member = |member: &Member| {
+    pub fn block_members(self, members: &[NewMember], column: usize) -> String {
+        let member = |member: &NewMember| {
             let comments = comment_lines(&member.above, &spaces(column));
             match &member.key {
                 Some(key) => comments + &self.key(key) + ":" + &self.block_value(member, column),
@@ -55,11 +57,11 @@ impl Style<'_> {
     }
 
     /// What follows the colon of a key at `column`.
-    pub fn block_value(self, member: &Member, column: usize) -> String {
+    pub fn block_value(self, member: &NewMember, column: usize) -> String {
         let indent = match &member.value {
-            value if !self.is_tall(value) => return self.block_inline(member, column, " "),
-            Piece::Collection { is_list: true, .. }
-            | Piece::Quotation(Quotation {
+            value if !self.needs_own_lines(value) => return self.block_inline(member, column, " "),
+            NewValue::Collection { is_list: true, .. }
+            | NewValue::Copied(CopiedText {
                 layout: Layout::BlockList,
                 ..
             }) => self.list_indent,
@@ -69,9 +71,9 @@ impl Style<'_> {
     }
 
     /// What follows a dash at `column`.
-    pub fn block_item(self, member: &Member, column: usize) -> String {
+    pub fn block_item(self, member: &NewMember, column: usize) -> String {
         let (gap, inner) = (spaces(self.item_indent - 1), column + self.item_indent);
-        if !self.is_tall(&member.value) {
+        if !self.needs_own_lines(&member.value) {
             return self.block_inline(member, column, &gap);
         }
         let start = match heading(member) {
@@ -82,26 +84,26 @@ impl Style<'_> {
     }
 
     /// A value that starts on the line of its key or dash, after `gap`.
-    fn block_inline(self, member: &Member, column: usize, gap: &str) -> String {
+    fn block_inline(self, member: &NewMember, column: usize, gap: &str) -> String {
         // The further lines of a quotation are already indented under their key.
-        let is_quotation = matches!(member.value, Piece::Quotation(_));
-        let margin = spaces(column + if is_quotation { 0 } else { 2 });
-        let value = self.flow(&member.value, Margin::tight(&margin));
+        let is_copied = matches!(member.value, NewValue::Copied(_));
+        let margin = spaces(column + if is_copied { 0 } else { 2 });
+        let value = self.flow(&member.value, Margin::compact(&margin));
         let gap = if value.is_empty() { "" } else { gap };
         format!("{gap}{value}{}", beside(member))
     }
 
     /// A value that [is tall](Self::is_tall), at `column`.
-    pub fn block(self, value: &Piece, column: usize) -> String {
+    pub fn block(self, value: &NewValue, column: usize) -> String {
         match value {
-            Piece::Scalar(value) => self.scalar(value),
-            Piece::Collection { members, .. } => self.block_members(members, column),
-            Piece::Quotation(quotation) => indented(&quotation.text, &spaces(column)),
+            NewValue::Scalar(value) => self.scalar(value),
+            NewValue::Collection { members, .. } => self.block_members(members, column),
+            NewValue::Copied(copied) => indented(&copied.text, &spaces(column)),
         }
     }
 
     /// An entry or item of a flow collection. If it has comments, it must start a line.
-    pub fn flow_member(self, member: &Member, margin: Margin) -> String {
+    pub fn flow_member(self, member: &NewMember, margin: Margin) -> String {
         let mut text = comment_lines(&member.above, margin.text);
         if let Some(key) = &member.key {
             text = text + &self.key(key) + ":" + self.space;
@@ -109,11 +111,11 @@ impl Style<'_> {
         text + &self.flow(&member.value, margin)
     }
 
-    pub fn flow(self, value: &Piece, margin: Margin) -> String {
+    pub fn flow(self, value: &NewValue, margin: Margin) -> String {
         let (members, [open, close]) = match value {
-            Piece::Scalar(value) => return self.scalar(value),
-            Piece::Quotation(quotation) => return inline(quotation, margin.text),
-            Piece::Collection {
+            NewValue::Scalar(value) => return self.scalar(value),
+            NewValue::Copied(copied) => return inline(copied, margin.text),
+            NewValue::Collection {
                 members, is_list, ..
             } => (members, if *is_list { ['[', ']'] } else { ['{', '}'] }),
         };
@@ -122,7 +124,9 @@ impl Style<'_> {
             members.collect::<Vec<_>>().join(separator)
         };
         let has_comments = members.iter().any(|it| !it.above.is_empty());
-        if has_comments || (margin.spreads && !members.is_empty() && !self.is_short(value)) {
+        if has_comments
+            || (margin.one_per_line && !members.is_empty() && !self.is_inline_list(value))
+        {
             let text = &[margin.text, self.flow_indent].concat();
             let members = joined(Margin { text, ..margin }, &format!(",\n{text}"));
             format!("{open}\n{text}{members}\n{}{close}", margin.text)
@@ -133,7 +137,7 @@ impl Style<'_> {
     }
 
     fn key(self, key: &str) -> String {
-        self.in_quotes(key, Form::Plain)
+        self.in_quotes(key, ScalarForm::Plain)
     }
 
     fn scalar(self, value: &Value) -> String {
@@ -143,11 +147,11 @@ impl Style<'_> {
         }
     }
 
-    fn in_quotes(self, text: &str, quotes: Form) -> String {
+    fn in_quotes(self, text: &str, quotes: ScalarForm) -> String {
         string(
             text,
             if self.json {
-                Form::DoubleQuoted
+                ScalarForm::DoubleQuoted
             } else {
                 quotes
             },
@@ -156,10 +160,12 @@ impl Style<'_> {
 }
 
 /// A string in the given form, if it is safe in it.
-pub(super) fn string(text: &str, form: Form) -> String {
+pub(super) fn string(text: &str, form: ScalarForm) -> String {
     match form {
-        Form::SingleQuoted if is_safe_plain(text) => format!("'{text}'"),
-        Form::Plain | Form::Block | Form::Omitted if is_safe_plain(text) => text.to_owned(),
+        ScalarForm::SingleQuoted if is_safe_plain(text) => format!("'{text}'"),
+        ScalarForm::Plain | ScalarForm::Block | ScalarForm::Omitted if is_safe_plain(text) => {
+            text.to_owned()
+        }
         _ => double_quoted(text),
     }
 }
@@ -185,9 +191,9 @@ pub(super) fn indented(text: &str, margin: &str) -> String {
     first.into_iter().chain(rest).collect()
 }
 
-fn inline(quotation: &Quotation, margin: &str) -> String {
-    let properties = quotation.properties.trim_start_matches(' ');
-    let text = indented(&quotation.text, margin);
+fn inline(copied: &CopiedText, margin: &str) -> String {
+    let properties = copied.properties.trim_start_matches(' ');
+    let text = indented(&copied.text, margin);
     if properties.is_empty() || text.is_empty() {
         properties.to_owned() + &text
     } else {
@@ -196,14 +202,14 @@ fn inline(quotation: &Quotation, margin: &str) -> String {
 }
 
 /// What stays on the line of the key or dash when the value starts below it.
-fn heading(member: &Member) -> String {
+fn heading(member: &NewMember) -> String {
     match &member.value {
-        Piece::Quotation(quotation) => quotation.properties.clone() + &beside(member),
+        NewValue::Copied(copied) => copied.properties.clone() + &beside(member),
         _ => beside(member),
     }
 }
 
-fn beside(member: &Member) -> String {
+fn beside(member: &NewMember) -> String {
     member
         .beside
         .map_or_else(String::new, |it| format!(" {it}"))

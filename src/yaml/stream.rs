@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::carve::Carving;
-use super::edited::Edited;
-use super::error::{Error, Fault, Problem};
+use super::document::Document;
+use super::edit_tree::EditTree;
+use super::edited::EditedDocument;
+use super::error::{DocumentError, Error, Problem};
 use super::node::Node;
 use super::path::Path;
 use super::splice::{SharedAnchor, Splice, Splicer};
-use super::tape::Document;
-use super::tree::EditTree;
 use super::{parse, scan, split};
 use crate::parallel;
 
@@ -58,7 +58,7 @@ impl<'a> Stream<'a> {
         let hole = carving.hole();
         let rest = [&text[..hole.start], &text[hole.end..]].concat();
         // An alias might mean an anchor in the hole.
-        let shell = own(rest, 0).filter(|it| !it.has_aliases && accepts(it.root()))?;
+        let shell = parse_owned(rest, 0).filter(|it| !it.has_aliases && accepts(it.root()))?;
         let list = shell.root().get(key);
         let is_that_list = shell.root().locate(&Path::of(key)).0 == carving.key
             && list.items().count() == 1
@@ -85,10 +85,10 @@ impl<'a> Stream<'a> {
 
         let mut budget = ALIAS_ALLOWANCE + text.len().saturating_mul(4);
         for (range, result) in ranges.iter().zip(parsed) {
-            let locate = |fault: Fault| fault.locate(text, range.start);
+            let locate = |error: DocumentError| error.locate(text, range.start);
             let (document, expansion) = result.map_err(locate)?;
             budget = budget.checked_sub(expansion.bytes).ok_or_else(|| {
-                locate(Fault {
+                locate(DocumentError {
                     offset: expansion.offset,
                     problem: Problem::AliasBudget,
                 })
@@ -153,8 +153,8 @@ impl<'a> Stream<'a> {
     pub fn edit(&self, index: usize, edits: &EditTree) -> Result<Revision, Error> {
         let before = self.current(index);
         let text = spliced(&before.text, &Splicer::run(before, edits).finish());
-        let intended = Edited::new(before.root(), edits);
-        let document = own(text, before.base).filter(|it| intended.equals(it.root()));
+        let intended = EditedDocument::new(before.root(), edits);
+        let document = parse_owned(text, before.base).filter(|it| intended.equals(it.root()));
         Ok(Revision {
             index,
             edits: edits.clone(),
@@ -221,7 +221,7 @@ impl<'a> Stream<'a> {
             });
         [head]
             .into_iter()
-            .chain(weave(&self.text[start..end], revised))
+            .chain(replace_ranges(&self.text[start..end], revised))
             .chain([tail])
     }
 }
@@ -242,7 +242,7 @@ pub struct OwnedDocument(Document<'static>);
 impl OwnedDocument {
     /// `None` if the value is past a limit of the parser.
     pub fn new(value: &impl serde::Serialize) -> Option<Self> {
-        own(serde_json::to_string(value).ok()?, 0).map(Self)
+        parse_owned(serde_json::to_string(value).ok()?, 0).map(Self)
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -250,18 +250,21 @@ impl OwnedDocument {
     }
 }
 
-fn own(text: String, base: usize) -> Option<Document<'static>> {
-    let parsed = parse::document(&text, base).ok()?.0.over(Cow::Borrowed(""));
-    Some(parsed.over(Cow::Owned(text)))
+fn parse_owned(text: String, base: usize) -> Option<Document<'static>> {
+    let parsed = parse::document(&text, base)
+        .ok()?
+        .0
+        .with_text(Cow::Borrowed(""));
+    Some(parsed.with_text(Cow::Owned(text)))
 }
 
 fn spliced(text: &str, splices: &[Splice]) -> String {
     let splices = splices.iter().map(|it| (it.range.clone(), &*it.text));
-    weave(text, splices).collect::<Vec<_>>().concat()
+    replace_ranges(text, splices).collect::<Vec<_>>().concat()
 }
 
 /// `text` in pieces, with each of some rising ranges replaced.
-fn weave<'t>(
+fn replace_ranges<'t>(
     text: &'t str,
     replacements: impl Iterator<Item = (Range<usize>, &'t str)>,
 ) -> impl Iterator<Item = &'t str> {

@@ -1,9 +1,9 @@
 //! How a document's author writes, learnt from the neighbours of a new value.
 
+use super::document::ScalarForm;
 use super::node::Node;
 use super::scalar::is_safe_plain;
 use super::scan;
-use super::tape::Form;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Style<'a> {
@@ -14,8 +14,8 @@ pub(super) struct Style<'a> {
     /// From a dash to its item.
     pub item_indent: usize,
     /// Whether lists of scalars are written `[a, b]` even in block style.
-    pub short_lists: bool,
-    pub quotes: Form,
+    pub inline_lists: bool,
+    pub quotes: ScalarForm,
     /// Whether keys are in double quotes.
     pub json: bool,
     /// What follows `:` and `,` in flow style.
@@ -31,8 +31,8 @@ impl<'a> Style<'a> {
             mapping_indent: 2,
             list_indent: 0,
             item_indent: 2,
-            short_lists: false,
-            quotes: Form::Plain,
+            inline_lists: false,
+            quotes: ScalarForm::Plain,
             json: root.is_flow(),
             space: " ",
             flow_indent: "  ",
@@ -63,7 +63,7 @@ impl<'a> Style<'a> {
         };
         if node.is_flow() {
             if let Some((key, _)) = node.written_pairs().next() {
-                self.json = key.form() == Some(Form::DoubleQuoted);
+                self.json = key.form() == Some(ScalarForm::DoubleQuoted);
                 let colon = scan::after(':', text, key.span().end);
                 let is_tight = colon.is_some_and(|at| !text[at..].starts_with(char::is_whitespace));
                 self.space = if self.json && is_tight { "" } else { " " };
@@ -92,13 +92,13 @@ impl<'a> Style<'a> {
     }
 
     /// This style, corrected by a value that the new one replaces or follows.
-    pub fn like(mut self, neighbour: Node<'a>) -> Self {
+    pub fn like_neighbour(mut self, neighbour: Node<'a>) -> Self {
         self.learn_indentation(neighbour);
         let list = neighbour
             .subtree()
             .rfind(|node| node.is_list() && node.children().count() > 0);
         let text = &*neighbour.document.text;
-        self.short_lists =
+        self.inline_lists =
             list.is_some_and(|list| list.is_flow() && !text[list.span()].contains(['\n', '\r']));
         // A string that needs its quotes, as `'*'` does, says nothing of the author's taste.
         let model = list

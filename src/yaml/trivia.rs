@@ -4,9 +4,9 @@
 use std::iter;
 use std::ops::Range;
 
+use super::document::{Document, ScalarForm};
 use super::node::Node;
 use super::scan;
-use super::tape::{Document, Form};
 
 /// A comment, an anchor or a tag. Its first character says which.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +47,7 @@ pub(super) fn comments<'a>(document: &'a Document, range: Range<usize>) -> Vec<T
             continue;
         }
         let gap_end = match node.form() {
-            Some(Form::Block) => scan::line_end(text, span.start).min(span.end),
+            Some(ScalarForm::Block) => scan::line_end(text, span.start).min(span.end),
             _ => span.start,
         };
         found.extend(tokens(text, gap_start..gap_end));

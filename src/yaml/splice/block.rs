@@ -3,19 +3,19 @@
 use std::mem;
 use std::ops::Range;
 
-use super::join::Cut;
+use super::copy::Destination;
+use super::join::RawSplice;
 use super::outline::child_start;
-use super::pass::{Addition, Child, Fate, Pass};
-use super::quote::Destination;
-use crate::yaml::edited::Draft;
+use super::pass::{Child, ChildEdit, NewChild, Pass};
+use crate::yaml::edited::EditedValue;
+use crate::yaml::new_value::{Ending, NewMember, last_ending};
 use crate::yaml::node::Node;
-use crate::yaml::piece::{Ending, Member, last_ending};
 use crate::yaml::render::{Margin, comment_lines, spaces};
 use crate::yaml::scan;
 use crate::yaml::style::Style;
 
 /// Where a child is written.
-struct Rows {
+struct BlockItemSpan {
     /// Its key or dash.
     start: usize,
     /// The end of its last line. For a collection, that may be a comment indented under it.
@@ -37,48 +37,48 @@ impl<'a> Pass<'a> {
             if child.is_untouched() {
                 continue;
             }
-            let mut rows = Rows {
+            let mut span = BlockItemSpan {
                 start: child_start(node, previous),
                 end: scan::line_end(text, child.value.span().end),
                 column,
             };
             if child.value.is_block() {
-                rows.end = scan::after_inner_comments(text, rows.end, column);
+                span.end = scan::after_inner_comments(text, span.end, column);
             }
-            let comments = match &child.fate {
-                Fate::Stays => self.rename(child),
-                Fate::Removed if shares_line => {
-                    let range = rows.start..child_start(node, Some(child.value));
+            let comments = match &child.edit {
+                ChildEdit::Keep => self.rename(child),
+                ChildEdit::Remove if shares_line => {
+                    let range = span.start..child_start(node, Some(child.value));
                     self.delete(range.clone());
-                    self.orphans(range, &[])
+                    self.displaced_comments(range, &[])
                 }
-                Fate::Removed => {
-                    self.remove_rows(child, &rows);
+                ChildEdit::Remove => {
+                    self.remove_block_item(child, &span);
                     continue;
                 }
-                Fate::Becomes(draft) => self.block_value(child, &rows, *draft, style),
-                Fate::Expands(entries) => self.block_expansion(&rows, entries, style),
+                ChildEdit::Replace(edited) => self.block_value(child, &span, *edited, style),
+                ChildEdit::ExpandMerge(entries) => self.expand_block_merge(&span, entries, style),
             };
-            self.insert(rows.start, comment_lines(&comments, &spaces(column)));
-            if !child.followers.is_empty() {
-                self.block_followers(child, &rows, style);
+            self.insert(span.start, comment_lines(&comments, &spaces(column)));
+            if !child.added_after.is_empty() {
+                self.add_block_items(child, &span, style);
             }
         }
     }
 
     /// Writes a root of which no entry or item stays.
-    pub fn block_root(&mut self, draft: Draft<'a>, style: Style<'a>) {
+    pub fn block_root(&mut self, edited: EditedValue<'a>, style: Style<'a>) {
         let span = self.top.span();
         let range = span.start..scan::line_end(self.text, span.end);
         let column = scan::column(self.text, span.start);
-        let (mut member, heirs) = self.replacement(draft, Destination::Block);
+        let (mut member, rewritten) = self.replacement(edited, Destination::Block);
         member
             .above
-            .splice(..0, self.orphans(range.clone(), &heirs));
-        let value = if style.is_tall(&member.value) {
+            .splice(..0, self.displaced_comments(range.clone(), &rewritten));
+        let value = if style.needs_own_lines(&member.value) {
             style.block(&member.value, column)
         } else {
-            style.flow(&member.value, Margin::tight(&spaces(column + 2)))
+            style.flow(&member.value, Margin::compact(&spaces(column + 2)))
         };
         let text = comment_lines(&member.above, &spaces(column)) + &value;
         self.replace_to_line_end(range, text, member.value.ending(), column);
@@ -88,26 +88,30 @@ impl<'a> Pass<'a> {
     fn block_value(
         &mut self,
         child: &Child<'a>,
-        rows: &Rows,
-        draft: Draft<'a>,
+        span: &BlockItemSpan,
+        edited: EditedValue<'a>,
         style: Style<'a>,
     ) -> Vec<&'a str> {
-        let (text, column) = (self.text, rows.column);
-        let style = style.like(child.value.resolved());
-        let (mut member, heirs) = self.replacement(draft, Destination::Block);
+        let (text, column) = (self.text, span.column);
+        let style = style.like_neighbour(child.value.resolved());
+        let (mut member, rewritten) = self.replacement(edited, Destination::Block);
         let (above, ending) = (mem::take(&mut member.above), member.value.ending());
         let old = child.value.span();
 
         let (indicator, new) = match child.key.map(|key| scan::after(':', text, key.span().end)) {
-            None => (rows.start + 1, style.block_item(&member, column)),
+            None => (span.start + 1, style.block_item(&member, column)),
             Some(Some(colon)) if colon <= old.end => (colon, style.block_value(&member, column)),
             // `? key` needs no colon.
             Some(_) => {
                 member.key = child.name();
-                self.erase_key(child);
+                self.mark_key_erased(child);
                 let entry = style.block_members(&[member], column);
-                self.replace_to_line_end(rows.start..rows.end, entry, ending, column);
-                return [self.orphans(rows.start..rows.end, &heirs), above].concat();
+                self.replace_to_line_end(span.start..span.end, entry, ending, column);
+                return [
+                    self.displaced_comments(span.start..span.end, &rewritten),
+                    above,
+                ]
+                .concat();
             }
         };
 
@@ -116,72 +120,86 @@ impl<'a> Pass<'a> {
         let is_word = !new.contains('\n') && member.beside.is_none() && ending == Ending::Closed;
         let is_bare = !old.is_empty() && scan::skip_trivia(text, indicator) == old.start;
         // The space before a nested dash or key is indentation, which may have no tab.
-        let keeps_space = !style.is_tall(&member.value)
+        let keeps_space = !style.needs_own_lines(&member.value)
             || !text[indicator..old.start.max(indicator)].contains('\t');
-        let gone = match (is_word || new.starts_with('\n'), child.value.is_block()) {
+        let removed = match (is_word || new.starts_with('\n'), child.value.is_block()) {
             (true, true) if scan::ends_line(text, indicator) => {
-                scan::line_end(text, indicator)..rows.end
+                scan::line_end(text, indicator)..span.end
             }
             (true, false) if is_bare && is_word && keeps_space && !new.is_empty() => {
                 self.replace(old.clone(), new.trim_start_matches(' ').to_owned());
-                return [self.rename(child), self.orphans(old, &heirs), above].concat();
+                return [
+                    self.rename(child),
+                    self.displaced_comments(old, &rewritten),
+                    above,
+                ]
+                .concat();
             }
             (true, false) if is_bare => match scan::skip_white_back(text, old.start) {
                 end if end > indicator => scan::line_end(text, end)..old.end,
                 _ => indicator..old.end,
             },
             (true, false) => indicator..old.end,
-            _ => indicator..rows.end,
+            _ => indicator..span.end,
         };
         if is_word {
             self.insert(indicator, new);
-            self.delete(gone.clone());
+            self.delete(removed.clone());
         } else {
-            self.delete(gone.clone());
-            self.replace_to_line_end(rows.end..rows.end, new, ending, column);
+            self.delete(removed.clone());
+            self.replace_to_line_end(span.end..span.end, new, ending, column);
         }
-        [self.rename(child), self.orphans(gone, &heirs), above].concat()
+        [
+            self.rename(child),
+            self.displaced_comments(removed, &rewritten),
+            above,
+        ]
+        .concat()
     }
 
-    fn block_expansion(
+    fn expand_block_merge(
         &mut self,
-        rows: &Rows,
-        entries: &[Addition<'a>],
+        span: &BlockItemSpan,
+        entries: &[NewChild<'a>],
         style: Style<'a>,
     ) -> Vec<&'a str> {
-        let members = self.members(entries, Destination::Block);
-        let text = style.block_members(&members, rows.column);
+        let members = self.new_members(entries, Destination::Block);
+        let text = style.block_members(&members, span.column);
         self.replace_to_line_end(
-            rows.start..rows.end,
+            span.start..span.end,
             text,
             last_ending(&members),
-            rows.column,
+            span.column,
         );
-        self.orphans(rows.start..rows.end, entries)
+        self.displaced_comments(span.start..span.end, entries)
     }
 
-    fn block_followers(&mut self, child: &Child<'a>, rows: &Rows, style: Style<'a>) {
-        let column = rows.column;
+    fn add_block_items(&mut self, child: &Child<'a>, span: &BlockItemSpan, style: Style<'a>) {
+        let column = span.column;
         let (lines, ending) = if child.key.is_none() && child.value.is_flow() {
-            let style = style.inside(child.value, child.value).like(child.value);
+            let style = style
+                .inside(child.value, child.value)
+                .like_neighbour(child.value);
             let (margin, inner) = (spaces(column), spaces(column + 2));
-            let item = |it: &Member| {
-                let value = style.flow(&it.value, Margin::tight(&inner));
+            let item = |it: &NewMember| {
+                let value = style.flow(&it.value, Margin::compact(&inner));
                 format!("{margin}{}- {value}\n", comment_lines(&it.above, &margin))
             };
-            let items = self.members(&child.followers, Destination::flow(style));
+            let items = self.new_members(&child.added_after, Destination::flow(style));
             (items.iter().map(item).collect(), Ending::Closed)
         } else {
-            let style = child.key.map_or_else(|| style.like(child.value), |_| style);
-            let members = self.members(&child.followers, Destination::Block);
+            let style = child
+                .key
+                .map_or_else(|| style.like_neighbour(child.value), |_| style);
+            let members = self.new_members(&child.added_after, Destination::Block);
             let lines = spaces(column) + &style.block_members(&members, column) + "\n";
             (lines, last_ending(&members))
         };
         let at = scan::next_line(
             self.text,
-            scan::after_inner_comments(self.text, rows.end, column),
+            scan::after_inner_comments(self.text, span.end, column),
         );
-        self.cuts.push(Cut {
+        self.raw_splices.push(RawSplice {
             range: at..at,
             text: lines,
             is_lines: true,
@@ -191,16 +209,16 @@ impl<'a> Pass<'a> {
     }
 
     /// Removes a child, and leaves its comments on lines of their own.
-    fn remove_rows(&mut self, child: &Child<'a>, rows: &Rows) {
+    fn remove_block_item(&mut self, child: &Child<'a>, span: &BlockItemSpan) {
         self.take_comments_above(child);
-        let margin = spaces(rows.column);
-        let comments = self.orphans(rows.start..rows.end, &[]);
+        let margin = spaces(span.column);
+        let comments = self.displaced_comments(span.start..span.end, &[]);
         let comments = comments
             .iter()
             .flat_map(|it| [&margin, *it, "\n"])
             .collect();
-        let lines = scan::line_start(self.text, rows.start)..scan::next_line(self.text, rows.end);
-        self.replace_lines(lines, comments, rows.column);
+        let lines = scan::line_start(self.text, span.start)..scan::next_line(self.text, span.end);
+        self.replace_lines(lines, comments, span.column);
     }
 
     /// Replaces a range that ends where a line does.
@@ -214,7 +232,7 @@ impl<'a> Pass<'a> {
         if ending == Ending::Closed {
             return self.replace(range, text);
         }
-        self.cuts.push(Cut {
+        self.raw_splices.push(RawSplice {
             range: range.start..scan::next_line(self.text, range.end),
             text: text + "\n",
             is_lines: false,

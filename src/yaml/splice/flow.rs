@@ -3,18 +3,18 @@
 use std::mem;
 use std::ops::Range;
 
+use super::copy::Destination;
 use super::outline::child_start;
-use super::pass::{Addition, Child, Fate, Pass};
-use super::quote::Destination;
-use crate::yaml::edited::Draft;
+use super::pass::{Child, ChildEdit, NewChild, Pass};
+use crate::yaml::edited::EditedValue;
+use crate::yaml::new_value::NewMember;
 use crate::yaml::node::Node;
-use crate::yaml::piece::Member;
 use crate::yaml::render::{Margin, comment_lines, spaces};
 use crate::yaml::scan;
 use crate::yaml::style::Style;
 
 /// Where a child is written.
-struct Seat<'a> {
+struct FlowItemSpan<'a> {
     range: Range<usize>,
     /// The offset after the comma that follows it.
     comma: Option<usize>,
@@ -23,12 +23,12 @@ struct Seat<'a> {
     margin: &'a str,
 }
 
-impl Seat<'_> {
+impl FlowItemSpan<'_> {
     /// A new value is spread over lines as its neighbours are, if they are pretty-printed JSON.
     fn margin(&self, style: Style) -> Margin<'_> {
         Margin {
             text: self.margin,
-            spreads: self.starts_line && style.json,
+            one_per_line: self.starts_line && style.json,
         }
     }
 
@@ -55,7 +55,7 @@ impl<'a> Pass<'a> {
         for (index, child) in children.iter().enumerate() {
             let range = child_start(node, previous.replace(child.value))..child.value.span().end;
             let margin = scan::indentation(text, range.start);
-            let mut seat = Seat {
+            let mut span = FlowItemSpan {
                 comma: scan::after(',', text, range.end),
                 starts_line: margin.is_some(),
                 margin: margin.unwrap_or(&safe_margin),
@@ -64,41 +64,41 @@ impl<'a> Pass<'a> {
             // The child that becomes the last gives up its comma: JSON allows no trailing one.
             if Some(index) == last_kept
                 && !has_trailing_comma
-                && let Some(comma) = seat.comma.take()
+                && let Some(comma) = span.comma.take()
             {
                 self.delete(comma - 1..comma);
             }
-            let comments = match &child.fate {
-                Fate::Stays => self.rename(child),
-                Fate::Removed => {
-                    self.vacate(child, &seat);
+            let comments = match &child.edit {
+                ChildEdit::Keep => self.rename(child),
+                ChildEdit::Remove => {
+                    self.remove_flow_item(child, &span);
                     continue;
                 }
-                Fate::Becomes(draft) => self.flow_value(child, &seat, *draft, style),
-                Fate::Expands(entries) => self.flow_expansion(&seat, entries, style),
+                ChildEdit::Replace(edited) => self.flow_value(child, &span, *edited, style),
+                ChildEdit::ExpandMerge(entries) => self.expand_flow_merge(&span, entries, style),
             };
-            self.insert(seat.range.start, seat.comments(&comments));
-            if !child.followers.is_empty() {
-                self.flow_followers(child, &seat, style);
+            self.insert(span.range.start, span.comments(&comments));
+            if !child.added_after.is_empty() {
+                self.add_flow_items(child, &span, style);
             }
         }
     }
 
     /// Writes a root of which no entry or item stays.
-    pub fn flow_root(&mut self, draft: Draft<'a>, style: Style<'a>) {
+    pub fn flow_root(&mut self, edited: EditedValue<'a>, style: Style<'a>) {
         let range = self.top.span();
-        let (mut member, heirs) = self.replacement(draft, Destination::flow(style));
+        let (mut member, rewritten) = self.replacement(edited, Destination::flow(style));
         member
             .above
-            .splice(..0, self.orphans(range.clone(), &heirs));
-        self.replace(range, style.flow_member(&member, Margin::tight("")));
+            .splice(..0, self.displaced_comments(range.clone(), &rewritten));
+        self.replace(range, style.flow_member(&member, Margin::compact("")));
     }
 
     /// Puts children after the opening bracket of a collection that has only comments.
-    pub fn fill_brackets(&mut self, node: Node, draft: Draft<'a>, style: Style) {
-        let members = self.members(&draft.children(), Destination::flow(style));
+    pub fn fill_brackets(&mut self, node: Node, edited: EditedValue<'a>, style: Style) {
+        let members = self.new_members(&edited.children(), Destination::flow(style));
         let margin = spaces(self.flow_column);
-        let text = separated(&members, Margin::tight(&margin), false, style);
+        let text = separated(&members, Margin::compact(&margin), false, style);
         self.insert(node.span().start + 1, without_separator(&text).to_owned());
     }
 
@@ -106,13 +106,13 @@ impl<'a> Pass<'a> {
     fn flow_value(
         &mut self,
         child: &Child<'a>,
-        seat: &Seat,
-        draft: Draft<'a>,
+        span: &FlowItemSpan,
+        edited: EditedValue<'a>,
         style: Style<'a>,
     ) -> Vec<&'a str> {
         let text = self.text;
-        let style = style.like(child.value.resolved());
-        let (mut member, heirs) = self.replacement(draft, Destination::flow(style));
+        let style = style.like_neighbour(child.value.resolved());
+        let (mut member, rewritten) = self.replacement(edited, Destination::flow(style));
         let above = mem::take(&mut member.above);
         let old = child.value.span();
         let colon = child
@@ -125,50 +125,59 @@ impl<'a> Pass<'a> {
             is_apart && scan::skip_trivia(text, at) == old.start
         };
         if !old.is_empty() && colon.is_some_and(is_bare) {
-            self.replace(old.clone(), style.flow(&member.value, seat.margin(style)));
-            [self.rename(child), self.orphans(old, &heirs), above].concat()
+            self.replace(old.clone(), style.flow(&member.value, span.margin(style)));
+            [
+                self.rename(child),
+                self.displaced_comments(old, &rewritten),
+                above,
+            ]
+            .concat()
         } else {
             member.key = child.name();
-            self.erase_key(child);
+            self.mark_key_erased(child);
             self.replace(
-                seat.range.clone(),
-                style.flow_member(&member, seat.margin(style)),
+                span.range.clone(),
+                style.flow_member(&member, span.margin(style)),
             );
-            [self.orphans(seat.range.clone(), &heirs), above].concat()
+            [
+                self.displaced_comments(span.range.clone(), &rewritten),
+                above,
+            ]
+            .concat()
         }
     }
 
-    fn flow_expansion(
+    fn expand_flow_merge(
         &mut self,
-        seat: &Seat,
-        entries: &[Addition<'a>],
+        span: &FlowItemSpan,
+        entries: &[NewChild<'a>],
         style: Style,
     ) -> Vec<&'a str> {
-        let members = self.members(entries, Destination::flow(style));
-        let text = separated(&members, Margin::tight(seat.margin), false, style);
-        self.replace(seat.range.clone(), without_separator(&text).to_owned());
-        self.orphans(seat.range.clone(), entries)
+        let members = self.new_members(entries, Destination::flow(style));
+        let text = separated(&members, Margin::compact(span.margin), false, style);
+        self.replace(span.range.clone(), without_separator(&text).to_owned());
+        self.displaced_comments(span.range.clone(), entries)
     }
 
-    fn flow_followers(&mut self, child: &Child<'a>, seat: &Seat, mut style: Style<'a>) {
+    fn add_flow_items(&mut self, child: &Child<'a>, span: &FlowItemSpan, mut style: Style<'a>) {
         let text = self.text;
-        let mut margin = seat.margin(style);
+        let mut margin = span.margin(style);
         if child.key.is_none() {
             if child.value.is_flow() {
                 style = style.inside(child.value, child.value);
             }
-            style = style.like(child.value);
-            margin.spreads &= text[seat.range.clone()].contains(['\n', '\r']);
+            style = style.like_neighbour(child.value);
+            margin.one_per_line &= text[span.range.clone()].contains(['\n', '\r']);
         }
-        let members = self.members(&child.followers, Destination::flow(style));
-        let followers = separated(&members, margin, seat.starts_line, style);
-        let end = seat.comma.unwrap_or(seat.range.end);
-        if !seat.starts_line || !scan::ends_line(text, end) {
-            return self.insert(seat.range.end, followers);
+        let members = self.new_members(&child.added_after, Destination::flow(style));
+        let added_after = separated(&members, margin, span.starts_line, style);
+        let end = span.comma.unwrap_or(span.range.end);
+        if !span.starts_line || !scan::ends_line(text, end) {
+            return self.insert(span.range.end, added_after);
         }
         // A comment at the end of the line stays with the child that it is about.
-        let (comma, lines) = followers.split_at(1);
-        if seat.comma.is_some() {
+        let (comma, lines) = added_after.split_at(1);
+        if span.comma.is_some() {
             self.insert(scan::line_end(text, end), format!("{lines}{comma}"));
         } else {
             self.insert(end, comma.to_owned());
@@ -177,33 +186,33 @@ impl<'a> Pass<'a> {
     }
 
     /// Removes a child and its comma, and leaves its comments on lines of their own.
-    fn vacate(&mut self, child: &Child<'a>, seat: &Seat) {
+    fn remove_flow_item(&mut self, child: &Child<'a>, span: &FlowItemSpan) {
         let text = self.text;
-        let (start, mut end) = (seat.range.start, seat.comma.unwrap_or(seat.range.end));
+        let (start, mut end) = (span.range.start, span.comma.unwrap_or(span.range.end));
         self.take_comments_above(child);
-        if let Some(extent) = self.outline.departure(child.value) {
-            end = end.max(extent.whole.end);
+        if let Some(extent) = self.outline.moved_extent(child.value) {
+            end = end.max(extent.with_comments.end);
         }
         let ends_line = scan::ends_line(text, end);
-        if seat.starts_line && ends_line {
-            let lines = start - seat.margin.len()..scan::next_line(text, end);
-            let comments = self.orphans(lines.clone(), &[]);
-            let comments = comments.iter().flat_map(|it| [seat.margin, it, "\n"]);
+        if span.starts_line && ends_line {
+            let lines = start - span.margin.len()..scan::next_line(text, end);
+            let comments = self.displaced_comments(lines.clone(), &[]);
+            let comments = comments.iter().flat_map(|it| [span.margin, it, "\n"]);
             return self.replace(lines, comments.collect());
         }
-        let range = if !seat.starts_line && (seat.comma.is_none() || ends_line) {
+        let range = if !span.starts_line && (span.comma.is_none() || ends_line) {
             scan::skip_spaces_back(text, start)..end
         } else {
             start..scan::skip_spaces(text, end)
         };
-        let comments = self.orphans(range.clone(), &[]);
-        self.replace(range, seat.comments(&comments));
+        let comments = self.displaced_comments(range.clone(), &[]);
+        self.replace(range, span.comments(&comments));
     }
 }
 
 /// New entries or items, each after a comma.
-fn separated(members: &[Member], margin: Margin, start_lines: bool, style: Style) -> String {
-    let member = |member: &Member| {
+fn separated(members: &[NewMember], margin: Margin, start_lines: bool, style: Style) -> String {
+    let member = |member: &NewMember| {
         let text = style.flow_member(member, margin);
         if start_lines || !member.above.is_empty() {
             format!(",\n{}{text}", margin.text)

@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use crate::yaml::piece::Ending;
+use crate::yaml::document::Document;
+use crate::yaml::new_value::Ending;
 use crate::yaml::scan;
-use crate::yaml::tape::Document;
 
 /// Text to put in place of a range.
 #[derive(Debug)]
@@ -16,7 +16,7 @@ pub struct Splice {
 
 /// A splice whose lines still end in `\n`, and which may overlap another.
 #[derive(Default)]
-pub(super) struct Cut {
+pub(super) struct RawSplice {
     pub range: Range<usize>,
     pub text: String,
     /// Whether it puts whole lines, or none, in place of whole lines, or none.
@@ -28,9 +28,9 @@ pub(super) struct Cut {
 }
 
 /// The splices for a whole document.
-pub(super) fn splices(document: &Document, cuts: Vec<Cut>) -> Vec<Splice> {
+pub(super) fn splices(document: &Document, raw_splices: Vec<RawSplice>) -> Vec<Splice> {
     let text = &*document.text;
-    let (mut splices, ending) = join(document, cuts, 0..text.len());
+    let (mut splices, ending) = join(document, raw_splices, 0..text.len());
     // A text with no last line break stays so, unless that break is part of a value.
     if scan::trailing_break(text).is_none()
         && ending == Ending::Closed
@@ -45,8 +45,12 @@ pub(super) fn splices(document: &Document, cuts: Vec<Cut>) -> Vec<Splice> {
 }
 
 /// The text of `range` after the cuts, and how it ends.
-pub(super) fn apply(document: &Document, cuts: Vec<Cut>, range: Range<usize>) -> (String, Ending) {
-    let (splices, ending) = join(document, cuts, range.clone());
+pub(super) fn apply(
+    document: &Document,
+    raw_splices: Vec<RawSplice>,
+    range: Range<usize>,
+) -> (String, Ending) {
+    let (splices, ending) = join(document, raw_splices, range.clone());
     let (mut text, mut done) = (String::new(), range.start);
     for splice in splices {
         text = text + &document.text[done..splice.range.start] + &splice.text;
@@ -55,21 +59,25 @@ pub(super) fn apply(document: &Document, cuts: Vec<Cut>, range: Range<usize>) ->
     (text + &document.text[done..range.end], ending)
 }
 
-fn join(document: &Document, mut cuts: Vec<Cut>, range: Range<usize>) -> (Vec<Splice>, Ending) {
+fn join(
+    document: &Document,
+    mut raw_splices: Vec<RawSplice>,
+    range: Range<usize>,
+) -> (Vec<Splice>, Ending) {
     // Stable: of two insertions at one place, the more deeply nested was made first.
-    cuts.sort_by_key(|cut| (cut.range.start, cut.range.end));
+    raw_splices.sort_by_key(|raw| (raw.range.start, raw.range.end));
     let mut joiner = Joiner {
         document,
         splices: Vec::new(),
         done: range.start,
-        guard: None,
+        pending: None,
     };
-    for cut in cuts {
-        joiner.make(cut);
+    for raw in raw_splices {
+        joiner.make(raw);
     }
     joiner.keep(range.end);
-    let ending = joiner.guard.as_ref().map(|guard| guard.ending);
-    joiner.release("");
+    let ending = joiner.pending.as_ref().map(|pending| pending.ending);
+    joiner.flush("");
     (joiner.splices, ending.unwrap_or_default())
 }
 
@@ -78,51 +86,51 @@ struct Joiner<'a> {
     splices: Vec<Splice>,
     /// How far the text has been kept or replaced.
     done: usize,
-    guard: Option<Guard>,
+    pending: Option<PendingSpace>,
 }
 
 /// Holds back the white space that has come to follow a block scalar, until something ends it.
-struct Guard {
+struct PendingSpace {
     ending: Ending,
     column: usize,
-    white: String,
+    space: String,
 }
 
 impl Joiner<'_> {
-    fn make(&mut self, cut: Cut) {
+    fn make(&mut self, raw: RawSplice) {
         let text = &*self.document.text;
         // Neighbouring removals may both claim the white space between them.
-        let start = cut.range.start.max(self.done);
-        let end = cut.range.end.max(start);
+        let start = raw.range.start.max(self.done);
+        let end = raw.range.end.max(start);
         let line_break = || {
-            let above = scan::trailing_break(&text[..start]).filter(|_| cut.is_lines);
+            let above = scan::trailing_break(&text[..start]).filter(|_| raw.is_lines);
             above.unwrap_or_else(|| scan::line_break(text, start))
         };
-        let guard = |ending| {
-            (ending != Ending::Closed).then(|| Guard {
+        let pending = |ending| {
+            (ending != Ending::Closed).then(|| PendingSpace {
                 ending,
-                column: cut.column,
-                white: String::new(),
+                column: raw.column,
+                space: String::new(),
             })
         };
 
         self.keep(start);
-        if cut.is_lines && self.guard.is_none() {
+        if raw.is_lines && self.pending.is_none() {
             let ending = self.old_ending();
             if start == text.len() && !self.is_at_line_start() {
                 self.emit(start, line_break());
             }
-            self.guard = guard(ending);
+            self.pending = pending(ending);
         }
-        let new = if cut.text.contains('\n') {
-            cut.text.replace('\n', line_break())
+        let new = if raw.text.contains('\n') {
+            raw.text.replace('\n', line_break())
         } else {
-            cut.text
+            raw.text
         };
         let held = self.hold(&new);
-        self.release_before(&new[held..]);
+        self.flush_before(&new[held..]);
         self.emit(end, &new[held..]);
-        self.guard = guard(cut.ending).or(self.guard.take());
+        self.pending = pending(raw.ending).or(self.pending.take());
     }
 
     /// Passes over text that stays.
@@ -132,7 +140,7 @@ impl Joiner<'_> {
         if held > 0 {
             self.emit(self.done + held, "");
         }
-        self.release_before(&kept[held..]);
+        self.flush_before(&kept[held..]);
         self.done = end;
     }
 
@@ -153,31 +161,31 @@ impl Joiner<'_> {
 
     /// Gives the guard, if there is one, the white space that `text` starts with.
     fn hold(&mut self, text: &str) -> usize {
-        self.guard.as_mut().map_or(0, |guard| {
-            let length = text.len() - text.trim_start_matches(WHITE).len();
-            guard.white.push_str(&text[..length]);
+        self.pending.as_mut().map_or(0, |pending| {
+            let length = text.len() - text.trim_start_matches(WHITE_SPACE).len();
+            pending.space.push_str(&text[..length]);
             length
         })
     }
 
-    fn release_before(&mut self, next: &str) {
+    fn flush_before(&mut self, next: &str) {
         if !next.is_empty() {
-            self.release(next);
+            self.flush(next);
         }
     }
 
     /// Writes as much of the held white space as the block scalar would not take for its own.
-    fn release(&mut self, next: &str) {
-        let Some(guard) = self.guard.take() else {
+    fn flush(&mut self, next: &str) {
+        let Some(pending) = self.pending.take() else {
             return;
         };
-        let last_line = scan::line_start(&guard.white, guard.white.len());
-        let (blank_lines, margin) = guard.white.split_at(last_line);
-        if guard.ending != Ending::KeepingBlockScalar {
+        let last_line = scan::line_start(&pending.space, pending.space.len());
+        let (blank_lines, margin) = pending.space.split_at(last_line);
+        if pending.ending != Ending::KeepingBlockScalar {
             self.emit(self.done, &blank_lines.replace([' ', '\t'], ""));
         }
         if next.starts_with('#') {
-            self.emit(self.done, &" ".repeat(margin.len().min(guard.column)));
+            self.emit(self.done, &" ".repeat(margin.len().min(pending.column)));
         } else if !next.is_empty() {
             self.emit(self.done, margin);
         }
@@ -192,7 +200,9 @@ impl Joiner<'_> {
         };
         let span = scalar.span();
         let after = text.get(scan::line_end(text, span.end)..self.done);
-        if span.start >= kept_from && after.is_some_and(|it| it.trim_matches(WHITE).is_empty()) {
+        if span.start >= kept_from
+            && after.is_some_and(|it| it.trim_matches(WHITE_SPACE).is_empty())
+        {
             Ending::of_block_scalar(&text[span])
         } else {
             Ending::Closed
@@ -211,4 +221,4 @@ impl Joiner<'_> {
     }
 }
 
-const WHITE: [char; 4] = [' ', '\t', '\n', '\r'];
+const WHITE_SPACE: [char; 4] = [' ', '\t', '\n', '\r'];

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use std::iter;
 use std::ops::Range;
 
-use crate::yaml::edited::Original;
+use crate::yaml::document::{ScalarForm, to_u32};
+use crate::yaml::edited::CopySource;
 use crate::yaml::node::Node;
 use crate::yaml::scan;
 use crate::yaml::style::Style;
-use crate::yaml::tape::{Form, narrow};
 use crate::yaml::trivia::{self, Token};
 
 /// What all passes over one document share.
@@ -17,47 +17,52 @@ pub(super) struct Outline<'a> {
     pub root: Node<'a>,
     style: Style<'a>,
     /// For each slot. Only a copy has to look upwards, so most documents never need this.
-    kin: OnceCell<Vec<Kin>>,
+    parent_links: OnceCell<Vec<ParentLink>>,
     /// By its offset, each comment that a copy takes along, and the slot of the innermost such copy.
-    carriers: HashMap<usize, usize>,
+    copied_comments: HashMap<usize, usize>,
     /// The slots that are relocated.
     moved: HashSet<usize>,
     has_distinct_anchors: OnceCell<bool>,
     /// The slots whose anchors have been written at their new place.
-    settled: RefCell<HashSet<usize>>,
+    anchors_written: RefCell<HashSet<usize>>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Kin {
+struct ParentLink {
     parent: u32,
     /// The sibling before it, or 0 for a first child.
     previous: u32,
 }
 
 /// The text of an entry or item.
-pub(super) struct Extent {
+pub(super) struct EntryExtent {
     /// From its key or dash to the end of its value, and of any comments indented under it.
-    pub own: Range<usize>,
+    pub entry: Range<usize>,
     /// That, with the comments directly above it and the one beside it.
-    pub whole: Range<usize>,
+    pub with_comments: Range<usize>,
 }
 
 impl<'a> Outline<'a> {
-    pub fn new(root: Node<'a>, originals: &[Original<'a>]) -> Self {
+    pub fn new(root: Node<'a>, sources: &[CopySource<'a>]) -> Self {
         let mut outline = Self {
             root,
             style: Style::of_document(root).inside(root, root),
-            kin: OnceCell::new(),
-            carriers: HashMap::new(),
+            parent_links: OnceCell::new(),
+            copied_comments: HashMap::new(),
             moved: HashSet::new(),
             has_distinct_anchors: OnceCell::new(),
-            settled: RefCell::default(),
+            anchors_written: RefCell::default(),
         };
-        for &Original { node, moves, .. } in originals.iter().filter(|it| it.node.exists()) {
-            let Extent { own, whole } = outline.extent(node);
-            for comment in trivia::comments(root.document, if moves { whole } else { own }) {
-                let carrier = outline.carriers.entry(comment.start).or_default();
-                *carrier = node.index.max(*carrier);
+        for &CopySource { node, moves, .. } in sources.iter().filter(|it| it.node.exists()) {
+            let EntryExtent {
+                entry,
+                with_comments,
+            } = outline.extent(node);
+            for comment in
+                trivia::comments(root.document, if moves { with_comments } else { entry })
+            {
+                let copy = outline.copied_comments.entry(comment.start).or_default();
+                *copy = node.index.max(*copy);
             }
             if moves {
                 outline.moved.insert(node.index);
@@ -70,7 +75,7 @@ impl<'a> Outline<'a> {
     pub fn comments(&self, range: Range<usize>, top: Node) -> Vec<Token<'a>> {
         let mut comments = trivia::comments(self.root.document, range);
         comments.retain(|it| {
-            self.carriers
+            self.copied_comments
                 .get(&it.start)
                 .is_none_or(|slot| *slot <= top.index)
         });
@@ -78,7 +83,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The extent of a value that is relocated.
-    pub fn departure(&self, value: Node<'a>) -> Option<Extent> {
+    pub fn moved_extent(&self, value: Node<'a>) -> Option<EntryExtent> {
         let is_moved = self.moved.contains(&value.index);
         is_moved.then(|| self.extent(value))
     }
@@ -93,64 +98,64 @@ impl<'a> Outline<'a> {
             anchors.all(|anchor| names.insert(anchor.text))
         };
         (!self.root.document.has_aliases || *self.has_distinct_anchors.get_or_init(are_distinct))
-            && self.settled.borrow_mut().insert(value.index)
+            && self.anchors_written.borrow_mut().insert(value.index)
     }
 
     pub fn parent(&self, node: Node) -> Node<'a> {
-        self.node(self.kin(node).parent)
+        self.node(self.parent_link(node).parent)
     }
 
     /// `node` and the collections around it, from the inside out.
-    pub fn lineage(&self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> {
+    pub fn ancestors(&self, node: Node<'a>) -> impl Iterator<Item = Node<'a>> {
         iter::successors(Some(node), |it| (it.index > 0).then(|| self.parent(*it)))
     }
 
     /// The style inside `node`, as a walk from the root would find it.
     pub fn style(&self, node: Node<'a>) -> Style<'a> {
-        let lineage: Vec<_> = self.lineage(node).collect();
-        let steps = lineage.windows(2).rev();
+        let ancestors: Vec<_> = self.ancestors(node).collect();
+        let steps = ancestors.windows(2).rev();
         steps.fold(self.style, |style, pair| style.inside(pair[1], pair[0]))
     }
 
-    pub fn extent(&self, value: Node<'a>) -> Extent {
+    pub fn extent(&self, value: Node<'a>) -> EntryExtent {
         let text = &*self.root.document.text;
         let parent = self.parent(value);
         let first = if parent.is_mapping() {
-            self.node(self.kin(value).previous)
+            self.node(self.parent_link(value).previous)
         } else {
             value
         };
-        let previous = Some(self.kin(first).previous).filter(|slot| *slot > 0);
+        let previous = Some(self.parent_link(first).previous).filter(|slot| *slot > 0);
         let start = child_start(parent, previous.map(|slot| self.node(slot)));
 
         let mut end = value.span().end;
-        let mut whole_end = scan::after(',', text, end)
+        let mut comments_end = scan::after(',', text, end)
             .filter(|_| parent.is_flow())
             .unwrap_or(end);
         if value.is_block() {
             let column = scan::column(text, parent.span().start);
             end = scan::after_inner_comments(text, scan::line_end(text, end), column);
-            whole_end = end;
-        } else if value.form() == Some(Form::Block) {
+            comments_end = end;
+        } else if value.form() == Some(ScalarForm::Block) {
             end = scan::line_end(text, end);
-            whole_end = end;
-        } else if scan::ends_line(text, whole_end) {
-            whole_end = scan::line_end(text, whole_end);
+            comments_end = end;
+        } else if scan::ends_line(text, comments_end) {
+            comments_end = scan::line_end(text, comments_end);
         }
-        Extent {
-            own: start..end,
-            whole: comments_above(first, start)..whole_end,
+        EntryExtent {
+            entry: start..end,
+            with_comments: comments_above(first, start)..comments_end,
         }
     }
 
-    fn kin(&self, node: Node) -> Kin {
-        let all = self.kin.get_or_init(|| {
-            let mut all = vec![Kin::default(); self.root.next()];
+    fn parent_link(&self, node: Node) -> ParentLink {
+        let all = self.parent_links.get_or_init(|| {
+            let mut all = vec![ParentLink::default(); self.root.next()];
             for collection in self.root.subtree() {
-                let (parent, mut previous) = (narrow(collection.index), 0);
+                let (parent, mut previous) = (to_u32(collection.index), 0);
                 for child in collection.children() {
-                    all[child.index] = Kin { parent, previous };
-                    previous = narrow(child.index);
+                    all[child.index] = ParentLink { parent, previous };
+                    previous = to_u32(child.index);
                 }
             }
             all

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::join::Cut;
+use super::join::RawSplice;
 use super::outline::Outline;
-use crate::yaml::edited::Draft;
+use crate::yaml::edited::EditedValue;
 use crate::yaml::node::Node;
 use crate::yaml::path::Path;
 use crate::yaml::{render, scan, trivia};
@@ -21,8 +21,8 @@ pub(super) struct Pass<'a> {
     pub path: Path,
     /// A column that is safe for a new line of flow style where the walk is.
     pub flow_column: usize,
-    pub cuts: Vec<Cut>,
-    pub damage: Damage,
+    pub raw_splices: Vec<RawSplice>,
+    pub anchor_changes: AnchorChanges,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +36,7 @@ pub(super) enum Placement {
 
 /// What the cuts do to nodes that may have an anchor or be an alias.
 #[derive(Default)]
-pub(super) struct Damage {
+pub(super) struct AnchorChanges {
     /// The slots whose value changes or whose text goes, and the path of the edit that does it.
     pub changed: HashMap<usize, Path>,
     /// The slots whose text goes.
@@ -48,30 +48,32 @@ pub(super) struct Child<'a> {
     pub key: Option<Node<'a>>,
     pub value: Node<'a>,
     pub new_key: Option<Cow<'a, str>>,
-    pub fate: Fate<'a>,
+    pub edit: ChildEdit<'a>,
     /// What is added after it.
-    pub followers: Vec<Addition<'a>>,
+    pub added_after: Vec<NewChild<'a>>,
 }
 
-pub(super) enum Fate<'a> {
-    Stays,
-    Removed,
+pub(super) enum ChildEdit<'a> {
+    Keep,
+    Remove,
     /// Its value is replaced.
-    Becomes(Draft<'a>),
+    Replace(EditedValue<'a>),
     /// It is replaced, key and all, by entries: a merge key is written out.
-    Expands(Vec<Addition<'a>>),
+    ExpandMerge(Vec<NewChild<'a>>),
 }
 
 /// A new entry, or without a key, a new item.
-pub(super) type Addition<'a> = (Option<Cow<'a, str>>, Draft<'a>);
+pub(super) type NewChild<'a> = (Option<Cow<'a, str>>, EditedValue<'a>);
 
 impl<'a> Child<'a> {
     pub fn is_removed(&self) -> bool {
-        matches!(self.fate, Fate::Removed)
+        matches!(self.edit, ChildEdit::Remove)
     }
 
     pub fn is_untouched(&self) -> bool {
-        matches!(self.fate, Fate::Stays) && self.new_key.is_none() && self.followers.is_empty()
+        matches!(self.edit, ChildEdit::Keep)
+            && self.new_key.is_none()
+            && self.added_after.is_empty()
     }
 
     /// Its key after the edits.
@@ -87,7 +89,7 @@ impl<'a> Pass<'a> {
 
     pub fn new(outline: &'a Outline<'a>, top: Node<'a>, placement: Placement) -> Self {
         let text = &*top.document.text;
-        let block = outline.lineage(top).find(|it| it.is_block());
+        let block = outline.ancestors(top).find(|it| it.is_block());
         Self {
             outline,
             text,
@@ -95,57 +97,64 @@ impl<'a> Pass<'a> {
             placement,
             path: Path::default(),
             flow_column: block.map_or(0, |it| scan::column(text, it.span().start)) + 2,
-            cuts: Vec::new(),
-            damage: Damage::default(),
+            raw_splices: Vec::new(),
+            anchor_changes: AnchorChanges::default(),
         }
     }
 
     /// Notes that `node` gets another value.
-    pub fn change(&mut self, node: Node) {
+    pub fn mark_changed(&mut self, node: Node) {
         if node.document.has_aliases {
             let path = || self.path.clone();
-            self.damage.changed.entry(node.index).or_insert_with(path);
+            self.anchor_changes
+                .changed
+                .entry(node.index)
+                .or_insert_with(path);
         }
     }
 
     /// Notes that the text of `node` goes, with any anchors and aliases in it.
-    pub fn erase(&mut self, node: Node) {
+    pub fn mark_erased(&mut self, node: Node) {
         if node.document.has_aliases || self.placement == Placement::Copy {
             for node in node.subtree() {
-                self.damage.erased.insert(node.index);
-                self.change(node);
+                self.anchor_changes.erased.insert(node.index);
+                self.mark_changed(node);
             }
         }
     }
 
-    pub fn erase_key(&mut self, child: &Child) {
+    pub fn mark_key_erased(&mut self, child: &Child) {
         if let Some(key) = child.key {
-            self.erase(key);
+            self.mark_erased(key);
         }
     }
 
     /// Whether `node` has an alias in it that could mean something else where this text is going.
-    pub fn has_stray_alias(&self, node: Node) -> bool {
-        let is_stray = |alias: Node| {
+    pub fn has_alias_to_expand(&self, node: Node) -> bool {
+        let must_expand = |alias: Node| {
             let target = alias.resolved();
             self.placement == Placement::Copy
-                || !self.top.holds(target)
-                || self.damage.changed.contains_key(&target.index)
+                || !self.top.contains(target)
+                || self.anchor_changes.changed.contains_key(&target.index)
         };
         self.placement != Placement::InPlace
             && node.document.has_aliases
-            && node.subtree().any(|it| it.is_alias() && is_stray(it))
+            && node.subtree().any(|it| it.is_alias() && must_expand(it))
     }
 
-    /// The comments that must be written again if `range` goes, and `heirs` with their own comments
+    /// The comments that must be written again if `range` goes, and `rewritten` with their own comments
     /// are written in its place.
-    pub fn orphans(&self, range: Range<usize>, heirs: &[Addition<'a>]) -> Vec<&'a str> {
+    pub fn displaced_comments(
+        &self,
+        range: Range<usize>,
+        rewritten: &[NewChild<'a>],
+    ) -> Vec<&'a str> {
         let mut comments = self.outline.comments(range, self.top);
         if !comments.is_empty() {
-            let inherited: HashSet<_> = heirs
+            let inherited: HashSet<_> = rewritten
                 .iter()
-                .filter(|(_, heir)| heir.is_own() && heir.node.exists())
-                .map(|(_, heir)| self.outline.extent(heir.node).whole)
+                .filter(|(_, child)| child.is_existing() && child.node.exists())
+                .map(|(_, child)| self.outline.extent(child.node).with_comments)
                 .flat_map(|extent| trivia::comments(self.top.document, extent))
                 .map(|comment| comment.start)
                 .collect();
@@ -156,11 +165,11 @@ impl<'a> Pass<'a> {
 
     /// Deletes the comment lines above a child that takes them along.
     pub fn take_comments_above(&mut self, child: &Child<'a>) {
-        if let Some(extent) = self.outline.departure(child.value)
-            && extent.whole.start < extent.own.start
+        if let Some(extent) = self.outline.moved_extent(child.value)
+            && extent.with_comments.start < extent.entry.start
         {
-            let [start, end] =
-                [extent.whole, extent.own].map(|it| scan::line_start(self.text, it.start));
+            let [start, end] = [extent.with_comments, extent.entry]
+                .map(|it| scan::line_start(self.text, it.start));
             let column = scan::skip_spaces(self.text, end) - end;
             self.replace_lines(start..end, String::new(), column);
         }
@@ -176,7 +185,7 @@ impl<'a> Pass<'a> {
         let range = property.map_or(key.span().start, |it| it.start)..key.span().end;
         let form = key.resolved().form().unwrap_or_default();
         self.replace(range.clone(), render::string(name, form));
-        self.orphans(range, &[])
+        self.displaced_comments(range, &[])
     }
 
     pub fn replace(&mut self, range: Range<usize>, mut text: String) {
@@ -187,10 +196,10 @@ impl<'a> Pass<'a> {
         {
             text.push(' ');
         }
-        self.cuts.push(Cut {
+        self.raw_splices.push(RawSplice {
             range,
             text,
-            ..Cut::default()
+            ..RawSplice::default()
         });
     }
 
@@ -206,12 +215,12 @@ impl<'a> Pass<'a> {
 
     /// Replaces whole lines of a collection at `column`.
     pub fn replace_lines(&mut self, range: Range<usize>, text: String, column: usize) {
-        self.cuts.push(Cut {
+        self.raw_splices.push(RawSplice {
             range,
             text,
             is_lines: true,
             column,
-            ..Cut::default()
+            ..RawSplice::default()
         });
     }
 }

@@ -118,7 +118,7 @@ fn a_place_is_shared_if_and_only_if_a_new_entry_there_is_refused() {
         for (_, path) in Trial::new(&mut rng, &value).origins {
             let path = path.key("new");
             let result = splice(&input, &[Edit::set(path.clone(), 1)]).unwrap();
-            if result != Spliced::Misfit {
+            if result != Spliced::DoesNotFit {
                 let is_refused = result == Spliced::Shared;
                 assert_eq!(is_shared(&input, &path), is_refused, "seed {seed}: {path}");
             }

@@ -4,22 +4,22 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-pub(super) enum Piece<'a> {
+pub(super) enum NewValue<'a> {
     /// Neither a list nor a mapping.
     Scalar(&'a Value),
     Collection {
-        members: Vec<Member<'a>>,
+        members: Vec<NewMember<'a>>,
         is_list: bool,
         /// Whether it is in flow style even where block style could be.
         is_flow: bool,
     },
-    Quotation(Quotation),
+    Copied(CopiedText),
 }
 
 /// An entry, or without a key, an item.
-pub(super) struct Member<'a> {
+pub(super) struct NewMember<'a> {
     pub key: Option<Cow<'a, str>>,
-    pub value: Piece<'a>,
+    pub value: NewValue<'a>,
     /// Comments, each for a line of its own.
     pub above: Vec<&'a str>,
     /// A comment for the end of its line, which only block style has room for.
@@ -27,7 +27,7 @@ pub(super) struct Member<'a> {
 }
 
 /// Text from the document. Its lines end in `\n`, and are indented as if it stood at column 0.
-pub(super) struct Quotation {
+pub(super) struct CopiedText {
     /// The anchor and the tag, each after a space.
     pub properties: String,
     pub text: String,
@@ -66,9 +66,9 @@ impl Ending {
     }
 }
 
-impl<'a> Piece<'a> {
+impl<'a> NewValue<'a> {
     pub fn of(value: &'a Value) -> Self {
-        let member = |key, value| Member::new(key, Self::of(value));
+        let member = |key, value| NewMember::new(key, Self::of(value));
         let members = match value {
             Value::Object(entries) => {
                 let entries = entries.iter();
@@ -88,13 +88,13 @@ impl<'a> Piece<'a> {
         match self {
             Self::Scalar(_) => Ending::Closed,
             Self::Collection { members, .. } => last_ending(members),
-            Self::Quotation(quotation) => quotation.ending,
+            Self::Copied(copied) => copied.ending,
         }
     }
 }
 
-impl<'a> Member<'a> {
-    pub fn new(key: Option<Cow<'a, str>>, value: Piece<'a>) -> Self {
+impl<'a> NewMember<'a> {
+    pub fn new(key: Option<Cow<'a, str>>, value: NewValue<'a>) -> Self {
         Self {
             key,
             value,
@@ -104,7 +104,7 @@ impl<'a> Member<'a> {
     }
 }
 
-pub(super) fn last_ending(members: &[Member]) -> Ending {
+pub(super) fn last_ending(members: &[NewMember]) -> Ending {
     let last = members.last();
     last.map_or(Ending::Closed, |member| member.value.ending())
 }

@@ -33,7 +33,7 @@ pub struct EditTree {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Branch {
     /// With this, the edits beneath are for the copies of this place alone.
-    pub whole: Option<Whole>,
+    pub overwrite: Option<Overwrite>,
     pub new_name: Option<Name>,
     /// Boxed, as most maps have one entry and each has room for eleven.
     pub keys: BTreeMap<Name, Box<Branch>>,
@@ -45,7 +45,7 @@ pub(super) struct Branch {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Whole {
+pub(super) enum Overwrite {
     Set(Value),
     /// `source` indexes the tree's sources.
     Copy {
@@ -58,46 +58,46 @@ pub(super) enum Whole {
 impl EditTree {
     /// Adds edits whose paths start at `base`, in any order. After an error the tree is of no use.
     pub fn add(&mut self, base: &Path, edits: &[Edit]) -> Result<(), Overlap> {
-        let whole = |path: &Path| base.join(path.steps());
+        let absolute = |path: &Path| base.join(path.steps());
         let require = |holds: bool, path| holds.then_some(()).ok_or(Overlap { path });
 
         // Sources come first, as they decide whether an edit beneath a removal is lost.
         for edit in edits {
             if let Operation::Copy { from, moves } = &edit.operation {
-                *self.sources.entry(whole(from).0).or_default() |= moves;
+                *self.sources.entry(absolute(from).0).or_default() |= moves;
             }
         }
         for edit in edits {
-            let path = whole(&edit.path);
+            let path = absolute(&edit.path);
             let steps = path.steps();
             let added = match &edit.operation {
-                Operation::Set(value) => self.write(steps, Whole::Set(value.clone())),
+                Operation::Set(value) => self.write(steps, Overwrite::Set(value.clone())),
                 Operation::Append(value) => self.append(steps, value.clone()),
-                Operation::Remove => self.write(steps, Whole::Remove),
+                Operation::Remove => self.write(steps, Overwrite::Remove),
                 Operation::Rename(name) => self.rename(steps, name),
                 &Operation::Copy { ref from, moves } => {
-                    let from = whole(from);
+                    let from = absolute(from);
                     let source = self.sources.get_index_of(from.steps());
                     if moves {
-                        require(self.write(from.steps(), Whole::Remove).is_some(), from)?;
+                        require(self.write(from.steps(), Overwrite::Remove).is_some(), from)?;
                     }
-                    source.and_then(|source| self.write(steps, Whole::Copy { source, moves }))
+                    source.and_then(|source| self.write(steps, Overwrite::Copy { source, moves }))
                 }
             };
             require(added.is_some(), path)?;
         }
         // A name is free only once its holder has been removed or renamed, which may come later.
         for edit in edits {
-            let path = whole(&edit.path);
+            let path = absolute(&edit.path);
             let is_circular = matches!(&edit.operation, Operation::Copy { from, .. }
-                if self.copy_holds(whole(from).steps(), path.steps()));
+                if self.copy_contains(absolute(from).steps(), path.steps()));
             require(!is_circular && self.has_free_names(path.steps()), path)?;
         }
         Ok(())
     }
 
     pub fn is_empty(&self) -> bool {
-        self.root.whole.is_none() && !self.root.reaches_inside()
+        self.root.overwrite.is_none() && !self.root.has_inner_edits()
     }
 
     /// Where the value at `path` in the edited document was in `root`, before the edits.
@@ -108,18 +108,18 @@ impl EditTree {
             let step = match (branch, step) {
                 (Some(list), Step::Index(index)) => Step::Index(list.index_before(*index)),
                 (Some(mapping), Step::Key(name)) => {
-                    let is_own = || root.at(&before).get(name).exists();
-                    Step::Key(mapping.name_before(name, is_own).clone())
+                    let had_key = || root.at(&before).get(name).exists();
+                    Step::Key(mapping.name_before(name, had_key).clone())
                 }
                 (None, _) => step.clone(),
             };
             branch = branch.and_then(|it| it.child(&step));
             before.0.push(step);
-            match branch.and_then(|it| it.whole.as_ref()) {
-                Some(Whole::Copy { source, .. }) => {
+            match branch.and_then(|it| it.overwrite.as_ref()) {
+                Some(Overwrite::Copy { source, .. }) => {
                     let source = Path(self.source(*source).to_vec());
                     branch = self.branch(source.steps());
-                    if root.at(&source).exists() || branch.is_some_and(Branch::reaches_inside) {
+                    if root.at(&source).exists() || branch.is_some_and(Branch::has_inner_edits) {
                         before = source;
                     }
                 }
@@ -138,32 +138,32 @@ impl EditTree {
         self.sources.get_index(index).map_or(&[], |(path, _)| path)
     }
 
-    fn write(&mut self, steps: &[Step], whole: Whole) -> Option<()> {
-        let removes = whole == Whole::Remove;
-        let (branch, is_hidden) = self.root.grow(steps, &self.sources)?;
+    fn write(&mut self, steps: &[Step], overwrite: Overwrite) -> Option<()> {
+        let removes = overwrite == Overwrite::Remove;
+        let (branch, is_hidden) = self.root.branch_mut(steps, &self.sources)?;
         // What is relocated out of a place that goes is removed twice, to the same effect.
         if is_hidden && !(removes && self.sources.contains_key(steps)) {
             return None;
         }
-        if let Some(earlier) = &branch.whole {
-            return (*earlier == whole).then_some(());
+        if let Some(earlier) = &branch.overwrite {
+            return (*earlier == overwrite).then_some(());
         }
         if (removes && branch.new_name.is_some())
             || branch.would_hide_edits(&mut steps.to_vec(), &self.sources)
         {
             return None;
         }
-        branch.whole = Some(whole);
+        branch.overwrite = Some(overwrite);
         if removes && let [list @ .., Step::Index(index)] = steps {
-            let (list, _) = self.root.grow(list, &self.sources)?;
+            let (list, _) = self.root.branch_mut(list, &self.sources)?;
             list.removed_items.insert(*index);
         }
         Some(())
     }
 
     fn append(&mut self, steps: &[Step], value: Value) -> Option<()> {
-        let (list, is_hidden) = self.root.grow(steps, &self.sources)?;
-        let is_lost = (is_hidden || list.whole.is_some()) && !self.sources.contains_key(steps);
+        let (list, is_hidden) = self.root.branch_mut(steps, &self.sources)?;
+        let is_lost = (is_hidden || list.overwrite.is_some()) && !self.sources.contains_key(steps);
         (!is_lost && list.keys.is_empty()).then(|| list.appended.push(value))
     }
 
@@ -171,11 +171,11 @@ impl EditTree {
         let [mapping @ .., Step::Key(old)] = steps else {
             return None;
         };
-        let (entry, is_hidden) = self.root.grow(steps, &self.sources)?;
+        let (entry, is_hidden) = self.root.branch_mut(steps, &self.sources)?;
         if is_hidden || entry.removes() || entry.new_name.get_or_insert(new.clone()) != new {
             return None;
         }
-        let (mapping, _) = self.root.grow(mapping, &self.sources)?;
+        let (mapping, _) = self.root.branch_mut(mapping, &self.sources)?;
         (mapping.old_names.entry(new.clone()).or_insert(old.clone()) == old).then_some(())
     }
 
@@ -193,7 +193,7 @@ impl EditTree {
     }
 
     /// Whether a copy of `source` would have what is written at `place` inside it.
-    fn copy_holds(&self, source: &[Step], place: &[Step]) -> bool {
+    fn copy_contains(&self, source: &[Step], place: &[Step]) -> bool {
         let mut seen = HashSet::new();
         let mut sources = vec![source];
         while let Some(source) = sources.pop() {
@@ -203,8 +203,8 @@ impl EditTree {
             let edits = self.branch(source).into_iter();
             let mut inside: Vec<_> = edits.flat_map(Branch::children).collect();
             while let Some(branch) = inside.pop() {
-                match branch.whole {
-                    Some(Whole::Copy { source, .. }) if seen.insert(source) => {
+                match branch.overwrite {
+                    Some(Overwrite::Copy { source, .. }) if seen.insert(source) => {
                         sources.push(self.source(source));
                     }
                     Some(_) => {}
@@ -218,7 +218,7 @@ impl EditTree {
 
 impl Branch {
     pub fn removes(&self) -> bool {
-        matches!(self.whole, Some(Whole::Remove))
+        matches!(self.overwrite, Some(Overwrite::Remove))
     }
 
     /// Whether the entry is no longer found under its key.
@@ -226,7 +226,7 @@ impl Branch {
         self.removes() || self.new_name.is_some()
     }
 
-    pub fn reaches_inside(&self) -> bool {
+    pub fn has_inner_edits(&self) -> bool {
         !(self.keys.is_empty() && self.items.is_empty() && self.appended.is_empty())
     }
 
@@ -247,11 +247,11 @@ impl Branch {
 
     /// The branch at `steps`, and whether an edit above it keeps it out of the result. `None` if a
     /// place on the way would be both a mapping and a list.
-    fn grow(&mut self, steps: &[Step], sources: &Sources) -> Option<(&mut Self, bool)> {
+    fn branch_mut(&mut self, steps: &[Step], sources: &Sources) -> Option<(&mut Self, bool)> {
         let (mut branch, mut is_hidden) = (self, false);
         for (depth, step) in steps.iter().enumerate() {
             is_hidden =
-                (is_hidden || branch.whole.is_some()) && !sources.contains_key(&steps[..depth]);
+                (is_hidden || branch.overwrite.is_some()) && !sources.contains_key(&steps[..depth]);
             branch = match step {
                 Step::Key(key) if branch.items.is_empty() && branch.appended.is_empty() => {
                     branch.keys.entry(key.clone()).or_default()
@@ -267,7 +267,7 @@ impl Branch {
 
     /// Whether writing over this place, at `path`, would lose an edit that no copy takes along.
     fn would_hide_edits(&self, path: &mut Vec<Step>, sources: &Sources) -> bool {
-        if !self.reaches_inside() || sources.contains_key(path) {
+        if !self.has_inner_edits() || sources.contains_key(path) {
             return false;
         }
         let keys = self.keys.keys().cloned().map(Step::Key);
@@ -276,7 +276,7 @@ impl Branch {
             || steps.zip(self.children()).any(|(step, child)| {
                 path.push(step);
                 let leaves = child.removes() && sources.contains_key(path);
-                let is_lost = (child.whole.is_some() && !leaves)
+                let is_lost = (child.overwrite.is_some() && !leaves)
                     || child.new_name.is_some()
                     || child.would_hide_edits(path, sources);
                 path.pop();
@@ -294,10 +294,10 @@ impl Branch {
         index
     }
 
-    /// `is_own` says whether the mapping had this key. If it still has, the rename found nothing.
-    fn name_before<'n>(&'n self, name: &'n Name, is_own: impl FnOnce() -> bool) -> &'n Name {
+    /// `had_key` says whether the mapping had this key. If it still has, the rename found nothing.
+    fn name_before<'n>(&'n self, name: &'n Name, had_key: impl FnOnce() -> bool) -> &'n Name {
         let old = self.old_names.get(name);
-        old.filter(|_| self.keys.contains_key(name) || !is_own())
+        old.filter(|_| self.keys.contains_key(name) || !had_key())
             .unwrap_or(name)
     }
 }

@@ -15,35 +15,35 @@ pub(super) struct Document<'a> {
     /// Where it starts in the stream.
     pub base: usize,
     pub slots: Vec<Slot>,
-    pub decoded: Decoded,
+    pub decoded: DecodedScalars,
     pub has_aliases: bool,
     /// The runs of slots that aliases refer to, apart and in order.
-    pub shared: Vec<Span>,
+    pub aliased_slots: Vec<Span>,
 }
 
 impl Document<'_> {
     /// The same nodes over another copy of the text.
-    pub fn over(self, text: Cow<'_, str>) -> Document<'_> {
+    pub fn with_text(self, text: Cow<'_, str>) -> Document<'_> {
         Document {
             text,
             base: self.base,
             slots: self.slots,
             decoded: self.decoded,
             has_aliases: self.has_aliases,
-            shared: self.shared,
+            aliased_slots: self.aliased_slots,
         }
     }
 }
 
 /// The values of scalars that differ from their text, end to end.
 #[derive(Debug)]
-pub(super) struct Decoded {
+pub(super) struct DecodedScalars {
     text: String,
     /// Where each starts, and where the last ends.
     bounds: Vec<u32>,
 }
 
-impl Decoded {
+impl DecodedScalars {
     pub fn with_capacity(bytes: usize) -> Self {
         Self {
             text: String::with_capacity(bytes),
@@ -55,9 +55,9 @@ impl Decoded {
     pub fn push(&mut self, value: &str) -> Result<NonZeroU32, TryReserveError> {
         self.text.try_reserve(value.len())?;
         self.bounds.try_reserve(1)?;
-        let number = NonZeroU32::MIN.saturating_add(narrow(self.bounds.len() - 1));
+        let number = NonZeroU32::MIN.saturating_add(to_u32(self.bounds.len() - 1));
         self.text.push_str(value);
-        self.bounds.push(narrow(self.text.len()));
+        self.bounds.push(to_u32(self.text.len()));
         Ok(number)
     }
 
@@ -79,15 +79,15 @@ const _: () = assert!(size_of::<Slot>() == 16);
 pub(super) struct Slot {
     /// From the node's first token to its last, without anchor, tag or trailing comments.
     pub span: Span,
-    pub shape: Shape,
+    pub kind: SlotKind,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Shape {
+pub(super) enum SlotKind {
     Scalar {
         /// `None` if the value is just what is written, but for quotes.
         decoded: Option<NonZeroU32>,
-        form: Form,
+        form: ScalarForm,
         /// Whether the value is something other than a string, or a merge key.
         typed: bool,
     },
@@ -107,7 +107,7 @@ pub(super) enum Shape {
 
 /// How a scalar is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Form {
+pub(super) enum ScalarForm {
     #[default]
     Plain,
     SingleQuoted,
@@ -118,7 +118,7 @@ pub(super) enum Form {
     Omitted,
 }
 
-impl Form {
+impl ScalarForm {
     /// A scalar's span without its quotes.
     pub fn unquoted(self, span: Range<usize>) -> Range<usize> {
         match self {
@@ -144,12 +144,12 @@ impl Span {
 impl From<Range<usize>> for Span {
     fn from(range: Range<usize>) -> Self {
         Self {
-            start: narrow(range.start),
-            end: narrow(range.end),
+            start: to_u32(range.start),
+            end: to_u32(range.end),
         }
     }
 }
 
-pub(super) fn narrow(index: usize) -> u32 {
+pub(super) fn to_u32(index: usize) -> u32 {
     u32::try_from(index).expect("the size limit keeps every index within 32 bits")
 }

@@ -5,41 +5,51 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::pass::{Addition, Child, Fate, Pass};
-use crate::yaml::edited::Draft;
+use super::pass::{Child, ChildEdit, NewChild, Pass};
+use crate::yaml::edit_tree::Branch;
+use crate::yaml::edited::EditedValue;
 use crate::yaml::node::Node;
 use crate::yaml::path::Step;
 use crate::yaml::scan;
 use crate::yaml::style::Style;
-use crate::yaml::tree::Branch;
 
 impl<'a> Pass<'a> {
-    pub fn edit_root(&mut self, draft: Draft<'a>) {
+    pub fn edit_root(&mut self, edited: EditedValue<'a>) {
         let (root, style) = (self.top, self.outline.style(self.top));
-        match self.fate(root, draft, style) {
-            Fate::Becomes(draft) if root.is_block() => self.block_root(draft, style),
-            Fate::Becomes(draft) => self.flow_root(draft, style),
+        match self.plan_value(root, edited, style) {
+            ChildEdit::Replace(edited) if root.is_block() => self.block_root(edited, style),
+            ChildEdit::Replace(edited) => self.flow_root(edited, style),
             _ => {}
         }
     }
 
     /// Edits inside `node` where that is possible, and otherwise says what its parent must do.
-    fn fate(&mut self, node: Node<'a>, draft: Draft<'a>, style: Style<'a>) -> Fate<'a> {
-        if draft.is_own() && self.edit_inside(node, draft, style) {
-            return Fate::Stays;
+    fn plan_value(
+        &mut self,
+        node: Node<'a>,
+        edited: EditedValue<'a>,
+        style: Style<'a>,
+    ) -> ChildEdit<'a> {
+        if edited.is_existing() && self.edit_inside(node, edited, style) {
+            return ChildEdit::Keep;
         }
-        self.erase(node);
-        if draft.exists() {
-            Fate::Becomes(draft)
+        self.mark_erased(node);
+        if edited.exists() {
+            ChildEdit::Replace(edited)
         } else {
-            Fate::Removed
+            ChildEdit::Remove
         }
     }
 
-    /// Makes the edits of `draft` to the children of `node`. False if nothing of it would stay.
-    pub fn edit_inside(&mut self, node: Node<'a>, draft: Draft<'a>, style: Style<'a>) -> bool {
-        let is_edited = draft.effective_edits().is_some();
-        if !is_edited && !self.has_stray_alias(node) {
+    /// Makes the edits of `edited` to the children of `node`. False if nothing of it would stay.
+    pub fn edit_inside(
+        &mut self,
+        node: Node<'a>,
+        edited: EditedValue<'a>,
+        style: Style<'a>,
+    ) -> bool {
+        let is_edited = edited.effective_edits().is_some();
+        if !is_edited && !self.has_alias_to_expand(node) {
             return true;
         }
         if !node.is_block() && !node.is_bracketed() {
@@ -50,14 +60,14 @@ impl<'a> Pass<'a> {
             self.flow_column = scan::column(self.text, node.span().start) + 2;
         }
         let children = if node.is_mapping() {
-            self.entries(node, draft, style)
+            self.plan_entries(node, edited, style)
         } else {
-            self.items(node, draft, style)
+            self.plan_items(node, edited, style)
         };
         self.flow_column = outer_column;
 
         if children.is_empty() && self.text[node.span()].contains('#') {
-            self.fill_brackets(node, draft, style);
+            self.fill_brackets(node, edited, style);
         } else if children.iter().all(Child::is_removed) {
             return false;
         } else if node.is_flow() {
@@ -66,7 +76,7 @@ impl<'a> Pass<'a> {
             self.block_collection(node, &children, style);
         }
         if is_edited {
-            self.change(node);
+            self.mark_changed(node);
         }
         true
     }
@@ -75,129 +85,141 @@ impl<'a> Pass<'a> {
         &mut self,
         step: Step,
         [parent, node]: [Node<'a>; 2],
-        draft: Draft<'a>,
+        edited: EditedValue<'a>,
         style: Style<'a>,
-    ) -> Fate<'a> {
+    ) -> ChildEdit<'a> {
         self.path.0.push(step);
-        let fate = self.fate(node, draft, style.inside(parent, node));
+        let edit = self.plan_value(node, edited, style.inside(parent, node));
         self.path.0.pop();
-        fate
+        edit
     }
 
-    fn items(&mut self, list: Node<'a>, draft: Draft<'a>, style: Style<'a>) -> Vec<Child<'a>> {
+    fn plan_items(
+        &mut self,
+        list: Node<'a>,
+        edited: EditedValue<'a>,
+        style: Style<'a>,
+    ) -> Vec<Child<'a>> {
         let mut children = Vec::new();
         for (index, value) in list.children().enumerate() {
-            let edits = draft.item_edits(index);
-            let fate = if edits.is_some() || self.has_stray_alias(value) {
-                let item = draft.of(value, edits);
+            let edits = edited.item_edits(index);
+            let edit = if edits.is_some() || self.has_alias_to_expand(value) {
+                let item = edited.of(value, edits);
                 self.descend(Step::Index(index), [list, value], item, style)
             } else {
-                Fate::Stays
+                ChildEdit::Keep
             };
             children.push(Child {
                 key: None,
                 value,
                 new_key: None,
-                fate,
-                followers: Vec::new(),
+                edit,
+                added_after: Vec::new(),
             });
         }
-        let added = draft.new_items(children.len()).map(|item| (None, item));
+        let added = edited.new_items(children.len()).map(|item| (None, item));
         if let Some(last) = children.iter_mut().rfind(|child| !child.is_removed()) {
-            last.followers = added.collect();
+            last.added_after = added.collect();
         }
         children
     }
 
-    fn entries(&mut self, mapping: Node<'a>, draft: Draft<'a>, style: Style<'a>) -> Vec<Child<'a>> {
+    fn plan_entries(
+        &mut self,
+        mapping: Node<'a>,
+        edited: EditedValue<'a>,
+        style: Style<'a>,
+    ) -> Vec<Child<'a>> {
         // For each key, the written value that supplies it: its own, or a merge key's.
-        let mut suppliers = HashMap::new();
+        let mut source_by_key = HashMap::new();
         for (key, value) in mapping.written_pairs() {
             if key.is_merge_key() {
-                suppliers.extend(merged(value).into_keys().map(|name| (name, value.index)));
+                source_by_key.extend(merged(value).into_keys().map(|name| (name, value.index)));
             } else {
-                suppliers.insert(key.as_key(), value.index);
+                source_by_key.insert(key.as_key(), value.index);
             }
         }
 
         let mut children = Vec::new();
         for (key, value) in mapping.written_pairs() {
-            let wins = |name: &str| suppliers[name] == value.index;
+            let wins = |name: &str| source_by_key[name] == value.index;
             let mut child = Child {
                 key: Some(key),
                 value,
                 new_key: None,
-                fate: Fate::Stays,
-                followers: Vec::new(),
+                edit: ChildEdit::Keep,
+                added_after: Vec::new(),
             };
             if key.is_merge_key() {
-                child.fate = self.merge(value, draft, wins);
+                child.edit = self.plan_merge(value, edited, wins);
             } else {
-                self.entry(&mut child, [mapping, key], draft, style, wins);
+                self.plan_entry(&mut child, [mapping, key], edited, style, wins);
             }
-            if child.new_key.is_some() || matches!(child.fate, Fate::Removed | Fate::Expands(_)) {
-                self.erase_key(&child);
+            if child.new_key.is_some()
+                || matches!(child.edit, ChildEdit::Remove | ChildEdit::ExpandMerge(_))
+            {
+                self.mark_key_erased(&child);
             }
             children.push(child);
         }
-        distribute(
-            draft.new_entries(|name| suppliers.contains_key(name)),
+        insert_sorted(
+            edited.new_entries(|name| source_by_key.contains_key(name)),
             &mut children,
         );
         children
     }
 
-    fn entry(
+    fn plan_entry(
         &mut self,
         child: &mut Child<'a>,
         [mapping, key]: [Node<'a>; 2],
-        draft: Draft<'a>,
+        edited: EditedValue<'a>,
         style: Style<'a>,
         wins: impl Fn(&str) -> bool,
     ) {
         let (name, value) = (key.as_key(), child.value);
-        let edits = draft.key_edits(&name);
+        let edits = edited.key_edits(&name);
         // An entry that a later one hides would show again if only the later one went.
         if !wins(&name) && edits.is_some_and(Branch::gives_up_name) {
-            self.erase(value);
-            child.fate = Fate::Removed;
+            self.mark_erased(value);
+            child.edit = ChildEdit::Remove;
             return;
         }
         let edits = edits.filter(|_| wins(&name));
         let new_name = edits.and_then(|it| it.new_name.as_deref()).map(Cow::from);
-        child.new_key = new_name.or_else(|| self.has_stray_alias(key).then(|| name.clone()));
-        if edits.is_some() || self.has_stray_alias(value) {
+        child.new_key = new_name.or_else(|| self.has_alias_to_expand(key).then(|| name.clone()));
+        if edits.is_some() || self.has_alias_to_expand(value) {
             let step = Step::Key(name.into_owned().into());
-            child.fate = self.descend(step, [mapping, value], draft.of(value, edits), style);
+            child.edit = self.descend(step, [mapping, value], edited.of(value, edits), style);
         }
     }
 
     /// A merge key is written out if an edit reaches one of the entries that it supplies.
-    fn merge(
+    fn plan_merge(
         &mut self,
         value: Node<'a>,
-        draft: Draft<'a>,
+        edited: EditedValue<'a>,
         wins: impl Fn(&str) -> bool,
-    ) -> Fate<'a> {
+    ) -> ChildEdit<'a> {
         let entries = merged(value);
         let is_edited = |name: &Cow<str>| {
-            let edits = draft.key_edits(name);
+            let edits = edited.key_edits(name);
             edits.is_some_and(|it| wins(name) || it.gives_up_name())
         };
-        if !entries.keys().any(is_edited) && !self.has_stray_alias(value) {
-            return Fate::Stays;
+        if !entries.keys().any(is_edited) && !self.has_alias_to_expand(value) {
+            return ChildEdit::Keep;
         }
-        self.erase(value);
-        let entries: Vec<Addition> = entries
+        self.mark_erased(value);
+        let entries: Vec<NewChild> = entries
             .into_iter()
             .filter(|(name, _)| wins(name))
-            .filter_map(|(name, value)| draft.entry(name, value))
+            .filter_map(|(name, value)| edited.entry(name, value))
             .map(|(name, entry)| (Some(name), entry))
             .collect();
         if entries.is_empty() {
-            Fate::Removed
+            ChildEdit::Remove
         } else {
-            Fate::Expands(entries)
+            ChildEdit::ExpandMerge(entries)
         }
     }
 }
@@ -213,7 +235,7 @@ fn merged(value: Node<'_>) -> IndexMap<Cow<'_, str>, Node<'_>> {
 
 /// Puts each of the sorted `entries` after the last key that sorts before it, or else at the end.
 /// Generators sort keys, and sorted ones stay sorted.
-fn distribute<'a>(entries: Vec<(Cow<'a, str>, Draft<'a>)>, children: &mut [Child<'a>]) {
+fn insert_sorted<'a>(entries: Vec<(Cow<'a, str>, EditedValue<'a>)>, children: &mut [Child<'a>]) {
     let Some(last) = children.iter().rposition(|child| !child.is_removed()) else {
         return;
     };
@@ -229,6 +251,6 @@ fn distribute<'a>(entries: Vec<(Cow<'a, str>, Draft<'a>)>, children: &mut [Child
         places.push(kept.peek().copied().unwrap_or(last));
     }
     for ((name, entry), at) in entries.into_iter().zip(places.into_iter().rev()) {
-        children[at].followers.push((Some(name), entry));
+        children[at].added_after.push((Some(name), entry));
     }
 }
