@@ -1,6 +1,6 @@
 //! What every suite shares: running programs, and reading YAML with a parser that is not ours.
 
-// Each suite is its own crate and uses a part of this module.
+// Each test binary, and the benchmark, uses only a part of this module.
 #![allow(dead_code)]
 
 use std::io::Write;
@@ -62,6 +62,56 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
 /// Runs `krm-mend` with `input` on standard input.
 pub fn krm_mend(args: &[&str], input: impl AsRef<[u8]>) -> Run {
     run(Command::new(BINARY).args(args), input)
+}
+
+/// The findings of a JSON report. A test that reads these does not depend on a message's wording.
+#[derive(Debug, Deserialize)]
+pub struct Findings {
+    #[serde(rename = "findings")]
+    all: Vec<Value>,
+}
+
+impl Findings {
+    /// Each finding as the values of `keys`, joined by spaces. A null value is left out.
+    pub fn list(&self, keys: &[&str]) -> Vec<String> {
+        let line = |finding: &Value| {
+            let values = keys.iter().map(|key| finding.get(key).expect(key));
+            let words = values.filter(|it| !it.is_null()).map(|it| match it {
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            });
+            words.collect::<Vec<_>>().join(" ")
+        };
+        self.all.iter().map(line).collect()
+    }
+
+    /// Asserts that one message of a finding with this code has all of `names`, such as files,
+    /// fields and flags.
+    #[track_caller]
+    pub fn assert_names(&self, code: &str, names: &[&str]) {
+        let with_code = self.all.iter().filter(|it| it["code"] == code);
+        let mut messages = with_code.map(|it| it["message"].as_str().unwrap());
+        assert!(
+            messages.any(|message| names.iter().all(|name| message.contains(name))),
+            "no {code} finding names {names:?}: {self:#?}"
+        );
+    }
+}
+
+/// Runs a `krm-mend` command with `--report-file`, and reads the report.
+#[track_caller]
+pub fn run_with_findings(command: &mut Command, input: impl AsRef<[u8]>) -> (Run, Findings) {
+    let folder = tempfile::tempdir().unwrap();
+    let report = folder.path().join("report.json");
+    let run = run(command.arg("--report-file").arg(&report), input);
+    assert!(report.exists(), "no report was written:\n{}", run.stderr);
+    (run, serde_json::from_str(&read(report)).unwrap())
+}
+
+/// Runs `krm-mend` with `input` on standard input, and reads its report.
+#[track_caller]
+pub fn krm_mend_with_findings(args: &[&str], input: impl AsRef<[u8]>) -> (Run, Findings) {
+    run_with_findings(Command::new(BINARY).args(args), input)
 }
 
 /// The documents of a YAML stream that are not empty, with merge keys applied.

@@ -12,6 +12,7 @@ mod folders;
 mod openshift;
 mod patches;
 mod released;
+mod released_codes;
 mod report_file;
 mod settings;
 #[cfg(unix)]
@@ -22,7 +23,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::support::{self, BINARY, Run};
+use crate::support::{self, BINARY, Findings, Run};
 
 /// A role that needs [`GRANT`] appended.
 const ROLE: &str = "\
@@ -75,6 +76,11 @@ impl Folder {
 
     fn run(&self, args: &[&str]) -> Run {
         support::run(&mut self.command(BINARY, args), "")
+    }
+
+    #[track_caller]
+    fn run_with_findings(&self, args: &[&str]) -> (Run, Findings) {
+        support::run_with_findings(&mut self.command(BINARY, args), "")
     }
 }
 

@@ -1,15 +1,16 @@
 //! The interface of the first release. Scripts depend on it, so nothing here may change.
 //!
-//! The names are written out, and not taken from the program's own tables.
+//! The names are written out, and not taken from the program's own tables. The finding codes
+//! are in `released_codes.rs`.
 
 use krm_mend::{Error, Finding, Mended, Settings, Severity, mend};
 use serde_json::{Value, json};
 
 use super::{Folder, ROLE, assert_has, repaired};
-use crate::support::{documents, krm_mend};
+use crate::support::{BINARY, documents, krm_mend, krm_mend_with_findings, read, repo, run};
 
 /// Each setting with its flag, and values that it took.
-const SETTINGS: [(&str, &str, &[&str]); 10] = [
+const SETTINGS: [(&str, &str, &[&str]); 13] = [
     (
         "kubernetesVersion",
         "--kubernetes-version",
@@ -27,6 +28,11 @@ const SETTINGS: [(&str, &str, &[&str]); 10] = [
         &["deployments.apps", "services,widgets.example.com"],
     ),
     (
+        "inferOwners",
+        "--infer-owners",
+        &["likely", "strong", "possible", "none"],
+    ),
+    (
         "caBundlePolicy",
         "--ca-bundle-policy",
         &["auto", "placeholder", "omit"],
@@ -38,6 +44,16 @@ const SETTINGS: [(&str, &str, &[&str]); 10] = [
     ),
     ("unknownFields", "--unknown-fields", &["keep", "prune"]),
     (
+        "webhookSideEffects",
+        "--webhook-side-effects",
+        &["None", "NoneOnDryRun"],
+    ),
+    (
+        "fixedIds",
+        "--fixed-ids",
+        &["report", "remove-stateless", "remove"],
+    ),
+    (
         "reportOnly",
         "--report-only",
         &["ca-bundle", "*:Role/ns/legacy-*"],
@@ -45,20 +61,25 @@ const SETTINGS: [(&str, &str, &[&str]); 10] = [
     (
         "skip",
         "--skip",
-        &["crd-size,removed-api", "ca-bundle:Role/legacy"],
+        &["crd-size,removed-api", "ca-bundle:Role/legacy", "input"],
     ),
     ("mode", "--mode", &["fix"]),
 ];
 
-const RULES: [&str; 7] = [
+const RULES: [&str; 9] = [
     "finalizers-rbac",
     "preserve-unknown-fields",
     "ca-bundle",
     "delete-webhook",
     "webhook-wiring",
+    "api-migration",
     "removed-api",
     "crd-size",
+    "openshift-scc",
 ];
+
+const OWNER_ERROR: &str = "cannot set blockOwnerDeletion if an ownerReference refers to a resource \
+                           you can't set finalizers on";
 
 fn configs(settings: &Value) -> [Value; 2] {
     [
@@ -90,14 +111,27 @@ subjects: [{kind: ServiceAccount, name: operator, namespace: ops}]
 }
 
 #[test]
-fn each_setting_means_the_same_as_a_flag_and_in_either_config() {
+fn each_setting_means_the_same_as_a_flag_in_either_config_and_as_an_argo_cd_parameter() {
     let authority = rcgen::generate_simple_self_signed([]).unwrap();
     let pem = authority.cert.pem();
     let certificate = ("caCertificate", "--ca-certificate", &[pem.as_str()][..]);
     for (name, flag, values) in SETTINGS.into_iter().chain([certificate]) {
         for value in values {
             let by_flag = krm_mend(&[flag, value], install()).exits(0);
-            assert_has(by_flag.text(), "widgets/finalizers");
+            let is_granted = by_flag.text().contains("widgets/finalizers");
+            assert_eq!(
+                is_granted,
+                (name, *value) != ("inferOwners", "none"),
+                "{flag} {value}"
+            );
+            if name != "mode" {
+                let folder = Folder::with(&[("a.yaml", &install())]);
+                let parameters = json!([{ "name": name, "string": value }]);
+                let mut argocd = folder.command(BINARY, &["argocd"]);
+                argocd.env("ARGOCD_APP_PARAMETERS", parameters.to_string());
+                let rendered = run(&mut argocd, "").exits(0);
+                assert_eq!(documents(rendered.text()), documents(by_flag.text()));
+            }
             for config in configs(&json!({ name: value })) {
                 let folder = Folder::with(&[("c", &config.to_string()), ("a.yaml", &install())]);
                 folder.run(&["fix", "--config", "c", "a.yaml"]).exits(0);
@@ -145,6 +179,10 @@ fn lists_modes_and_the_annotation_have_their_effect() {
         );
     }
 
+    for mode in ["check", "kustomize-validator"] {
+        krm_mend(&["--mode", mode], resource_list(&Value::Null, ROLE)).exits(1);
+    }
+
     let annotated = ROLE.replace(
         "  name:",
         "  annotations: {krm-mend.dev/skip: finalizers-rbac}\n  name:",
@@ -158,10 +196,19 @@ fn commands_and_their_flags_give_the_same_exit_codes() {
         ("a.yaml", ROLE),
         ("ok.yaml", &repaired()),
         ("bad", "kind: ["),
+        ("log", OWNER_ERROR),
+        (
+            "config",
+            &configs(&json!({ "skip": "finalizers-rbac" }))[0].to_string(),
+        ),
     ]);
     for (args, code) in [
         ("--version", 0),
+        ("-V", 0),
         ("--help", 0),
+        ("-h", 0),
+        ("help", 0),
+        ("check", 0),
         ("check ok.yaml", 0),
         ("check -", 0),
         ("check a.yaml", 1),
@@ -172,17 +219,36 @@ fn commands_and_their_flags_give_the_same_exit_codes() {
         ("--report-only finalizers-rbac check a.yaml", 0),
         ("check a.yaml --report-only finalizers-rbac --strict", 1),
         ("check ok.yaml --kubernetes-version 1.7", 1),
+        ("check . --exclude a.yaml --exclude old", 0),
+        ("check a.yaml --config config", 0),
+        ("check a.yaml --report-file report", 1),
         ("check bad", 2),
+        ("diagnose", 1),
+        ("diagnose --log log", 0),
+        ("diagnose --log log --format text a.yaml", 0),
+        ("diagnose --log log --format json . --exclude ok.yaml", 0),
+        (
+            "diagnose --log log -q --config config --platform openshift a.yaml",
+            0,
+        ),
+        ("diagnose --log absent", 2),
+        ("diagnose --log log bad", 2),
         ("check absent", 2),
         ("check ok.yaml --platform other", 2),
         ("check ok.yaml --other", 2),
         ("fix", 2),
         ("fix --diff a.yaml", 0),
+        ("fix a.yaml bad --exclude bad --quiet --config config", 0),
         ("fix a.yaml --report-file report", 0),
         ("fix a.yaml --kubernetes-version 1.7", 1),
         ("explain", 0),
+        ("explain cannot set blockOwnerDeletion", 0),
         ("explain other", 2),
         ("argocd --enable-exec --help", 0),
+        ("argocd", 0),
+        ("argocd --enable-exec --enable-helm --fetch-dependencies", 0),
+        ("argocd --quiet --config config --report-file report", 0),
+        ("argocd --kubernetes-version 1.7", 1),
     ] {
         let run = folder.run(&args.split(' ').collect::<Vec<_>>());
         assert_eq!(run.code, Some(code), "{args}: {}", run.stderr);
@@ -239,7 +305,8 @@ fn the_json_report_keeps_its_fields() {
         });
         assert_includes(&report, &json!({ "version": 1, "summary": summary }));
         let finding = json!({
-            "rule": "finalizers-rbac", "severity": severity, "status": status,
+            "rule": "finalizers-rbac", "code": "missing-grant", "confidence": "strong",
+            "severity": severity, "status": status,
             "object": {
                 "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole",
                 "namespace": null, "name": "manager",
@@ -252,17 +319,100 @@ fn the_json_report_keeps_its_fields() {
 }
 
 #[test]
+fn the_json_report_keeps_its_nulls_and_its_other_values() {
+    let run = krm_mend(&["check", "--format=json", "--owners=pods=nobody"], "").exits(1);
+    let report = documents(run.text()).remove(0);
+    assert_eq!(report["summary"]["errors"], 1);
+    let finding = json!({
+        "severity": "error", "status": "reported", "confidence": null, "object": null,
+        "field": null, "file": null, "line": null, "column": null,
+    });
+    assert_includes(&report["findings"][0], &finding);
+
+    let roles = read(repo(
+        "tests/fixtures/finalizers-rbac/infer-possible/input.yaml",
+    ));
+    let (_, findings) = krm_mend_with_findings(&["--infer-owners=possible"], roles);
+    let confidences = findings.list(&["confidence"]);
+    for released in ["strong", "likely", "possible"] {
+        assert!(confidences.contains(&released.into()), "{confidences:?}");
+    }
+}
+
+#[test]
+fn the_json_of_diagnose_keeps_its_fields_and_verdicts() {
+    let reconciling = |group: &str, kind: &str| {
+        json!({ "controllerGroup": group, "controllerKind": kind, "error": OWNER_ERROR })
+            .to_string()
+    };
+    let no_delete =
+        "pods \"a\" is forbidden: cannot set an ownerRef on a resource you can't delete";
+    let folder = Folder::with(&[("a.yaml", &install())]);
+    for (log, paths, verdict, owners) in [
+        (
+            &*reconciling("example.com", "Widget"),
+            &["a.yaml"][..],
+            "repaired",
+            json!(["widgets.example.com"]),
+        ),
+        (
+            &reconciling("apps", "Deployment"),
+            &[],
+            "needs-setting",
+            json!(["deployments.apps"]),
+        ),
+        (OWNER_ERROR, &[], "undecided", json!([])),
+        (no_delete, &[], "out-of-reach", json!([])),
+    ] {
+        let args = [&["diagnose", "--format=json"], paths].concat();
+        let reply = run(&mut folder.command(BINARY, &args), log).exits(0);
+        let report: Value = serde_json::from_str(reply.text()).unwrap();
+        assert_eq!(report["version"], 1);
+        let diagnosis = json!({ "rule": "finalizers-rbac", "verdict": verdict, "owners": owners });
+        assert_includes(&report["diagnoses"][0], &diagnosis);
+        assert!(report["diagnoses"][0]["message"].is_string());
+    }
+
+    let nothing = krm_mend(&["diagnose", "--format=json"], "").exits(1);
+    assert_includes(
+        &documents(nothing.text())[0],
+        &json!({ "version": 1, "diagnoses": [] }),
+    );
+}
+
+#[test]
 fn a_result_keeps_its_fields() {
-    let reply = krm_mend(&[], resource_list(&Value::Null, ROLE)).exits(0);
+    let metadata = "  namespace: ops
+  annotations: {config.kubernetes.io/path: rbac/role.yaml, config.kubernetes.io/index: '2'}
+  name:";
+    let role = ROLE
+        .replace("ClusterRole", "Role")
+        .replace("  name:", metadata);
+    let reply = krm_mend(&[], resource_list(&Value::Null, &role)).exits(0);
     let result = json!({
         "severity": "info",
         "resourceRef": {
-            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "name": "manager",
+            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role",
+            "namespace": "ops", "name": "manager",
         },
         "field": { "path": "rules" },
+        "file": { "path": "rbac/role.yaml", "index": 2 },
         "tags": { "rule": "finalizers-rbac" },
     });
-    assert_includes(&documents(reply.text())[0]["results"][0], &result);
+    let results = &documents(reply.text())[0]["results"];
+    assert_includes(&results[0], &result);
+    assert!(results[0]["message"].is_string());
+
+    for (flag, code, severity) in [
+        ("--report-only=*", 0, "warning"),
+        ("--kubernetes-version=1.7", 1, "error"),
+        ("--config=absent", 2, "error"),
+    ] {
+        let reply = krm_mend(&[flag], resource_list(&Value::Null, ROLE)).exits(code);
+        let results = &documents(reply.text())[0]["results"];
+        assert_eq!(results[0]["severity"], severity, "{flag}");
+        assert!(results[0]["message"].is_string());
+    }
 }
 
 /// The example on the library's front page.
