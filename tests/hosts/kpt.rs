@@ -177,7 +177,7 @@ fn eval_is_known_for_kpt_without_a_kptfile() {
 
     let run = sandbox.sh(eval).exits(0);
     assert_eq!(
-        run.stderr.matches("blockOwnerDeletion").count(),
+        run.stderr.matches("finalizers-rbac: ").count(),
         1,
         "{}",
         run.stderr

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{App, CRD_SINCE_1_16, assert_refused, config_map, names, operator};
-use crate::support::{read, run, write};
+use crate::support::{read, run, run_with_findings, write};
 
 fn nested() -> App {
     App::with(&[
@@ -26,16 +26,21 @@ fn subfolders_are_rendered_with_recurse_and_counted_without() {
     assert_eq!(whole.stderr, "");
     assert_eq!(names(whole), ["crd", "role", "top"]);
 
-    let top = app.generate(&[]);
-    assert_says(
-        &top.stderr,
-        "warning[input] Left out 2 manifest files in subfolders",
+    let (top, findings) = run_with_findings(&mut app.command(&[]), "");
+    assert_eq!(
+        findings.list(&["severity", "code"]),
+        ["warning subfolder-not-rendered"]
     );
-    assert_says(&top.stderr, "crds/a.yaml, rbac/deep/b.yml.");
+    let left_out = ["2 ", "crds/a.yaml", "rbac/deep/b.yml"];
+    findings.assert_names("subfolder-not-rendered", &left_out);
+    assert_says(&top.stderr, "rbac/deep/b.yml");
+    assert!(!top.stderr.contains("values.yaml"), "{}", top.stderr);
     assert_eq!(names(top), ["top"]);
 
-    let excluded = app.generate_block("directory", "exclude: '*/*'");
-    assert_says(&excluded.stderr, "info[input] Left out 2 manifest files");
+    let (excluded, findings) = app.generate_directory("exclude: '*/*'");
+    assert_eq!(findings.list(&["severity", "code"]), ["info file-excluded"]);
+    findings.assert_names("file-excluded", &left_out);
+    assert_says(&excluded.stderr, "rbac/deep/b.yml");
     let skipped = app.generate_with(&json!([{"name": "skip", "string": "input"}]));
     assert_eq!(skipped.exits(0).stderr, "");
 
@@ -79,23 +84,31 @@ fn a_file_that_argo_cd_refuses_is_refused() {
 #[test]
 fn any_other_file_that_looks_like_a_manifest_is_named() {
     let marked = "// +argocd:skip-file-rendering";
-    for (name, content, said) in [
+    let not_rendered = "warning file-not-rendered b.yaml";
+    for (name, content, finding, cause) in [
+        ("b.yaml", "apiVersion: v1\nKind: Pod\n", not_rendered, None),
+        ("b.yaml", "apiVersion: v1\nkind: {{ [\n", not_rendered, None),
         (
             "b.yaml",
-            "apiVersion: v1\nKind: Pod\n",
-            "warning[input] b.yaml: ",
+            "- {apiVersion: v1, kind: Pod}",
+            not_rendered,
+            Some("list"),
         ),
         (
-            "b.yaml",
-            "apiVersion: v1\nkind: {{ [\n",
-            "warning[input] b.yaml: ",
+            "b.YAML",
+            &config_map("b"),
+            "warning file-not-rendered b.YAML",
+            Some("lower-case"),
         ),
-        ("b.yaml", "- {apiVersion: v1, kind: Pod}", "this is a list"),
-        ("b.YAML", &config_map("b"), "lower-case"),
-        ("b.jsonnet", marked, "info[input] Left out 1 manifest file"),
+        ("b.jsonnet", marked, "info file-excluded", None),
     ] {
-        let run = App::with(&[("a.yaml", &config_map("a")), (name, content)]).generate(&[]);
-        assert_says(&run.stderr, said);
+        let app = App::with(&[("a.yaml", &config_map("a")), (name, content)]);
+        let (run, findings) = run_with_findings(&mut app.command(&[]), "");
+        assert_eq!(findings.list(&["severity", "code", "file"]), [finding]);
+        assert_says(&run.stderr, name);
+        if let Some(cause) = cause {
+            assert_says(&run.stderr, cause);
+        }
         assert_eq!(names(run), ["a"]);
     }
 }
@@ -109,9 +122,15 @@ fn a_link_to_nothing_or_to_a_folder_is_named() {
     ]);
     std::os::unix::fs::symlink("gone.yaml", app.path("lost.yaml")).unwrap();
     std::os::unix::fs::symlink("../b", app.path("more")).unwrap();
-    let run = app.generate_block("directory", "recurse: true");
-    assert_says(&run.stderr, "warning[input] lost.yaml: ");
-    assert_says(&run.stderr, "warning[input] more: ");
+    let (run, findings) = app.generate_directory("recurse: true");
+    assert_eq!(
+        findings.list(&["severity", "code", "file"]),
+        [
+            "warning file-not-rendered lost.yaml",
+            "warning file-not-rendered more"
+        ]
+    );
+    assert_says(&run.stderr, "lost.yaml");
     assert_eq!(names(run), ["a"]);
 }
 
@@ -154,7 +173,9 @@ fn a_hook_that_argo_cd_never_applies_fails_nothing() {
         ("helm.sh/hook: test, argocd.argoproj.io/hook: PreSync", 1),
     ] {
         let too_new = CRD_SINCE_1_16.replace("name: a", &format!("annotations: {{{hook}}}"));
-        let run = App::with(&[("a.yaml", &too_new)]).generate(&[("KUBE_VERSION", "1.15")]);
-        assert_says(&run.exits(code).stderr, "[removed-api]");
+        let app = App::with(&[("a.yaml", &too_new)]);
+        let (run, findings) = run_with_findings(&mut app.command(&[("KUBE_VERSION", "1.15")]), "");
+        assert_says(&run.exits(code).stderr, "removed-api");
+        assert_eq!(findings.list(&["code"]), ["api-not-yet-served"]);
     }
 }

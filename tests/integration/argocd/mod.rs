@@ -13,7 +13,9 @@ use krm_mend::internal::SETTINGS;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{BINARY, Run, documents, krm_mend, read, repo, run, write};
+use crate::support::{
+    BINARY, Findings, Run, documents, krm_mend, read, repo, run, run_with_findings, write,
+};
 
 const CONFIG_MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME}}";
 
@@ -62,6 +64,15 @@ impl App {
 
     fn generate(&self, variables: &[(&str, &str)]) -> Run {
         run(&mut self.command(variables), "")
+    }
+
+    /// Generates with this `directory` parameter, and reads the report.
+    fn generate_directory(&self, yaml: &str) -> (Run, Findings) {
+        let parameters = json!([{"name": "directory", "string": yaml}]).to_string();
+        run_with_findings(
+            &mut self.command(&[("ARGOCD_APP_PARAMETERS", &parameters)]),
+            "",
+        )
     }
 
     fn generate_block(&self, name: &str, yaml: &str) -> Run {

@@ -56,10 +56,10 @@ fn what_does_not_depend_on_the_version_is_no_obstacle() {
 
 #[test]
 fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
-    let by_version = "prod/kustomization.yaml chooses it by its API version";
+    let by_version = &["prod/kustomization.yaml", "version"][..];
     let recreate = format!("{HEAD}spec: {{strategy: {{type: Recreate}}}}");
     let inline = format!("patches: [{{patch: {HEAD:?}}}]");
-    for (rest, patch, reason) in [
+    for (rest, patch, names) in [
         (
             "patches: [{path: patch.yaml, target: {group: extensions}}]",
             "[]",
@@ -84,17 +84,17 @@ fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
         (
             "patches: [{path: patch.yaml}]",
             &recreate,
-            "prod/patch.yaml also bears on `spec.strategy`",
+            &["prod/patch.yaml", "`spec.strategy`"],
         ),
         (
             "patches: [{path: patch.yaml, target: {name: web}}]",
             "[{op: replace, path: /spec/template/metadata/labels/app, value: prod}]",
-            "also bears on `spec.template.metadata.labels`",
+            &["prod/kustomization.yaml", "`spec.template.metadata.labels`"],
         ),
         (
             "labels: [{pairs: {app: prod}, includeTemplates: true}]",
             "",
-            "changes the label `app` of its pods",
+            &["prod/kustomization.yaml", "label", "`app`"],
         ),
         (
             "labels: [{pairs: {a: b}, fields: [{group: extensions, path: spec/a, create: true}]}]",
@@ -110,11 +110,18 @@ fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
         (
             "patches: [{path: ../../elsewhere.yaml}]",
             "",
-            "a patch that was not read",
+            &["prod/kustomization.yaml", "patch", "read"],
         ),
     ] {
         let folder = tree(rest, patch);
-        assert_has(&folder.run(&["fix", ".", TARGET]).exits(1).stderr, reason);
+        let (run, findings) = folder.run_with_findings(&["fix", ".", TARGET]);
+        run.exits(1);
+        let found = findings.list(&["severity", "code", "status", "file"]);
+        assert!(
+            found.contains(&"error api-removed reported base/web.yaml".into()),
+            "{found:?}"
+        );
+        findings.assert_names("api-removed", names);
         assert_eq!(
             folder.read("base/web.yaml"),
             [HEAD, SPEC].concat(),
@@ -128,23 +135,29 @@ fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
 fn a_build_that_may_change_with_the_version_gets_a_warning() {
     let containers = format!("{HEAD}spec: {{template: {{spec: {{containers: [{{name: a}}]}}}}}}");
     for (rest, patch, caveat) in [
-        (
-            "commonLabels: {app: prod}",
-            "",
-            Some("the selector may differ"),
-        ),
+        ("commonLabels: {app: prod}", "", Some("selector")),
         (
             "patches: [{path: patch.yaml}]",
             &containers,
-            Some("compare the builds"),
+            Some("prod/patch.yaml"),
         ),
         ("labels: [{pairs: {app: prod}}]", "", None),
     ] {
         let folder = tree(rest, patch);
-        let run = folder.run(&["fix", ".", TARGET]).exits(0);
+        let (run, findings) = folder.run_with_findings(&["fix", ".", TARGET]);
+        run.exits(0);
         assert_has(&folder.read("base/web.yaml"), "apiVersion: apps/v1\n");
-        assert_eq!(run.stderr.contains("warning["), caveat.is_some(), "{rest}");
-        assert_has(&run.stderr, caveat.unwrap_or("info["));
+        let severity = caveat.map_or("info", |_| "warning");
+        let found = findings.list(&["file", "severity", "code", "status"]);
+        assert_eq!(
+            found[0],
+            format!("base/web.yaml {severity} version-removed repaired")
+        );
+        assert!(
+            found[1..].iter().all(|it| it.contains(" info ")),
+            "{found:?}"
+        );
+        findings.assert_names("version-removed", caveat.as_slice());
     }
 }
 
@@ -221,8 +234,9 @@ fn a_field_spec_holds_back_only_an_object_that_has_its_field() {
         ("a.yaml", &crd("a", "")),
         ("b.yaml", &converted),
     ]);
-    let run = folder.run(&["fix", ".", TARGET]).exits(1);
-    assert_has(&run.stderr, "also bears on `spec.conversion`");
+    let (run, findings) = folder.run_with_findings(&["fix", ".", TARGET]);
+    run.exits(1);
+    findings.assert_names("api-removed", &["`spec.conversion`"]);
     assert_has(&folder.read("a.yaml"), "apiextensions.k8s.io/v1,");
     assert_eq!(folder.read("b.yaml"), converted);
 }
@@ -239,42 +253,45 @@ fn fixed_ids_stay_where_a_kustomization_bears_on_them() {
         "patches: [{path: patch.yaml, target: {name: web}}]",
     );
     for (rest, patch, reason) in [
-        (merged, &*sidecar("{runAsUser: 0}"), Some("also bears on")),
+        (merged, &*sidecar("{runAsUser: 0}"), Some("prod/patch.yaml")),
         (merged, &sidecar("{readOnlyRootFilesystem: true}"), None),
         (
             targeted,
             "[{op: remove, path: /spec/template/spec/securityContext/runAsUser}]",
-            Some("also bears on"),
+            Some("prod/kustomization.yaml"),
         ),
         (
             targeted,
             "[{op: add, path: /spec/template/spec/containers/0/args, value: []}]",
             None,
         ),
-        ("namespace: kube-system", "", Some("puts it in kube-system")),
+        ("namespace: kube-system", "", Some("kube-system")),
         ("namespace: shop", "", None),
         (
             "commonAnnotations: {openshift.io/required-scc: anyuid}",
             "",
-            Some("also bears on"),
+            Some("prod/kustomization.yaml"),
         ),
         ("commonAnnotations: {team: shop}", "", None),
     ] {
         let (folder, stay) = (tree(rest, patch), reason.is_some());
         let flags = ["--platform=openshift", "--fixed-ids=remove"];
-        let run = folder.run(&[&["fix", "."], &flags[..]].concat()).exits(0);
+        let (run, findings) = folder.run_with_findings(&[&["fix", "."], &flags[..]].concat());
+        run.exits(0);
         assert_eq!(
             folder.read("base/web.yaml").contains("runAsUser"),
             stay,
             "{rest} {patch}"
         );
+        let status = if stay { "reported" } else { "repaired" };
         assert_eq!(
-            run.stderr.contains("`kustomize build` prints"),
-            stay,
-            "{}",
-            run.stderr
+            findings.list(&["code", "status"]),
+            [format!("fixed-ids {status}")],
+            "{rest} {patch}"
         );
-        assert_has(&run.stderr, reason.unwrap_or("Repaired"));
+        if let Some(reason) = reason {
+            findings.assert_names("fixed-ids", &[reason, "kustomize build"]);
+        }
     }
 }
 

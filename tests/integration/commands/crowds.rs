@@ -1,7 +1,7 @@
 //! Many accounts or namespaces that are bound alike, of which only a few are judged.
 
 use super::{GRANT, ROLE, assert_has, repaired};
-use crate::support::{Run, documents, krm_mend};
+use crate::support::{Run, documents, krm_mend, krm_mend_with_findings};
 
 fn binding(namespace: &str, role: &str, subject: &str) -> String {
     format!(
@@ -41,12 +41,13 @@ fn is_granted(run: &Run) -> bool {
 
 #[test]
 fn a_finding_counts_the_accounts_that_it_does_not_name() {
-    let run = krm_mend(&[], tenants(0, own_account)).exits(0);
-    assert!(is_granted(&run));
-    assert_has(
-        &run.stderr,
-        "ServiceAccount n11/a11 and 28 more that are bound alike would get",
+    let (run, findings) = krm_mend_with_findings(&[], tenants(0, own_account));
+    assert!(is_granted(&run.exits(0)));
+    assert_eq!(
+        findings.list(&["code", "confidence"]),
+        ["missing-grant strong"]
     );
+    findings.assert_names("missing-grant", &["n11/a11", "28 more"]);
 }
 
 #[test]
@@ -71,8 +72,9 @@ fn a_group_s_grant_in_some_namespaces_does_not_speak_for_the_others() {
 
 #[test]
 fn owners_finds_an_account_among_many() {
-    let run = krm_mend(&["--owners=deployments.apps=a39"], tenants(0, own_account)).exits(0);
-    let rules = documents(run.text()).remove(0)["rules"].to_string();
+    let (run, findings) =
+        krm_mend_with_findings(&["--owners=deployments.apps=a39"], tenants(0, own_account));
+    let rules = documents(run.exits(0).text()).remove(0)["rules"].to_string();
     assert_has(&rules, "deployments/finalizers");
-    assert_has(&run.stderr, "ServiceAccount n39/a39 would get");
+    findings.assert_names("missing-grant", &["n39/a39", "deployments/finalizers"]);
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Folder, ROLE, assert_has};
-use crate::support::{self, Run, documents};
+use crate::support::{self, Findings, Run, documents};
 
 const PASSWORD: &str = "swordfish";
 
@@ -20,21 +20,28 @@ fn list(after_role: &str) -> String {
     format!("apiVersion: v1\nkind: List\nitems:\n{ITEM}{after_role}\n")
 }
 
-fn diff(file: impl AsRef<[u8]>) -> Run {
+fn diff(file: impl AsRef<[u8]>) -> (Run, Findings) {
     let folder = Folder::with(&[("plain.yaml", ROLE)]);
     support::write(folder.path("mixed.yaml"), file);
-    let run = folder.run(&["fix", "--diff", "--quiet", "--skip=input", "."]);
+    let (run, findings) =
+        folder.run_with_findings(&["fix", "--diff", "--quiet", "--skip=input", "."]);
     let said = String::from_utf8_lossy(&run.stdout).replace('\0', "") + &run.stderr;
     assert!(!said.contains(PASSWORD), "{said}");
     assert_has(&said, "+++ b/plain.yaml");
-    run
+    (run, findings)
 }
 
 #[track_caller]
 fn assert_left_out(file: impl AsRef<[u8]>) {
-    let run = diff(file).exits(1);
+    let (run, findings) = diff(file);
+    let run = run.exits(1);
     assert!(!run.text().contains("mixed.yaml"));
-    assert_has(&run.stderr, "mixed.yaml: This file is left out of the diff");
+    assert_has(&run.stderr, "mixed.yaml");
+    let found = findings.list(&["severity", "code", "file"]);
+    assert!(
+        found.contains(&"error diff-left-out mixed.yaml".into()),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -42,7 +49,8 @@ fn a_hunk_stops_short_of_the_data() {
     let document = format!("{ROLE}---\nstringData: {{a: {PASSWORD}}}\nkind: Secret\n");
     let item = list(&format!("- kind: Secret\n  stringData: {{a: {PASSWORD}}}"));
     for file in [document, item] {
-        assert_has(diff(file).exits(0).text(), "+++ b/mixed.yaml");
+        let (run, _) = diff(file);
+        assert_has(run.exits(0).text(), "+++ b/mixed.yaml");
     }
 }
 

@@ -8,7 +8,7 @@ use krm_mend::internal::{RULES, SETTINGS, json_schema};
 use similar::{ChangeTag, TextDiff};
 
 use super::assert_has;
-use crate::support::{krm_mend, read, repo};
+use crate::support::{krm_mend, krm_mend_with_findings, read, repo};
 
 /// The content of a page's first fenced block in `language`.
 fn block<'a>(page: &'a str, language: &str) -> Option<&'a str> {
@@ -43,10 +43,14 @@ fn each_rules_example_is_true() {
         let diff = block(rule.page, "diff").unwrap();
         let (before, after) = (side(diff, '+'), side(diff, '-'));
 
-        let run = krm_mend(&args, &before);
+        let (run, findings) = krm_mend_with_findings(&args, &before);
         assert_eq!(run.stderr, report, "{}", rule.name);
-        assert_has(report, &format!("[{}]", rule.name));
-        if report.contains("Repaired:") {
+        assert_has(report, rule.name);
+        assert!(
+            findings.list(&["rule"]).contains(&rule.name.into()),
+            "{findings:?}"
+        );
+        if findings.list(&["status"]).contains(&"repaired".into()) {
             assert_eq!(run.exits(0).text(), after, "{}", rule.name);
         }
         assert_eq!(krm_mend(&args, &after).exits(0).stderr, "", "{}", rule.name);

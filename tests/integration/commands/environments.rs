@@ -173,10 +173,11 @@ fn a_service_counts_only_in_its_own_environment() {
     ];
     let [alone, beside] = [&files[..2], &files].map(|files| {
         let folder = Folder::with(files);
-        let said = folder.run(&["fix", "."]).exits(0).stderr;
-        let warns = said
-            .lines()
-            .any(|it| it.starts_with("prod/") && it.contains("webhook-wiring"));
+        let (run, findings) = folder.run_with_findings(&["fix", "."]);
+        run.exits(0);
+        let warns = findings
+            .list(&["code", "file"])
+            .contains(&"service-not-found prod/crd.yaml".into());
         (folder.read("prod/crd.yaml"), warns, folder)
     });
     assert_eq!((&alone.0, alone.1), (&beside.0, true));
@@ -193,8 +194,12 @@ fn separate_files_stay_together_beside_a_file_that_repeats_them_all() {
         ("other.yaml", &binding.replace("manager", "other")),
         ("role.yaml", ROLE),
     ]);
-    let said = folder.run(&["fix", "."]).exits(0).stderr;
-    assert_has(&said, "2 repairs made in 2 files");
+    let (run, findings) = folder.run_with_findings(&["fix", "."]);
+    run.exits(0);
+    assert_eq!(
+        findings.list(&["status", "file"]),
+        ["repaired install.yaml", "repaired role.yaml"]
+    );
 }
 
 #[test]
@@ -227,7 +232,10 @@ fn a_role_under_a_shared_anchor_passes_its_grant_on() {
         "apiVersion: v1\nkind: List\nitems:\n{}",
         items.map(|it| item(&it)).concat()
     );
-    let run = support::krm_mend(&[], list.clone() + &item(ROLE)).exits(0);
-    assert_eq!(run.text(), list + &item(&repaired()));
-    assert!(!run.stderr.contains("anchor"), "{}", run.stderr);
+    let (run, findings) = support::krm_mend_with_findings(&[], list.clone() + &item(ROLE));
+    assert_eq!(run.exits(0).text(), list + &item(&repaired()));
+    assert_eq!(
+        findings.list(&["code", "status"]),
+        ["missing-grant repaired"]
+    );
 }

@@ -4,7 +4,7 @@ use expect_test::expect;
 use serde_json::{Value, json};
 
 use super::{Folder, ROLE, assert_has, repaired};
-use crate::support::{self, documents, krm_mend, loose_documents};
+use crate::support::{self, documents, krm_mend, krm_mend_with_findings, loose_documents};
 
 fn list(item: &str, settings: &Value) -> Value {
     json!({
@@ -183,13 +183,15 @@ fn argo_cd_is_told_to_apply_a_large_crd_server_side() {
             "metadata": { "name": "widgets.example.com", "annotations": { key: before } },
             "spec": { "group": "x".repeat(262_144) },
         });
-        let run = krm_mend(&["--deployer", "argocd"], crd.to_string()).exits(0);
+        let (run, findings) = krm_mend_with_findings(&["--deployer", "argocd"], crd.to_string());
         assert_eq!(
-            documents(run.text())[0]["metadata"]["annotations"][key],
+            documents(run.exits(0).text())[0]["metadata"]["annotations"][key],
             after
         );
         assert_eq!(
-            run.stderr.starts_with("warning[crd-size]"),
+            findings
+                .list(&["severity", "code"])
+                .contains(&"warning too-large-to-apply".into()),
             warns,
             "{after}"
         );

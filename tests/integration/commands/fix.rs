@@ -203,10 +203,9 @@ fn it_refuses_to_be_kpts_function_and_says_how_another_caller_gets_past() {
 #[test]
 fn a_generated_file_is_said_to_lose_its_repair() {
     let folder = Folder::with(&[("role.yaml", &ROLE.replace("manager", "manager-role"))]);
-    let said = folder.run(&["fix", "."]).exits(0).stderr;
-    assert_has(
-        &said,
-        "`// +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update`",
-    );
-    assert_has(&said, "the file will be generated again");
+    let (run, findings) = folder.run_with_findings(&["fix", "."]);
+    let marker =
+        "// +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update";
+    assert_has(&run.exits(0).stderr, marker);
+    findings.assert_names("missing-grant", &[marker, "generated again"]);
 }

@@ -1,27 +1,15 @@
 //! What `fix` and `check` pass over, and how they say so.
 
-use serde_json::Value;
-
 use super::{Folder, ROLE, assert_has, repaired};
-use crate::support::{BINARY, krm_mend, run};
+use crate::support::{BINARY, krm_mend_with_findings, run};
 
 const TEMPLATE: &str = "apiVersion: v1\nkind: Service\nspec:\n  type: {{ .Type }}\n";
 const CHART: &str = "apiVersion: v2\nname: app\n";
 
 /// Each finding of `check` as `severity code file`.
 fn findings(folder: &Folder, args: &[&str]) -> Vec<String> {
-    let run = folder.run(&[&["check", "--format=json"], args].concat());
-    let report: Value = serde_json::from_str(run.text()).expect(&run.stderr);
-    let gist = |finding: &Value| {
-        let words = ["severity", "code", "file"].map(|key| finding[key].as_str());
-        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    };
-    report["findings"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(gist)
-        .collect()
+    let (_, findings) = folder.run_with_findings(&[&["check"], args].concat());
+    findings.list(&["severity", "code", "file"])
 }
 
 #[test]
@@ -156,25 +144,30 @@ fn a_run_that_checked_nothing_gives_the_command_that_would() {
             &[(".gitignore", "out"), ("out/a.yaml", ROLE)],
             "`krm-mend check out`",
         ),
-        (&[("vendor/a.yaml", ROLE)], "without `--exclude`"),
-        (
-            &[("a.yaml", TEMPLATE)],
-            "pipe a render into `krm-mend check`",
-        ),
-        (&[], "Name .yaml"),
+        (&[("vendor/a.yaml", ROLE)], "`--exclude`"),
+        (&[("a.yaml", TEMPLATE)], "`krm-mend check`"),
+        (&[], ".yaml"),
     ] {
         let folder = Folder::with(files);
         for command in ["check", "fix"] {
-            let run = folder.run(&[command, ".", "--exclude=vendor"]).exits(0);
+            let (run, findings) = folder.run_with_findings(&[command, ".", "--exclude=vendor"]);
+            let run = run.exits(0);
             let said = [run.text(), &run.stderr].concat();
-            assert_has(&said, "nothing was checked");
+            let found = findings.list(&["severity", "code"]);
+            assert!(
+                found.contains(&"warning nothing-checked".into()),
+                "{found:?}"
+            );
+            findings.assert_names("nothing-checked", &[advice]);
             assert_has(&said, advice);
         }
         folder
             .run(&["check", ".", "--exclude=vendor", "--strict"])
             .exits(1);
     }
-    assert_has(krm_mend(&["check"], "").exits(0).text(), "before the pipe");
+    let (run, findings) = krm_mend_with_findings(&["check"], "");
+    assert_has(run.exits(0).text(), "pipe");
+    assert_eq!(findings.list(&["code"]), ["nothing-checked"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! `openshift-scc` where a fixture cannot show it: on several files, and on YAML's own features.
 
 use super::{Folder, assert_has};
-use crate::support::{krm_mend, read, repo};
+use crate::support::{krm_mend, krm_mend_with_findings, read, repo};
 
 const REMOVE: [&str; 2] = ["--platform=openshift", "--fixed-ids=remove"];
 
@@ -40,9 +40,10 @@ fn the_example_needs_both_repairs_and_then_nothing() {
 #[test]
 fn an_id_that_an_alias_needs_keeps_the_others_too() {
     let pod = POD.replace("1001", "&id 1001") + "    supplementalGroups: [*id]\n";
-    let run = krm_mend(&REMOVE, &pod).exits(0);
-    assert_eq!(run.text(), pod);
-    assert_has(&run.stderr, "the anchor &id");
+    let (run, findings) = krm_mend_with_findings(&REMOVE, &pod);
+    assert_eq!(run.exits(0).text(), pod);
+    assert_eq!(findings.list(&["code", "status"]), ["fixed-ids reported"]);
+    findings.assert_names("fixed-ids", &["&id"]);
 }
 
 #[test]
@@ -70,12 +71,14 @@ fn a_base_keeps_its_ids_while_one_overlay_has_an_scc() {
     let fix = [&["fix", "."], &REMOVE[..]].concat();
 
     let granted = overlays(ANY_UID);
-    let run = granted.run(&fix).exits(0);
+    let (run, findings) = granted.run_with_findings(&fix);
+    run.exits(0);
     assert_eq!(granted.read("base/pod.yaml"), POD);
-    assert_has(
-        &format!("{}{}", run.text(), run.stderr),
-        "need different repairs",
+    assert_eq!(
+        findings.list(&["code", "status", "file"]),
+        ["fixed-ids reported base/pod.yaml"]
     );
+    findings.assert_names("fixed-ids", &["different"]);
 
     let alike = overlays("");
     alike.run(&fix).exits(0);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Folder, assert_has};
-use crate::support::documents;
+use crate::support::{Findings, documents};
 
 const HEAD: &str = "apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -55,11 +55,12 @@ fn on_base(files: &[(&str, &str)]) -> Folder {
     Folder::with(&[&base, files].concat())
 }
 
-/// Runs `fix`, sees that a second run would change nothing, and gives what the first said.
-fn fix(folder: &Folder) -> String {
-    let said = folder.run(&["fix", "."]).exits(0).stderr;
+/// Runs `fix`, sees that a second run would change nothing, and gives the first run's findings.
+fn fix(folder: &Folder) -> Findings {
+    let (run, findings) = folder.run_with_findings(&["fix", "."]);
+    run.exits(0);
     folder.run(&["check", "."]).exits(0);
-    said
+    findings
 }
 
 #[test]
@@ -72,7 +73,11 @@ fn the_patch_that_holds_the_conversion_gets_its_repairs() {
         ("crd.yaml", &crd()),
         ("patch.yaml", &patch()),
     ]);
-    assert_has(&fix(&folder), "patch.yaml:10:9: info[ca-bundle]");
+    let found = fix(&folder).list(&["rule", "severity", "status", "file", "line", "column"]);
+    assert!(
+        found.contains(&"ca-bundle info repaired patch.yaml 10 9".into()),
+        "{found:?}"
+    );
     assert_eq!(folder.read("crd.yaml"), crd());
     assert_eq!(
         folder.read("patch.yaml"),
@@ -124,11 +129,11 @@ fn a_shared_patch_gets_only_what_all_its_overlays_need() {
         ("dev/inject.yaml", INJECTION),
         ("prod/kustomization.yaml", "resources: [../base]"),
     ]);
-    let said = fix(&folder);
+    let messages = fix(&folder).list(&["message"]).concat();
     assert_eq!(folder.read("base/patch.yaml"), patch() + FALSE);
     for overlay in ["dev", "prod"] {
         assert_has(
-            &said,
+            &messages,
             &format!("`kustomize build {overlay} | krm-mend check`"),
         );
     }

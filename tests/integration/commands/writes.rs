@@ -127,8 +127,13 @@ fn a_read_only_file_is_replaced_with_a_warning_and_stays_read_only() {
     let folder = Folder::with(&[("role.yaml", ROLE)]);
     let path = folder.path("role.yaml");
     fs::set_permissions(&path, Permissions::from_mode(0o444)).unwrap();
-    let said = folder.run(&["fix", "--skip=input", "."]).exits(0).stderr;
-    assert_has(&said, "warning[input] role.yaml: This file is read-only");
+    let (run, findings) = folder.run_with_findings(&["fix", "--skip=input", "."]);
+    assert_has(&run.exits(0).stderr, "read-only");
+    let found = findings.list(&["severity", "code", "file"]);
+    assert!(
+        found.contains(&"warning read-only-file role.yaml".into()),
+        "{found:?}"
+    );
     assert_eq!(folder.read("role.yaml"), repaired());
     assert!(fs::metadata(&path).unwrap().permissions().readonly());
 }
@@ -144,9 +149,15 @@ fn a_link_out_of_the_named_folder_is_followed_with_a_warning() {
     ] {
         let folder = Folder::with(&[("common/role.yaml", ROLE), ("app/notes.txt", "")]);
         symlink("../common/role.yaml", folder.path("app/link.yaml")).unwrap();
-        let said = folder.run(&[&["fix"], args].concat()).exits(0).stderr;
-        let warning = "warning[input] common/role.yaml: The link app/link.yaml leads here.";
-        assert_eq!(said.contains(warning), warns, "{said}");
+        let (run, findings) = folder.run_with_findings(&[&["fix"], args].concat());
+        let run = run.exits(0);
+        let found = findings.list(&["severity", "code", "file"]);
+        let warning = "warning link-out-of-folder common/role.yaml".into();
+        assert_eq!(found.contains(&warning), warns, "{found:?}");
+        if warns {
+            findings.assert_names("link-out-of-folder", &["app/link.yaml"]);
+            assert_has(&run.stderr, "app/link.yaml");
+        }
         assert_eq!(folder.read("common/role.yaml") == repaired(), repairs);
     }
 }

@@ -323,7 +323,8 @@ fn the_log_is_never_echoed() {
         "password=hunter2 {} token=hunter2",
         ERROR.replace("child", "hunter2")
     );
+    assert_eq!(gist(&log, &[]), json!([["undecided", []]]));
     let run = krm_mend(&["diagnose"], log).exits(0);
-    assert!(run.text().starts_with("undecided[finalizers-rbac] "));
+    assert!(run.text().contains("finalizers-rbac"));
     assert!(!run.text().contains("hunter2") && run.stderr.is_empty());
 }

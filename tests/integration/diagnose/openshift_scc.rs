@@ -53,17 +53,21 @@ fn fixed_ids_need_the_settings_that_are_not_yet_on() {
 #[test]
 fn the_pods_name_tells_which_workload_to_try() {
     let manifests = fixture("openshift-scc/claims-spared");
-    for (pod, advice) in [
+    for (pod, workload, flags) in [
         (
             "stateless-6d5f8b7c9-",
-            "Deployment/shop/stateless. Add `--platform openshift --fixed-ids remove-stateless`",
+            "Deployment/shop/stateless",
+            "`--platform openshift --fixed-ids remove-stateless`",
         ),
         (
             "prod-claim-template-0",
-            "repair StatefulSet/shop/claim-template. Add `--platform openshift --fixed-ids remove`",
+            "StatefulSet/shop/claim-template",
+            "`--platform openshift --fixed-ids remove`",
         ),
     ] {
-        assert_diagnosis(&event(pod, USER), &[&manifests], "needs-setting", advice);
+        for advice in [workload, flags] {
+            assert_diagnosis(&event(pod, USER), &[&manifests], "needs-setting", advice);
+        }
     }
     let stranger = event("other-6d5f8b7c9-", USER);
     assert_diagnosis(&stranger, &[&manifests], "undecided", "do not show it");
