@@ -60,7 +60,9 @@ fn a_result_names_the_rule_object_field_and_file() {
               "index": 2
             },
             "tags": {
-              "rule": "finalizers-rbac"
+              "rule": "finalizers-rbac",
+              "code": "missing-grant",
+              "status": "repaired"
             }
           }
         ]"#]].assert_eq(&format!("{:#}", reply["results"]));
