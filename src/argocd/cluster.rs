@@ -1,10 +1,11 @@
 //! What Argo CD reports of the destination, and what a chart is told of it.
 
+use anyhow::Result;
+
 use super::block;
-use super::error::Error;
 use crate::settings::Layer;
 
-/// `route.openshift.io` is no evidence: its CRD is often installed on other clusters.
+/// `resolved.openshift.io` is no evidence: its CRD is often installed on other clusters.
 const OPENSHIFT_GROUPS: [&str; 2] = ["config.openshift.io", "security.openshift.io"];
 
 #[derive(Debug, Default)]
@@ -30,17 +31,20 @@ impl Cluster {
 
     /// The flags that tell a chart of the cluster, unless the `kubeVersion` and `apiVersions` of
     /// the parameter say otherwise. Each flag starts with `prefix`.
-    pub fn flags(
+    pub fn helm_flags(
         &self,
         prefix: &str,
         parameter: &str,
         version: &str,
         apis: &[String],
-    ) -> Result<Vec<String>, Error> {
+    ) -> Result<Vec<String>> {
         let version = match version {
-            "" => self.version.as_deref().map(|it| numbers(it).unwrap_or(it)),
-            _ => Some(numbers(version).ok_or_else(|| {
-                block::refusal(parameter, "kubeVersion", "expected one such as \"1.34.0\"")
+            "" => self
+                .version
+                .as_deref()
+                .map(|it| numeric_version(it).unwrap_or(it)),
+            _ => Some(numeric_version(version).ok_or_else(|| {
+                block::field_error(parameter, "kubeVersion", "expected one such as \"1.34.0\"")
             })?),
         };
         let apis = if apis.is_empty() { &self.apis } else { apis };
@@ -51,7 +55,7 @@ impl Cluster {
 }
 
 /// `1.30.4` of `v1.30.4-eks-a737599`, which a chart's `kubeVersion` would take for a pre-release.
-fn numbers(version: &str) -> Option<&str> {
+fn numeric_version(version: &str) -> Option<&str> {
     let version = version.trim().trim_start_matches('v');
     let mut parts = version.split(|it: char| it != '.' && !it.is_ascii_digit());
     let numbers = parts.next()?.trim_end_matches('.');

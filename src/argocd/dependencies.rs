@@ -2,13 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use super::error::Error;
-use super::invocation::{AdminFlags, Invocation, Tool};
-use super::reading::each_root;
+use anyhow::{Context, Error, Result};
+
+use super::application::AdminFlags;
+use super::go_yaml::for_each_document;
+use super::render_inputs::RenderInputs;
+use super::repository::Repository;
+use super::workspace::{Invocation, Tool};
 use crate::kustomize::config::{items, texts};
+use crate::system::io::error_at;
+use crate::text::printable;
 
 /// Where a chart lists them. A build follows the lock, which may say other things than the chart.
-pub const LISTS: [&str; 4] = [
+const DEPENDENCY_FILES: [&str; 4] = [
     "Chart.yaml",
     "Chart.lock",
     "requirements.yaml",
@@ -20,31 +26,43 @@ const REMEDY: &str = "a plugin gets no Helm credentials, so commit a private dep
 #[derive(Debug)]
 pub struct Dependency {
     /// The file that lists it.
-    list: &'static str,
+    file: &'static str,
     name: String,
     repository: String,
 }
 
-impl Dependency {
-    pub fn all_in(list: &'static str, bytes: &[u8]) -> Result<Vec<Self>, Error> {
-        let mut dependencies = Vec::new();
-        each_root(list, bytes, |root| {
+/// Adds the folders of the local ones to `inputs`.
+pub fn read(repository: &Repository, inputs: &mut RenderInputs) -> Result<Vec<Dependency>> {
+    let mut dependencies = Vec::new();
+    for file in DEPENDENCY_FILES
+        .into_iter()
+        .filter(|it| repository.has_file(it))
+    {
+        for_each_document(file, &repository.read(file)?, |root| {
             for entry in items(root, "dependencies") {
                 let name = texts(&[entry], &["name"]).pop().unwrap_or_default();
-                let repositories = texts(&[entry], &["repository"]).into_iter();
-                dependencies.extend(repositories.map(|repository| Self {
-                    list,
+                let urls = texts(&[entry], &["repository"]).into_iter();
+                dependencies.extend(urls.map(|url| Dependency {
+                    file,
                     name: name.to_owned(),
-                    repository: repository.to_owned(),
+                    repository: url.to_owned(),
                 }));
             }
             Ok(())
         })?;
-        Ok(dependencies)
     }
+    for dependency in &dependencies {
+        if let Some(folder) = dependency.local_folder() {
+            let added = inputs.add(&repository.folder, folder);
+            added.with_context(|| printable(&dependency.describe()))?;
+        }
+    }
+    Ok(dependencies)
+}
 
+impl Dependency {
     /// The path from the chart, if it is `file://`. It may lead anywhere.
-    pub fn folder(&self) -> Option<&str> {
+    fn local_folder(&self) -> Option<&str> {
         self.repository.strip_prefix("file://")
     }
 
@@ -54,25 +72,26 @@ impl Dependency {
     }
 
     /// What messages call it.
-    pub fn place(&self) -> String {
-        format!("{}: dependency {}", self.list, self.name)
+    fn describe(&self) -> String {
+        format!("{}: dependency {}", self.file, self.name)
     }
 }
 
 /// The names that a failed `helm template` misses. Like Argo CD, we build only when it says so.
-pub fn missing(complaint: &str) -> Option<Vec<&str>> {
-    let (_, names) = complaint.split_once("but missing in charts/ directory: ")?;
+pub fn missing(stderr: &str) -> Option<Vec<&str>> {
+    let (_, names) = stderr.split_once("but missing in charts/ directory: ")?;
     Some(names.lines().next()?.split(", ").collect())
 }
 
 /// What to run in the chart's folder.
-pub fn build(
+pub fn build_commands(
     dependencies: &[Dependency],
     missing: &[&str],
-    allowed: AdminFlags,
-) -> Result<Vec<Invocation>, Error> {
+    admin_flags: AdminFlags,
+) -> Result<Vec<Invocation>> {
     let is_reachable = |it: &Dependency| {
-        it.folder().is_some() || (allowed.fetch && it.has_scheme(&["http", "https", "oci"]))
+        it.local_folder().is_some()
+            || (admin_flags.fetch_dependencies && it.has_scheme(&["http", "https", "oci"]))
     };
     if dependencies.iter().all(is_reachable) {
         return Ok(build_all(dependencies));
@@ -80,31 +99,31 @@ pub fn build(
     // A build would fetch again what is committed, so the missing ones are packed one by one.
     let mut folders = BTreeSet::new();
     for dependency in dependencies {
-        match dependency.folder() {
+        match dependency.local_folder() {
             _ if !missing.contains(&dependency.name.as_str()) => {}
             Some(folder) => folders.extend([format!("./{folder}")]),
-            None => return Err(why_not_fetched(dependencies, dependency, allowed)),
+            None => return Err(why_not_fetched(dependencies, dependency, admin_flags)),
         }
     }
     let words = ["package", "--destination=charts"];
     Ok(vec![Tool::Helm.invoke(words, folders, "check that chart")])
 }
 
-fn why_not_fetched(all: &[Dependency], missing: &Dependency, allowed: AdminFlags) -> Error {
+fn why_not_fetched(all: &[Dependency], missing: &Dependency, admin_flags: AdminFlags) -> Error {
     let is_unknown = |it: &&Dependency| !it.has_scheme(&["file", "http", "https", "oci"]);
-    let unknown = if allowed.fetch {
+    let unknown = if admin_flags.fetch_dependencies {
         all.iter().find(is_unknown)
     } else {
         Some(missing).filter(is_unknown)
     };
     match unknown {
-        Some(dependency) => Error::at(
-            dependency.place(),
+        Some(dependency) => error_at(
+            &dependency.describe(),
             "a plugin does not know Argo CD's Helm repositories by name; give its https:// or \
              oci:// URL, or commit every remote dependency in charts/",
         ),
-        None => Error::at(
-            missing.place(),
+        None => error_at(
+            &missing.describe(),
             "it is not in charts/, and is fetched only if the sidecar's administrator adds \
              --fetch-dependencies; or commit it there",
         ),

@@ -1,28 +1,27 @@
 //! The `directory` block, and which files of a plain folder Argo CD renders, refuses or passes over.
 
+use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use walkdir::WalkDir;
 
-use super::block;
-use super::error::Error;
-use crate::engine;
-use crate::finding::{Finding, Severity};
-use crate::rules::Defect;
-use crate::settings::Settings;
-use crate::source::InputFile;
-use crate::text::{count, join_truncated};
-use crate::yaml::{Cursor, MAX_BYTES, Node, Path, Stream, Text, escape_controls};
+use super::application::CONFIG_FILE;
+use super::repository::{PathError, Repository};
+use super::skipped_files::{SKIP_MARKER, SkipReason, SkippedFiles};
+use super::{block, manifest_file};
+use crate::source::{FileOrigin, InputFile};
+use crate::system::io::error_at;
+use crate::yaml::{MAX_BYTES, Text, escape_controls};
 
-const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
-const JSONNET: &str = "Jsonnet is not rendered; commit what it generates, or keep this \
+const NO_JSONNET: &str = "Jsonnet is not rendered; commit what it generates, or keep this \
                        Application without the plugin";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DirectoryBlock {
-    pub recurse: bool,
+    recurse: bool,
     include: String,
     exclude: String,
     jsonnet: Jsonnet,
@@ -37,50 +36,113 @@ struct Jsonnet {
     libs: Vec<IgnoredAny>,
 }
 
-/// Why something that may be a manifest is not rendered.
-#[derive(Debug, PartialEq, Eq)]
-enum Omission {
-    /// `include`, `exclude` or the marker says so.
-    Deliberate,
-    InSubfolder,
-    /// The cause and the remedy.
-    Unusable(String),
+#[derive(Debug, Default)]
+pub struct Directory {
+    pub files: Vec<InputFile>,
+    pub skipped: SkippedFiles,
+    total_bytes: usize,
+}
+
+/// Subfolders are read even without `recurse`, to say what is left out.
+pub fn read(block: &DirectoryBlock, repository: &Repository) -> Result<Directory> {
+    let filter = DirectoryFilter::new(block)?;
+    let mut directory = Directory::default();
+    let walk = WalkDir::new(&repository.folder).sort_by_file_name();
+    for entry in walk.into_iter().filter_entry(|it| it.file_name() != ".git") {
+        let entry = match entry {
+            Ok(entry) if entry.file_type().is_dir() => continue,
+            Err(error) if error.depth() > 0 && !block.recurse => continue,
+            entry => entry.context("cannot read the Application's folder")?,
+        };
+        let name = &repository.display_name(entry.path());
+        let link_target = entry.path_is_symlink().then(|| repository.find(name));
+        let link_problem = match link_target {
+            _ if name == CONFIG_FILE => continue,
+            Some(Ok(target)) if target.is_dir() => {
+                "a link to a folder is not followed; use a kustomization to list it"
+            }
+            _ if !has_manifest_extension(&name.to_ascii_lowercase()) => continue,
+            Some(Err(PathError::NotFound)) => "this link leads nowhere; commit its target",
+            _ => {
+                match repository.read(name) {
+                    Ok(bytes) => directory.add_file(name, bytes, &filter)?,
+                    Err(error) if filter.reaches(name) && has_manifest_extension(name) => {
+                        return Err(error);
+                    }
+                    Err(_) => {}
+                }
+                continue;
+            }
+        };
+        if filter.reaches(name) && filter.selects(name) {
+            let reason = SkipReason::Unusable(link_problem.to_owned());
+            directory.skipped.add(name, reason);
+        }
+    }
+    Ok(directory)
+}
+
+impl Directory {
+    fn add_file(&mut self, name: &str, bytes: Vec<u8>, filter: &DirectoryFilter) -> Result<()> {
+        let mut file = InputFile::piped(name, bytes);
+        file.origin = FileOrigin::InDirectory;
+        if manifest_file::is_json(name)
+            && let Ok(text) = Text::decode(&file.bytes)
+        {
+            // It is parsed as YAML from here on.
+            file.bytes = escape_controls(text.as_str()).into_bytes();
+        }
+        let is_marked = Text::lossy(&file.bytes).as_str().contains(SKIP_MARKER);
+        let is_jsonnet = name.ends_with(".jsonnet");
+        let reason = if is_marked || !filter.selects(name) {
+            SkipReason::Excluded
+        } else if !filter.reaches(name) {
+            SkipReason::InSubfolder
+        } else if !has_manifest_extension(name) {
+            SkipReason::Unusable("Argo CD reads only lower-case extensions; rename it".to_owned())
+        } else if is_jsonnet {
+            return Err(error_at(name, NO_JSONNET));
+        } else if let Some(problem) = manifest_file::reason_to_skip(&file)? {
+            SkipReason::Unusable(problem)
+        } else {
+            self.total_bytes += file.bytes.len();
+            if self.total_bytes > MAX_BYTES {
+                let problem =
+                    "the files together are over the limit of 512 MiB; split the Application";
+                return Err(error_at(name, problem));
+            }
+            self.files.push(file);
+            return Ok(());
+        };
+        if is_jsonnet || file.is_meant_as_manifest() {
+            self.skipped.add(name, reason);
+        }
+        Ok(())
+    }
 }
 
 /// Sorts the files of a folder, which are given by their paths from it.
-#[derive(Debug)]
-pub struct Sieve {
+struct DirectoryFilter {
     recurse: bool,
     include: Option<GlobMatcher>,
     exclude: Option<GlobMatcher>,
-    pub rendered: Vec<InputFile>,
-    /// Of the rendered files together.
-    size: usize,
-    omitted: Vec<(String, Omission)>,
 }
 
-impl Sieve {
-    pub fn new(block: &DirectoryBlock) -> Result<Self, Error> {
-        let Jsonnet {
-            ext_vars,
-            tlas,
-            libs,
-        } = &block.jsonnet;
-        if [ext_vars, tlas, libs].iter().any(|it| !it.is_empty()) {
-            return Err(block::refusal("directory", "jsonnet", JSONNET));
+impl DirectoryFilter {
+    fn new(block: &DirectoryBlock) -> Result<Self> {
+        let jsonnet = &block.jsonnet;
+        if !(jsonnet.ext_vars.is_empty() && jsonnet.tlas.is_empty() && jsonnet.libs.is_empty()) {
+            return Err(block::field_error("directory", "jsonnet", NO_JSONNET));
         }
         Ok(Self {
             recurse: block.recurse,
             include: glob("include", &block.include)?,
             exclude: glob("exclude", &block.exclude)?,
-            rendered: Vec::new(),
-            size: 0,
-            omitted: Vec::new(),
         })
     }
 
     /// Whether Argo CD so much as looks at this path.
-    pub fn reaches(&self, path: &str) -> bool {
+    fn reaches(&self, path: &str) -> bool {
         self.recurse || !path.contains('/')
     }
 
@@ -88,105 +150,14 @@ impl Sieve {
         self.exclude.as_ref().is_none_or(|it| !it.is_match(path))
             && self.include.as_ref().is_none_or(|it| it.is_match(path))
     }
-
-    /// Notes a link that leads to no file.
-    pub fn pass_over(&mut self, path: &str, problem: &str) {
-        if self.reaches(path) && self.selects(path) {
-            let omission = Omission::Unusable(problem.to_owned());
-            self.omitted.push((path.to_owned(), omission));
-        }
-    }
-
-    /// Takes a file whose name [`may_be_manifest`].
-    pub fn offer(&mut self, mut file: InputFile) -> Result<(), Error> {
-        if is_json(&file.name)
-            && let Ok(text) = Text::decode(&file.bytes)
-        {
-            // It is parsed as YAML from here on.
-            file.bytes = escape_controls(text.as_str()).into_bytes();
-        }
-        let name = &file.name;
-        let is_marked = Text::lossy(&file.bytes).as_str().contains(SKIP_MARKER);
-        let is_jsonnet = name.ends_with(".jsonnet");
-        let omission = if is_marked || !self.selects(name) {
-            Omission::Deliberate
-        } else if !self.reaches(name) {
-            Omission::InSubfolder
-        } else if !is_manifest_name(name) {
-            Omission::Unusable("Argo CD reads only lower-case extensions; rename it".to_owned())
-        } else if is_jsonnet {
-            return Err(Error::at(name, JSONNET));
-        } else if let Some(problem) = decode(&file)? {
-            Omission::Unusable(problem)
-        } else {
-            return self.render(file);
-        };
-        if is_jsonnet || file.is_meant_as_manifest() {
-            self.omitted.push((file.name, omission));
-        }
-        Ok(())
-    }
-
-    fn render(&mut self, file: InputFile) -> Result<(), Error> {
-        self.size += file.bytes.len();
-        if self.size > MAX_BYTES {
-            let problem = "the files together are over the limit of 512 MiB; split the Application";
-            return Err(Error::at(file.name, problem));
-        }
-        self.rendered.push(file);
-        Ok(())
-    }
-
-    /// What was left out.
-    pub fn findings(&self, settings: &Settings) -> Vec<Finding> {
-        let counted = |wanted| {
-            let files = self.omitted.iter().filter(|(_, it)| *it == wanted);
-            let names: Vec<_> = files.map(|(name, _)| name).collect();
-            let number = count(names.len(), "manifest file");
-            (!names.is_empty()).then(|| (number, join_truncated(names)))
-        };
-        let below = counted(Omission::InSubfolder).map(|(number, names)| {
-            let problem = format!(
-                "Left out {number} in subfolders, and Argo CD prunes what is left out: {names}."
-            );
-            Defect::new("subfolder-not-rendered", problem).help(
-                "Set the parameter `directory` to `recurse: true`, or name them in its `exclude`.",
-            )
-        });
-        let deliberate = counted(Omission::Deliberate).map(|(number, names)| {
-            let problem =
-                format!("Left out {number} for `include`, `exclude` or `{SKIP_MARKER}`: {names}.");
-            Defect::new("file-excluded", problem).severity(Severity::Info)
-        });
-        let unusable = self.omitted.iter().filter_map(|(name, omission)| {
-            let Omission::Unusable(problem) = omission else {
-                return None;
-            };
-            let problem = format!("Left out, as Argo CD would: {problem}.");
-            Some((Defect::new("file-not-rendered", problem), Some(&**name)))
-        });
-        let summaries = below.into_iter().chain(deliberate).map(|it| (it, None));
-        unusable
-            .chain(summaries)
-            .filter_map(|(defect, file)| engine::on_files(defect, file, settings))
-            .collect()
-    }
 }
 
-pub fn is_manifest_name(path: &str) -> bool {
+fn has_manifest_extension(path: &str) -> bool {
     EXTENSIONS.iter().any(|it| path.ends_with(it))
 }
 
-fn is_json(path: &str) -> bool {
-    path.rsplit('.').next() == Some("json")
-}
-
-pub fn may_be_manifest(path: &str) -> bool {
-    is_manifest_name(&path.to_ascii_lowercase())
-}
-
 /// In Argo CD's globs `*` crosses folders, and `**` is no more: `**/a.yaml` needs a folder.
-fn glob(field: &str, pattern: &str) -> Result<Option<GlobMatcher>, Error> {
+fn glob(field: &str, pattern: &str) -> Result<Option<GlobMatcher>> {
     if pattern.is_empty() {
         return Ok(None);
     }
@@ -196,66 +167,6 @@ fn glob(field: &str, pattern: &str) -> Result<Option<GlobMatcher>, Error> {
         .backslash_escape(true)
         .empty_alternates(true)
         .build()
-        .map_err(|error| block::refusal("directory", field, error.to_string()))?;
+        .map_err(|error| block::field_error("directory", field, &error.to_string()))?;
     Ok(Some(glob.compile_matcher()))
-}
-
-/// `Ok(None)` for a file of objects, and otherwise why it is passed over or refused.
-fn decode(file: &InputFile) -> Result<Option<String>, Error> {
-    let lossy = Text::lossy(&file.bytes);
-    let text = lossy.as_str();
-    let is_json = is_json(&file.name);
-    let not_json = is_json.then(|| serde_json::from_str::<IgnoredAny>(text).err());
-    let problem = match (not_json.flatten(), Text::decode(&file.bytes)) {
-        (_, Err(error)) => Some(error.to_string()),
-        (Some(error), _) => Some(format!("a .json file must hold one JSON object: {error}")),
-        (None, Ok(_)) => first_fault(text),
-    };
-    let has_signs = ["apiVersion:", "kind:", "metadata:"].map(|it| text.contains(it));
-    match problem {
-        Some(problem) if is_json || has_signs == [true; 3] || opens_with_object(text) => {
-            let problem = format!("{problem}; or leave the file out with `directory.exclude`");
-            Err(Error::at(&file.name, problem))
-        }
-        problem => Ok(problem),
-    }
-}
-
-fn first_fault(text: &str) -> Option<String> {
-    let stream = match Stream::parse(text) {
-        Ok(stream) => stream,
-        Err(error) => return Some(error.to_string()),
-    };
-    let mut roots = stream.roots().filter(|it| !it.is_unset());
-    roots.find_map(|root| {
-        let problem = if root.is_list() {
-            "this is a list, not an object; put its items in a `kind: List`"
-        } else if !has(root, "kind") {
-            "this document has no `kind`; add one if it is a manifest"
-        } else if !has(root, "apiVersion") {
-            "this document has no `apiVersion`; add one if it is a manifest"
-        } else {
-            return None;
-        };
-        let position = Cursor::new(text).position(root.locate(&Path::default()).0);
-        Some(format!("{position}: {problem}"))
-    })
-}
-
-/// Argo CD takes a first document with a `kind` for an object, and then gives up on no other.
-/// Alone and without `metadata` it is no manifest, but a values file that chooses a kind.
-fn opens_with_object(text: &str) -> bool {
-    for document in text.split("\n---") {
-        let Ok(stream) = Stream::parse(document) else {
-            return false;
-        };
-        if let Some(root) = stream.roots().find(|it| !it.is_unset()) {
-            return has(root, "kind") && (has(root, "apiVersion") || root.get("metadata").exists());
-        }
-    }
-    false
-}
-
-fn has(root: Node, key: &str) -> bool {
-    root.get(key).as_str().is_some_and(|it| !it.is_empty())
 }

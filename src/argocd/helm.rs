@@ -1,13 +1,18 @@
 //! The `helm` block, and the `helm template` that Argo CD makes of it.
 
+use anyhow::{Context, Result};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::application::Application;
-use super::error::Error;
-use super::invocation::{AdminFlags, Invocation, Tool};
-use super::{block, output, variables};
+use super::application::{AdminFlags, Application};
+use super::render_inputs::RenderInputs;
+use super::repository::Repository;
+use super::value_files::{self, FileAddress, path_argument};
+use super::workspace::{Invocation, Tool, Workspace};
+use super::{block, dependencies, go_yaml};
+use crate::source::InputFile;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -18,7 +23,7 @@ pub struct HelmBlock {
     kube_version: String,
     api_versions: Vec<String>,
     value_files: Vec<String>,
-    pub ignore_missing_value_files: bool,
+    ignore_missing_value_files: bool,
     values: String,
     values_object: Option<Map<String, Value>>,
     parameters: Vec<HelmParameter>,
@@ -27,7 +32,7 @@ pub struct HelmBlock {
     skip_schema_validation: bool,
     skip_tests: bool,
     pass_credentials: bool,
-    pub version: String,
+    version: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -47,40 +52,60 @@ struct FileParameter {
     path: String,
 }
 
-/// Where a field says that Helm finds a file, with variables substituted.
-#[derive(Debug)]
-pub enum Address {
-    /// It may lead anywhere.
-    Path(String),
-    Url(String),
-}
+pub fn render(
+    block: &HelmBlock,
+    application: &Application,
+    repository: &Repository,
+    admin_flags: AdminFlags,
+) -> Result<InputFile> {
+    let parse = |path: &String| FileAddress::parse("valueFiles", path, application, admin_flags);
+    let addresses: Vec<_> = block.value_files.iter().map(parse).try_collect()?;
+    let mut values =
+        value_files::locate_all(&addresses, block.ignore_missing_value_files, repository)
+            .context("parameter helm: valueFiles")?;
+    for name in &application.helm_values.files {
+        let path = repository.file(name).context("parameter helmValuesFiles")?;
+        values.push(path_argument(path)?);
+    }
+    let mut set_files = IndexMap::new();
+    for (name, address) in block.file_parameters(application, admin_flags)? {
+        let file = address.locate(repository);
+        set_files.insert(name, file.context("parameter helm: fileParameters")?);
+    }
 
-/// The files of a render, as absolute paths and URLs.
-#[derive(Debug)]
-pub struct ValueSources<'a> {
-    /// The strongest last.
-    pub values: Vec<String>,
-    /// By the name of the value that each sets.
-    pub parameters: IndexMap<&'a str, String>,
+    let workspace = Workspace::new()?;
+    for (name, yaml) in [
+        ("helm.values", &block.inline_values()),
+        ("helmValues", &application.helm_values.inline),
+    ] {
+        if let Some(yaml) = yaml {
+            values.push(path_argument(workspace.save(name, yaml)?)?);
+        }
+    }
+    let template = block.template(application, &values, &set_files)?;
+    // Helm reads every file of a chart through any link, and a template may print it.
+    let mut inputs = RenderInputs::new(repository)?;
+    block::require_version(&workspace, Tool::Helm, &block.version)?;
+
+    let output = workspace.output(&template, &repository.folder)?;
+    let Some(missing) = output.stderr_if_failed().and_then(dependencies::missing) else {
+        return output.into_stdout();
+    };
+    let dependencies = dependencies::read(repository, &mut inputs)?;
+    let commands = dependencies::build_commands(&dependencies, &missing, admin_flags)?;
+    let copy = workspace.copy(&inputs)?;
+    for command in &commands {
+        workspace.run(command, &copy)?;
+    }
+    workspace.run(&template, &copy)
 }
 
 impl HelmBlock {
-    pub fn value_files(
+    fn file_parameters(
         &self,
         application: &Application,
-        allowed: AdminFlags,
-    ) -> Result<Vec<Address>, Error> {
-        let files = self.value_files.iter();
-        files
-            .map(|path| address("valueFiles", path, application, allowed))
-            .collect()
-    }
-
-    pub fn file_parameters(
-        &self,
-        application: &Application,
-        allowed: AdminFlags,
-    ) -> Result<Vec<(&str, Address)>, Error> {
+        admin_flags: AdminFlags,
+    ) -> Result<Vec<(&str, FileAddress)>> {
         const FIELD: &str = "fileParameters";
         let mut files = Vec::new();
         for FileParameter { name, path } in &self.file_parameters {
@@ -89,57 +114,58 @@ impl HelmBlock {
                 let problem = format!(
                     "the name {name:?} has `=`, `,` or a last `\\`; put this value in `values`"
                 );
-                return Err(block::refusal("helm", FIELD, problem));
+                return Err(block::field_error("helm", FIELD, &problem));
             }
-            files.push((&**name, address(FIELD, path, application, allowed)?));
+            let address = FileAddress::parse(FIELD, path, application, admin_flags)?;
+            files.push((name.as_str(), address));
         }
         Ok(files)
     }
 
     /// As in Argo CD, `valuesObject` takes the place of `values`, and the two are not merged.
-    pub fn inline_values(&self) -> Option<String> {
+    fn inline_values(&self) -> Option<String> {
         match &self.values_object {
-            Some(object) => Some(output::json_as_yaml(&Value::from(object.clone()))),
+            Some(object) => Some(go_yaml::json_as_yaml(&Value::from(object.clone()))),
             None => Some(self.values.clone()).filter(|it| !it.is_empty()),
         }
     }
 
-    pub fn template(
+    fn template(
         &self,
         application: &Application,
-        files: &ValueSources,
-    ) -> Result<Invocation, Error> {
+        value_files: &[String],
+        set_files: &IndexMap<&str, String>,
+    ) -> Result<Invocation> {
         if self.pass_credentials {
             let problem = "Argo CD gives a plugin no Helm credentials to pass on; remove the \
                            field, and commit private dependencies in charts/";
-            return Err(block::refusal("helm", "passCredentials", problem));
+            return Err(block::field_error("helm", "passCredentials", problem));
         }
-        let Application {
-            variables, cluster, ..
-        } = application;
+        let (variables, cluster) = (&application.variables, &application.cluster);
         let own_name = application.qualified_name().rsplit('_').next();
-        let release = first_set(&self.release_name, own_name).ok_or(Error::Unnamed)?;
-        let namespace = first_set(&self.namespace, variables.get("ARGOCD_APP_NAMESPACE"));
+        let release_name = non_empty_or(&self.release_name, own_name)
+            .context("ARGOCD_APP_NAME is not set; a chart needs it as the name of its release")?;
+        let namespace = non_empty_or(&self.namespace, variables.get("ARGOCD_APP_NAMESPACE"));
 
         let mut words = vec!["template".to_owned()];
         words.extend(namespace.map(|it| format!("--namespace={it}")));
-        words.extend(cluster.flags("--", "helm", &self.kube_version, &self.api_versions)?);
+        words.extend(cluster.helm_flags("--", "helm", &self.kube_version, &self.api_versions)?);
         for (flag, is_string) in [("--set", false), ("--set-string", true)] {
             let parameters = self.parameters.iter();
             let last_of_each: IndexMap<_, _> = parameters
                 .filter(|it| it.force_string == is_string)
-                .map(|it| (&it.name, one_value(&variables.expand(&it.value))))
+                .map(|it| (&it.name, escape_commas(&variables.expand(&it.value))))
                 .collect();
             for (name, value) in last_of_each {
                 words.push(format!("{flag}={name}={value}"));
             }
         }
-        for (name, file) in &files.parameters {
+        for (name, file) in set_files {
             let file = file.replace('\\', r"\\").replace(',', r"\,");
             words.push(format!("--set-file={name}={file}"));
         }
         // Helm reads this flag as a line of CSV, where a comma in a name would start a second path.
-        for file in &files.values {
+        for file in value_files {
             words.push(format!("--values=\"{}\"", file.replace('"', "\"\"")));
         }
         for (is_on, flag) in [
@@ -149,44 +175,16 @@ impl HelmBlock {
         ] {
             words.extend(is_on.then(|| flag.to_owned()));
         }
-        Ok(Tool::Helm.invoke(words, [release, "."], "check the chart and its values"))
+        Ok(Tool::Helm.invoke(words, [release_name, "."], "check the chart and its values"))
     }
 }
 
-fn first_set<'a>(own: &'a str, default: Option<&'a str>) -> Option<&'a str> {
+fn non_empty_or<'a>(own: &'a str, default: Option<&'a str>) -> Option<&'a str> {
     [own].into_iter().chain(default).find(|it| !it.is_empty())
 }
 
-fn address(
-    field: &str,
-    written: &str,
-    application: &Application,
-    allowed: AdminFlags,
-) -> Result<Address, Error> {
-    let refuse = |problem| Err(block::refusal("helm", field, problem));
-    if let Some(source) = variables::other_source(written) {
-        return refuse(format!(
-            "{written} is in the source {source}, which Argo CD never sends to a plugin; move \
-             the file to the chart's repository, or its content to `values`"
-        ));
-    }
-    let path = application.variables.expand(written);
-    match path.split_once("://") {
-        None => Ok(Address::Path(path)),
-        Some(("http" | "https", _)) if allowed.fetch => Ok(Address::Url(path)),
-        Some(("http" | "https", _)) => refuse(
-            "a URL is fetched only if the sidecar's administrator adds --fetch-dependencies; or \
-             commit the file"
-                .to_owned(),
-        ),
-        Some((scheme, _)) => refuse(format!(
-            "{scheme}:// is not a file in the repository, nor http or https; commit the file"
-        )),
-    }
-}
-
 /// Escapes the commas at which Helm would start another value, unless it is a list in braces.
-fn one_value(value: &str) -> String {
+fn escape_commas(value: &str) -> String {
     if value.starts_with('{') && value.ends_with('}') {
         return value.to_owned();
     }

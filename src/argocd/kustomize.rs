@@ -1,16 +1,22 @@
 //! The `kustomize` block, and the edits and the build that Argo CD makes of it.
 
 use std::collections::BTreeMap;
+use std::fs;
 
+use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::application::Application;
-use super::error::Error;
-use super::invocation::{AdminFlags, Invocation, Tool};
-use super::reading::each_root;
-use super::{block, output};
+use super::application::{AdminFlags, Application};
+use super::kustomize_inputs::{KustomizeInputScan, kustomization_in};
+use super::repository::Repository;
+use super::workspace::{Invocation, Tool, Workspace};
+use super::{block, go_yaml};
+use crate::source::InputFile;
+use crate::system::io::{self, error_at};
 
+const COMPONENTS: &str = "parameter kustomize: components";
 const REMEDY: &str = "check the parameter kustomize";
 
 #[derive(Debug, Default, Deserialize)]
@@ -29,12 +35,12 @@ pub struct KustomizeBlock {
     force_common_annotations: bool,
     common_annotations_envsubst: bool,
     namespace: String,
-    pub patches: Vec<KustomizePatch>,
-    pub components: Vec<String>,
-    pub ignore_missing_components: bool,
+    patches: Vec<KustomizePatch>,
+    components: Vec<String>,
+    ignore_missing_components: bool,
     kube_version: String,
     api_versions: Vec<String>,
-    pub version: String,
+    version: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -47,7 +53,7 @@ struct Replicas {
 
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct KustomizePatch {
+struct KustomizePatch {
     path: String,
     patch: String,
     target: Option<PatchTarget>,
@@ -67,24 +73,63 @@ struct PatchTarget {
     annotation_selector: String,
 }
 
+pub fn render(
+    block: &KustomizeBlock,
+    application: &Application,
+    repository: &Repository,
+    admin_flags: AdminFlags,
+) -> Result<InputFile> {
+    let name = kustomization_in(&repository.folder).context(
+        "parameter kustomize: the folder has no kustomization; remove the parameter, or change \
+         the Application's path",
+    )?;
+    let edits = block.edits(application)?;
+    let mut scan = KustomizeInputScan::new(repository)?;
+    let mut components = Vec::new();
+    for component in &block.components {
+        let exists = scan.add_component(component).context(COMPONENTS)?;
+        if !exists {
+            if block.ignore_missing_components {
+                continue;
+            }
+            scan.add_components_matching(component)
+                .context(COMPONENTS)?;
+        }
+        components.push(component.clone());
+    }
+    scan.finish()?;
+    let build = block.build(application, admin_flags, scan.has_charts)?;
+
+    let workspace = Workspace::new()?;
+    block::require_version(&workspace, Tool::Kustomize, &block.version)?;
+    let add_components = edit(["add", "component"], &[], components);
+    // kustomize pulls a chart into the folder that lists it.
+    if edits.is_empty() && block.patches.is_empty() && add_components.is_none() && !scan.has_charts
+    {
+        return workspace.run(&build, &repository.folder);
+    }
+    let copy = workspace.copy(&scan.inputs)?;
+    for command in &edits {
+        workspace.run(command, &copy)?;
+    }
+    if !block.patches.is_empty() {
+        let file = copy.join(name);
+        let patched = block.patched(name, &io::read_file(&file)?)?;
+        fs::write(file, patched).with_context(|| format!("cannot add the patches to {name}"))?;
+    }
+    if let Some(command) = &add_components {
+        workspace.run(command, &copy)?;
+    }
+    workspace.run(&build, &copy)
+}
+
 impl KustomizeBlock {
     /// The edits that come before the patches and the components, in Argo CD's order.
-    pub fn edits(&self, application: &Application) -> Result<Vec<Invocation>, Error> {
+    fn edits(&self, application: &Application) -> Result<Vec<Invocation>> {
         let expand = |text: &String| application.variables.expand(text);
         let single = |text: &String| Vec::from_iter((!text.is_empty()).then(|| text.clone()));
-        let pairs = |pairs: &BTreeMap<String, String>, expands: bool| -> Vec<String> {
-            let value = |it| {
-                if expands {
-                    expand(it)
-                } else {
-                    String::clone(it)
-                }
-            };
-            let pairs = pairs.iter();
-            pairs
-                .map(|(key, it)| format!("{key}:{}", value(it)))
-                .collect()
-        };
+        let pair = |(key, value): (&String, &String)| format!("{key}:{value}");
+        let expanded_pair = |(key, value)| pair((key, &expand(value)));
         let label_flags = [
             (self.force_common_labels, "--force"),
             (self.label_without_selector, "--without-selector"),
@@ -92,19 +137,19 @@ impl KustomizeBlock {
         ];
         let annotation_flags = [(self.force_common_annotations, "--force")];
         let images = self.images.iter().map(expand).collect();
-        let replicas = self.replicas.iter().map(Replicas::operand);
-        let labels = pairs(&self.common_labels, true);
-        let annotations = pairs(&self.common_annotations, self.common_annotations_envsubst);
+        let replicas = self.replicas.iter().map(Replicas::operand).try_collect()?;
+        let labels = self.common_labels.iter().map(expanded_pair).collect();
+        let annotations = if self.common_annotations_envsubst {
+            self.common_annotations.iter().map(expanded_pair).collect()
+        } else {
+            self.common_annotations.iter().map(pair).collect()
+        };
 
         let edits = [
             edit(["set", "nameprefix"], &[], single(&self.name_prefix)),
             edit(["set", "namesuffix"], &[], single(&self.name_suffix)),
             edit(["set", "image"], &[], images),
-            edit(
-                ["set", "replicas"],
-                &[],
-                replicas.collect::<Result<_, _>>()?,
-            ),
+            edit(["set", "replicas"], &[], replicas),
             edit(["add", "label"], &label_flags, labels),
             edit(["add", "annotation"], &annotation_flags, annotations),
             edit(["set", "namespace"], &[], single(&self.namespace)),
@@ -113,9 +158,9 @@ impl KustomizeBlock {
     }
 
     /// The text of a kustomization with the block's patches after its own.
-    pub fn patched(&self, file: &str, bytes: &[u8]) -> Result<String, Error> {
+    fn patched(&self, file: &str, bytes: &[u8]) -> Result<String> {
         let mut fields = Map::new();
-        each_root(file, bytes, |root| {
+        go_yaml::for_each_document(file, bytes, |root| {
             if let (true, Value::Object(first)) = (fields.is_empty(), root.to_value()) {
                 fields = first;
             }
@@ -123,42 +168,38 @@ impl KustomizeBlock {
         })?;
         let patches = fields.entry("patches").or_insert(Value::Array(Vec::new()));
         let Value::Array(patches) = patches else {
-            return Err(Error::at(file, "`patches` is not a list; make it one"));
+            return Err(error_at(file, "`patches` is not a list; make it one"));
         };
         patches.extend(self.patches.iter().map(|it| serde_json::json!(it)));
-        Ok(output::json_as_yaml(&fields.into()))
+        Ok(go_yaml::json_as_yaml(&fields.into()))
     }
 
-    pub fn build(
+    fn build(
         &self,
         application: &Application,
-        allowed: AdminFlags,
+        admin_flags: AdminFlags,
         has_charts: bool,
-    ) -> Result<Invocation, Error> {
+    ) -> Result<Invocation> {
         let mut words = vec!["build".to_owned()];
         let mut remedy = "if it needs a plugin, those are off unless the sidecar's administrator \
                           adds --enable-exec, and krm-mend need not be listed as one";
-        if has_charts && !allowed.helm {
+        if has_charts && !admin_flags.enable_helm {
             remedy = "`helmCharts` are off unless the sidecar's administrator adds --enable-helm";
         }
-        if allowed.exec {
+        if admin_flags.enable_exec {
             words.extend(["--enable-alpha-plugins".into(), "--enable-exec".into()]);
             remedy = "a plugin must be on the sidecar's PATH, as Argo CD drops executable bits";
         }
         let (version, apis) = (&self.kube_version, &self.api_versions);
         let cluster = &application.cluster;
-        let for_helm = cluster.flags("--helm-", "kustomize", version, apis)?;
+        let for_helm = cluster.helm_flags("--helm-", "kustomize", version, apis)?;
         // kustomize turns charts on with its plugins, and would render them for no real cluster.
-        if allowed.helm || (allowed.exec && has_charts) {
+        if admin_flags.enable_helm || (admin_flags.enable_exec && has_charts) {
             words.push("--enable-helm".to_owned());
             words.extend(for_helm);
         }
         Ok(Tool::Kustomize.invoke(words, ["."], remedy))
     }
-}
-
-pub fn add_components(components: Vec<String>) -> Option<Invocation> {
-    edit(["add", "component"], &[], components)
 }
 
 /// `None` if there is nothing to set or add.
@@ -169,12 +210,12 @@ fn edit(command: [&str; 2], flags: &[(bool, &str)], operands: Vec<String>) -> Op
 }
 
 impl Replicas {
-    fn operand(&self) -> Result<String, Error> {
+    fn operand(&self) -> Result<String> {
         let Self { name, count } = self;
         let quoted = || count.as_str()?.parse().ok();
         let count = count.as_i64().or_else(quoted).ok_or_else(|| {
             let problem = format!("the count of {name} must be a whole number");
-            block::refusal("kustomize", "replicas", problem)
+            block::field_error("kustomize", "replicas", &problem)
         })?;
         Ok(format!("{name}={count}"))
     }

@@ -1,17 +1,46 @@
 //! From a folder's files, or a renderer's output, to the one repaired stream that Argo CD reads.
 
-use super::error::Error;
-use super::output;
+use anyhow::{Result, bail, ensure};
+
+use super::application::CONFIG_FILE;
+use super::directory::Directory;
+use super::go_yaml;
 use crate::api::Mended;
 use crate::engine::{self, RunMode};
+use crate::error::Error;
 use crate::finding::Finding;
 use crate::settings::{API_VERSION, Settings};
 use crate::source::{InputFile, Source, SourceKind};
+use crate::text::printable;
 use crate::yaml::{Node, Stream, Text};
 
+/// An Application's manifests before they are repaired.
+#[derive(Debug)]
+pub enum Manifests {
+    Directory(Directory),
+    /// The output of kustomize or Helm.
+    Rendered(InputFile),
+}
+
+impl Manifests {
+    pub fn skipped_files(&self, settings: &Settings) -> Vec<Finding> {
+        match self {
+            Self::Directory(directory) => directory.skipped.findings(settings),
+            Self::Rendered(_) => Vec::new(),
+        }
+    }
+
+    pub fn mend(self, settings: &Settings) -> Result<Mended> {
+        match self {
+            Self::Directory(directory) => mend_files(&directory.files, settings),
+            Self::Rendered(output) => mend_rendered(output, settings),
+        }
+    }
+}
+
 /// Repairs files that are applied together. They must hold at least one object.
-pub fn mend(files: &[InputFile], settings: &Settings) -> Result<Mended, Error> {
-    let invalid = |file: &InputFile, error| crate::error::Error::in_input(Some(&file.name))(error);
+fn mend_files(files: &[InputFile], settings: &Settings) -> Result<Mended> {
+    let invalid = |file: &InputFile, error| Error::in_input(Some(&file.name))(error);
     let texts = files
         .iter()
         .map(|file| Text::decode(&file.bytes).map_err(|it| invalid(file, it)))
@@ -21,7 +50,11 @@ pub fn mend(files: &[InputFile], settings: &Settings) -> Result<Mended, Error> {
         let stream = Stream::parse(text.as_str()).map_err(|it| invalid(file, it))?;
         let is_config = |root: Node| root.get("apiVersion").as_str() == Some(API_VERSION);
         if stream.roots().any(is_config) {
-            return Err(Error::StrayConfig(file.name.clone()));
+            bail!(
+                "{}: a Mend config is among the manifests, and no cluster takes one; keep it in \
+                 {CONFIG_FILE} in the Application's folder, and do not list it as a resource",
+                printable(&file.name)
+            );
         }
         sources.push(Source {
             name: Some(&file.name),
@@ -30,21 +63,21 @@ pub fn mend(files: &[InputFile], settings: &Settings) -> Result<Mended, Error> {
         });
     }
 
-    let settings = settings
-        .outside_resource_list()
-        .map_err(crate::error::Error::from)?;
+    let settings = settings.outside_resource_list().map_err(Error::from)?;
     let outcome = engine::run(&mut sources, settings, RunMode::Filter)?;
-    if outcome.counts.objects == 0 {
-        return Err(Error::Empty);
-    }
+    ensure!(
+        outcome.counts.objects > 0,
+        "the folder renders to no objects, so Argo CD would prune the whole application; \
+         check the Application's path and values"
+    );
     let mut joined = String::new();
     for (file, Source { stream, .. }) in files.iter().zip(&sources) {
         if stream.is_revised() {
             let text: String = stream.pieces().collect();
             let revised = Stream::parse(&text).map_err(|it| invalid(file, it))?;
-            output::append(&revised, &mut joined);
+            go_yaml::append(&revised, &mut joined);
         } else {
-            output::append(stream, &mut joined);
+            go_yaml::append(stream, &mut joined);
         }
     }
     Ok(Mended {
@@ -54,17 +87,17 @@ pub fn mend(files: &[InputFile], settings: &Settings) -> Result<Mended, Error> {
 }
 
 /// Repairs what a renderer printed. Its lines are those of no file, so no finding gives one.
-pub fn mend_rendered(output: InputFile, settings: &Settings) -> Result<Mended, Error> {
-    let templates = templates(&String::from_utf8_lossy(&output.bytes));
-    let mut mended = mend(&[output], settings)?;
+fn mend_rendered(output: InputFile, settings: &Settings) -> Result<Mended> {
+    let templates = template_starts(&String::from_utf8_lossy(&output.bytes));
+    let mut mended = mend_files(&[output], settings)?;
     for finding in &mut mended.findings {
-        attribute(finding, &templates);
+        point_at_template(finding, &templates);
     }
     Ok(mended)
 }
 
 /// The line at which each document starts, and the file of the chart that Helm names for it.
-fn templates(rendered: &str) -> Vec<(usize, String)> {
+fn template_starts(rendered: &str) -> Vec<(usize, String)> {
     let pairs = rendered.lines().zip(rendered.lines().skip(1));
     let named = pairs.enumerate().filter_map(|(index, (line, next))| {
         let (_chart, file) = next.strip_prefix("# Source: ")?.split_once('/')?;
@@ -73,7 +106,7 @@ fn templates(rendered: &str) -> Vec<(usize, String)> {
     named.collect()
 }
 
-fn attribute(finding: &mut Finding, templates: &[(usize, String)]) {
+fn point_at_template(finding: &mut Finding, templates: &[(usize, String)]) {
     let Some(location) = &mut finding.location else {
         return;
     };

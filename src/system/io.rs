@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 
 use crate::text::printable;
 use crate::yaml::MAX_BYTES;
@@ -20,6 +20,11 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
         read(file, size)
     };
     open().with_context(|| cannot("read", path))
+}
+
+/// An error about a file or a parameter. Control characters in both texts are escaped.
+pub fn error_at(place: &str, problem: &str) -> Error {
+    anyhow!("{}: {}", printable(place), printable(problem))
 }
 
 /// The start of an error about a file.

@@ -13,15 +13,15 @@ use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Debug)]
-enum Leftover {
-    Process(u32),
-    Path(PathBuf),
+enum Cleanup {
+    Kill(u32),
+    Remove(PathBuf),
 }
 
 #[derive(Debug)]
 struct Watchlist {
     /// By their numbers, and so the oldest first.
-    leftovers: BTreeMap<usize, Leftover>,
+    cleanups: BTreeMap<usize, Cleanup>,
     next_number: usize,
     /// What was done for good, of which a signal would leave the user unaware.
     written_files: Vec<String>,
@@ -29,7 +29,7 @@ struct Watchlist {
 
 /// The handler keeps the lock, so nothing new is made after it.
 static WATCHLIST: Mutex<Watchlist> = Mutex::new(Watchlist {
-    leftovers: BTreeMap::new(),
+    cleanups: BTreeMap::new(),
     next_number: 0,
     written_files: Vec::new(),
 });
@@ -47,17 +47,17 @@ struct WatchEntry(usize);
 
 /// Makes a temporary file or folder, such as a `TempDir`.
 pub fn temporary<T: AsRef<Path>>(create: impl FnOnce() -> io::Result<T>) -> io::Result<Watched<T>> {
-    watch(create, |it| Leftover::Path(it.as_ref().to_owned()))
+    watch(create, |it| Cleanup::Remove(it.as_ref().to_owned()))
 }
 
 /// The child stays in our process group, where it also gets a kill that cannot be caught.
 pub fn spawn(command: &mut Command) -> io::Result<Watched<Child>> {
-    watch(|| command.spawn(), |it| Leftover::Process(it.id()))
+    watch(|| command.spawn(), |it| Cleanup::Kill(it.id()))
 }
 
 fn watch<T>(
     create: impl FnOnce() -> io::Result<T>,
-    leftover: impl FnOnce(&T) -> Leftover,
+    cleanup: impl FnOnce(&T) -> Cleanup,
 ) -> io::Result<Watched<T>> {
     let mut list = lock();
     let number = list.next_number;
@@ -67,7 +67,7 @@ fn watch<T>(
     }
     list.next_number += 1;
     let value = create()?;
-    list.leftovers.insert(number, leftover(&value));
+    list.cleanups.insert(number, cleanup(&value));
     let entry = WatchEntry(number);
     Ok(Watched { value, entry })
 }
@@ -85,18 +85,18 @@ impl<T> Watched<T> {
         }
     }
 
-    /// Makes the value permanent. A signal comes either before that, or after it and prints `said`.
-    pub fn keep(self, persist: impl FnOnce(T) -> io::Result<()>, said: String) -> io::Result<()> {
+    /// Makes the value permanent. A signal comes either before that, or after it and prints `notice`.
+    pub fn keep(self, persist: impl FnOnce(T) -> io::Result<()>, notice: String) -> io::Result<()> {
         let mut list = lock();
         persist(self.value)?;
-        list.written_files.push(said);
+        list.written_files.push(notice);
         Ok(())
     }
 }
 
 impl Drop for WatchEntry {
     fn drop(&mut self) {
-        lock().leftovers.remove(&self.0);
+        lock().cleanups.remove(&self.0);
     }
 }
 
@@ -126,7 +126,7 @@ mod handler {
     use signal_hook::low_level::emulate_default_handler;
 
     use crate::system::io::print_errors;
-    use crate::system::signals::{Leftover, lock};
+    use crate::system::signals::{Cleanup, lock};
 
     pub fn install() -> io::Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
@@ -136,10 +136,10 @@ mod handler {
             };
             let list = lock();
             // The latest first: a child ends before the folder that it writes to goes.
-            for leftover in list.leftovers.values().rev() {
-                match leftover {
-                    Leftover::Process(id) => end(*id),
-                    Leftover::Path(path) => remove(path),
+            for cleanup in list.cleanups.values().rev() {
+                match cleanup {
+                    Cleanup::Kill(id) => kill_tree(*id),
+                    Cleanup::Remove(path) => remove(path),
                 }
             }
             print_errors(list.written_files.iter().map(String::as_str));
@@ -150,13 +150,13 @@ mod handler {
     }
 
     /// Ends a process and its descendants, such as the `git` that kustomize waits for.
-    fn end(id: u32) {
+    fn kill_tree(id: u32) {
         let Some(pid) = i32::try_from(id).ok().and_then(Pid::from_raw) else {
             return;
         };
         // Once stopped it starts no other, and its children are still known as its own.
         kill_process(pid, Signal::STOP).ok();
-        children(id).into_iter().for_each(end);
+        children(id).into_iter().for_each(kill_tree);
         kill_process(pid, Signal::KILL).ok();
     }
 

@@ -1,11 +1,11 @@
 //! Keeps every path inside the repository: the sidecar also holds the clones of other teams.
 
+use std::fs;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
-use std::{fs, iter};
 
 use anyhow::{Context, Result};
+use pathdiff::diff_paths;
 
-use crate::argocd::Application;
 use crate::system::io;
 use crate::text::printable;
 
@@ -14,94 +14,70 @@ pub struct Repository {
     /// The real path of the Application's folder.
     pub folder: PathBuf,
     /// The real path of all that may be read.
-    root: PathBuf,
+    pub root: PathBuf,
     /// The folder's path in the whole repository, of which only a part may have been sent.
-    source_path: PathBuf,
+    pub source_path: PathBuf,
 }
 
 /// Why a path leads to nothing that may be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Absence {
-    Missing,
-    Outside,
+pub enum PathError {
+    NotFound,
+    OutsideRepository,
 }
 
 /// Where a path leads.
 #[derive(Debug)]
-pub struct Route {
+pub struct ResolvedPath {
     pub real: PathBuf,
     /// Each link on the way, with the real path of its target.
     pub links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Repository {
-    /// In a run by hand it is the Git work tree, and outside one there is nothing to keep to.
-    pub fn current(application: &Application) -> Result<Self> {
-        let folder = fs::canonicalize(".")?;
-        let work_tree = || folder.ancestors().find(|it| it.join(".git").exists());
-        let root = application.repository(&folder).or_else(work_tree);
-        let below_root = root.and_then(|it| folder.strip_prefix(it).ok());
-        let source_path = application.source_path().or(below_root);
-        let steps = source_path.into_iter().flat_map(Path::components);
-        Ok(Self {
-            source_path: steps.filter(|it| *it != Component::CurDir).collect(),
-            root: root.or(folder.ancestors().last()).unwrap_or(&folder).into(),
-            folder,
-        })
-    }
-
     /// Follows `path` from the real folder `from`. Like Go, it takes out `..` before it follows links.
-    pub fn follow(&self, from: &Path, path: impl AsRef<Path>) -> Result<Route, Absence> {
-        let from = from.strip_prefix(&self.root).or(Err(Absence::Outside))?;
+    pub fn resolve(&self, from: &Path, path: impl AsRef<Path>) -> Result<ResolvedPath, PathError> {
+        let from = from
+            .strip_prefix(&self.root)
+            .or(Err(PathError::OutsideRepository))?;
         let mut steps = Vec::new();
         for step in from.components().chain(path.as_ref().components()) {
             match step {
                 Component::Normal(name) => steps.push(name),
                 Component::CurDir => {}
                 Component::ParentDir if steps.pop().is_some() => {}
-                _ => return Err(Absence::Outside),
+                _ => return Err(PathError::OutsideRepository),
             }
         }
         let (mut real, mut links) = (self.root.clone(), Vec::new());
         for step in steps {
             real.push(step);
             if real.is_symlink() {
-                let target = fs::canonicalize(&real).or(Err(Absence::Missing))?;
+                let target = fs::canonicalize(&real).or(Err(PathError::NotFound))?;
                 if !target.starts_with(&self.root) {
-                    return Err(Absence::Outside);
+                    return Err(PathError::OutsideRepository);
                 }
                 links.push((real, target.clone()));
                 real = target;
             }
         }
-        let exists = real.exists();
-        exists
-            .then_some(Route { real, links })
-            .ok_or(Absence::Missing)
+        if !real.exists() {
+            return Err(PathError::NotFound);
+        }
+        Ok(ResolvedPath { real, links })
     }
 
     /// A parameter's path as one from the folder. As in Argo CD, a leading `/` is the repository.
-    pub fn relative(&self, written: &str) -> PathBuf {
-        let Some(from_root) = written.strip_prefix('/') else {
-            return written.into();
-        };
-        let (own, other) = (
-            self.source_path.components(),
-            Path::new(from_root).components(),
-        );
-        let shared = own
-            .clone()
-            .zip(other.clone())
-            .take_while(|(a, b)| a == b)
-            .count();
-        let up = iter::repeat_n(Component::ParentDir, own.count() - shared);
-        up.chain(other.skip(shared)).collect()
+    pub fn relative_to_folder(&self, written: &str) -> PathBuf {
+        let from_root = written.strip_prefix('/');
+        let from_folder = from_root.and_then(|it| diff_paths(it, &self.source_path));
+        from_folder.unwrap_or_else(|| written.into())
     }
 
     /// The real path of what a parameter names.
-    pub fn find(&self, written: &str) -> Result<PathBuf, Absence> {
-        let route = self.follow(&self.folder, self.relative(written))?;
-        Ok(route.real)
+    pub fn find(&self, written: &str) -> Result<PathBuf, PathError> {
+        let resolved = self.resolve(&self.folder, self.relative_to_folder(written))?;
+        Ok(resolved.real)
     }
 
     /// Like [`Self::find`], for a file that must be there.
@@ -125,10 +101,8 @@ impl Repository {
     }
 
     /// What messages call a path: the way to it from the folder.
-    pub fn name(&self, path: &Path) -> String {
-        let mut above = self.folder.ancestors().enumerate();
-        let found = above.find_map(|(up, it)| Some((up, path.strip_prefix(it).ok()?)));
-        let (up, below) = found.unwrap_or((0, path));
-        "../".repeat(up) + &below.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+    pub fn display_name(&self, path: &Path) -> String {
+        let relative = diff_paths(path, &self.folder).unwrap_or_else(|| path.into());
+        relative.to_string_lossy().replace(MAIN_SEPARATOR, "/")
     }
 }

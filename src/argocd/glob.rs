@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use globset::Glob;
+use itertools::Itertools;
 
-use super::repository::{Absence, Repository};
+use super::repository::{PathError, Repository};
 use crate::text::printable;
 
 pub fn is_glob(path: &str) -> bool {
@@ -17,11 +18,11 @@ pub fn is_glob(path: &str) -> bool {
 /// The real paths that match a pattern from the Application's folder, in Argo CD's order: by name,
 /// and under `**` those in a folder before those in its subfolders.
 pub fn expand(repository: &Repository, pattern: &Path) -> Result<Vec<PathBuf>> {
-    let follow = |from: &Path, step: &Path| match repository.follow(from, step) {
-        Ok(route) => Ok(Some(route.real)),
-        Err(Absence::Missing) => Ok(None),
-        Err(Absence::Outside) => {
-            let name = printable(&repository.name(&from.join(step)));
+    let follow = |from: &Path, step: &Path| match repository.resolve(from, step) {
+        Ok(resolved) => Ok(Some(resolved.real)),
+        Err(PathError::NotFound) => Ok(None),
+        Err(PathError::OutsideRepository) => {
+            let name = printable(&repository.display_name(&from.join(step)));
             bail!("{name} is not in the repository; correct the pattern")
         }
     };
@@ -39,14 +40,14 @@ pub fn expand(repository: &Repository, pattern: &Path) -> Result<Vec<PathBuf>> {
                 None => found.extend(follow(&folder, Path::new(&*step))?),
                 Some(_) if !seen.insert(folder.clone()) => {}
                 Some(_) if step == "**" => {
-                    let names = names(&folder)?.into_iter().rev();
+                    let names = sorted_names(&folder)?.into_iter().rev();
                     for name in names.filter(|it| folder.join(it).is_dir()) {
                         folders.extend(follow(&folder, &name)?);
                     }
                     found.push(folder);
                 }
                 Some(glob) => {
-                    for name in names(&folder)?.iter().filter(|it| glob.is_match(it)) {
+                    for name in sorted_names(&folder)?.iter().filter(|it| glob.is_match(it)) {
                         found.extend(follow(&folder, name)?);
                     }
                 }
@@ -56,11 +57,7 @@ pub fn expand(repository: &Repository, pattern: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn names(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut names = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        names.push(entry?.file_name().into());
-    }
-    names.sort();
-    Ok(names)
+fn sorted_names(folder: &Path) -> Result<Vec<PathBuf>> {
+    let names = fs::read_dir(folder)?.map_ok(|entry| entry.file_name().into());
+    Ok(names.process_results(|names| names.sorted().collect())?)
 }

@@ -8,14 +8,14 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use walkdir::{DirEntry, WalkDir};
 
-use super::repository::{Absence, Repository};
+use super::repository::{PathError, Repository};
 use crate::text::printable;
 
 #[derive(Debug)]
-pub struct Footprint<'a> {
+pub struct RenderInputs<'a> {
     repository: &'a Repository,
     /// The real paths of folders and files, each with all that is in it.
     trees: BTreeSet<PathBuf>,
@@ -23,35 +23,35 @@ pub struct Footprint<'a> {
     links: BTreeMap<PathBuf, PathBuf>,
 }
 
-impl<'a> Footprint<'a> {
+impl<'a> RenderInputs<'a> {
     /// It starts as the Application's folder.
     pub fn new(repository: &'a Repository) -> Result<Self> {
-        let mut footprint = Self {
+        let mut inputs = Self {
             repository,
             trees: BTreeSet::new(),
             links: BTreeMap::new(),
         };
-        footprint.add(&repository.folder, ".")?;
-        Ok(footprint)
+        inputs.add(&repository.folder, ".")?;
+        Ok(inputs)
     }
 
     /// Adds what `path` leads to from the real folder `from`, and gives its real path. What is
     /// missing may be remote, and is left to the renderer.
     pub fn add(&mut self, from: &Path, path: &str) -> Result<Option<PathBuf>> {
-        let route = match self.repository.follow(from, path) {
-            Ok(route) => route,
-            Err(Absence::Missing) => return Ok(None),
-            Err(Absence::Outside) => bail!(outside(path)),
+        let resolved = match self.repository.resolve(from, path) {
+            Ok(resolved) => resolved,
+            Err(PathError::NotFound) => return Ok(None),
+            Err(PathError::OutsideRepository) => bail!(outside_error(path)),
         };
-        self.links.extend(route.links);
-        let mut trees = vec![route.real.clone()];
+        self.links.extend(resolved.links);
+        let mut trees = vec![resolved.real.clone()];
         while let Some(tree) = trees.pop() {
             if !tree.ancestors().any(|it| self.trees.contains(it)) {
                 trees.extend(self.follow_links_in(&tree)?);
                 self.trees.insert(tree);
             }
         }
-        Ok(Some(route.real))
+        Ok(Some(resolved.real))
     }
 
     /// Gives their targets.
@@ -63,13 +63,15 @@ impl<'a> Footprint<'a> {
                 continue;
             }
             let folder = entry.path().parent().unwrap_or(tree);
-            match self.repository.follow(folder, entry.file_name()) {
-                Ok(route) => {
-                    self.links.extend(route.links);
-                    targets.push(route.real);
+            match self.repository.resolve(folder, entry.file_name()) {
+                Ok(resolved) => {
+                    self.links.extend(resolved.links);
+                    targets.push(resolved.real);
                 }
-                Err(Absence::Missing) => {}
-                Err(Absence::Outside) => bail!(outside(&self.repository.name(entry.path()))),
+                Err(PathError::NotFound) => {}
+                Err(PathError::OutsideRepository) => {
+                    bail!(outside_error(&self.repository.display_name(entry.path())))
+                }
             }
         }
         Ok(targets)
@@ -77,8 +79,8 @@ impl<'a> Footprint<'a> {
 
     /// Copies everything to its own absolute path below `root`, so that relative paths lead where
     /// they did. Gives the copy of the Application's folder.
-    pub fn copy(&self, root: &Path) -> Result<PathBuf> {
-        let moved = |path: &Path| {
+    pub fn copy_to(&self, root: &Path) -> Result<PathBuf> {
+        let in_copy = |path: &Path| {
             let steps = path.components();
             let steps = steps.filter(|it| matches!(it, Component::Normal(_)));
             root.join(steps.collect::<PathBuf>())
@@ -95,30 +97,30 @@ impl<'a> Footprint<'a> {
                 !above.any(|it| self.trees.contains(it))
             };
             for tree in self.trees.iter().filter(is_outermost) {
-                make_parents(&moved(tree))?;
+                make_parents(&in_copy(tree))?;
                 let is_wanted = |it: &DirEntry| it.file_name() != ".git" && it.path() != root;
                 for entry in WalkDir::new(tree).into_iter().filter_entry(is_wanted) {
                     let entry = entry?;
                     if entry.file_type().is_dir() {
-                        fs::create_dir(moved(entry.path()))?;
+                        fs::create_dir(in_copy(entry.path()))?;
                     } else if entry.file_type().is_file() {
-                        copy_writable(entry.path(), &moved(entry.path()))?;
+                        copy_writable(entry.path(), &in_copy(entry.path()))?;
                     }
                 }
             }
             for (link, target) in &self.links {
-                make_parents(&moved(link))?;
-                symlink(moved(target), moved(link))?;
+                make_parents(&in_copy(link))?;
+                symlink(in_copy(target), in_copy(link))?;
             }
-            io::Result::Ok(moved(&self.repository.folder))
+            io::Result::Ok(in_copy(&self.repository.folder))
         };
         copy_all().context("cannot copy the folder to render it; give the sidecar room in /tmp")
     }
 }
 
-fn outside(path: &str) -> String {
+fn outside_error(path: &str) -> Error {
     let path = printable(path);
-    format!("{path} leads out of the repository; commit what it names, and refer to that")
+    anyhow!("{path} leads out of the repository; commit what it names, and refer to that")
 }
 
 /// It keeps the bit that lets a kustomize plugin run.

@@ -1,0 +1,51 @@
+//! `krm-mend argocd`: render the current folder, repair it, and print all of it or nothing.
+
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use super::args::ArgocdArgs;
+use super::options::Options;
+use crate::argocd::{self, AdminFlags, Application, CONFIG_FILE};
+use crate::engine;
+use crate::system::io;
+
+pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
+    let application =
+        Application::new(|name| Some(env::var_os(name)?.to_string_lossy().into_owned()))?;
+    let folder = fs::canonicalize(".").context("cannot read the current folder")?;
+    let repository = application.repository(&folder);
+
+    if options.config.is_none() && repository.has_file(CONFIG_FILE) {
+        repository.file(CONFIG_FILE)?;
+        options.config = Some(CONFIG_FILE.into());
+    }
+    let mut layers = vec![application.cluster.settings()];
+    layers.extend(options.layers());
+    layers.push(application.settings.clone());
+    let settings = engine::resolve_settings(layers)?;
+
+    let admin_flags = AdminFlags {
+        enable_exec: args.enable_exec,
+        enable_helm: args.enable_helm,
+        fetch_dependencies: args.fetch_dependencies,
+    };
+    let manifests = argocd::render(&application, &repository, admin_flags)?;
+    let mut findings = manifests.skipped_files(&settings);
+    let mended = match manifests.mend(&settings) {
+        Ok(mended) => mended,
+        Err(error) => {
+            // They may be why there are no objects.
+            options.print_findings(&findings)?;
+            return Err(error);
+        }
+    };
+    findings.extend(mended.findings);
+
+    options.write_report(&findings, &[])?;
+    options.print_findings(&findings)?;
+    match mended.output {
+        Some(output) => io::print(output).map(|()| true),
+        None => Ok(false),
+    }
+}
