@@ -25,6 +25,14 @@ const HELM_VALUES: &str = "helmValues";
 /// The plugin server unpacks what it is sent in a fresh folder in this one.
 const CMP_SERVER_FOLDER: &str = "_cmp_server";
 
+/// What is to be rendered, and what the renderer may do.
+#[derive(Debug)]
+pub struct RenderRequest {
+    pub application: Application,
+    pub repository: Repository,
+    pub admin_flags: AdminFlags,
+}
+
 /// An Application and its destination.
 #[derive(Debug, Default)]
 pub struct Application {
@@ -84,15 +92,11 @@ impl Application {
             )
         })?;
         let mut seen = HashSet::new();
-        for Parameter {
-            name,
-            string,
-            array,
-            map,
-        } in parameters.into_iter().flatten()
-        {
+        for parameter in parameters.into_iter().flatten() {
+            let name = parameter.name;
             require_known(&name)?;
-            let mut values = [string, array, map].into_iter().flatten();
+            let values = [parameter.string, parameter.array, parameter.map];
+            let mut values = values.into_iter().flatten();
             let value = values.next().unwrap_or_default();
             if !seen.insert(name.clone()) || values.next().is_some() {
                 bail!("parameter {name}: it is given twice; keep one `string` or one `array`");

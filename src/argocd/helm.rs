@@ -6,9 +6,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::application::{AdminFlags, Application};
+use super::application::{Application, RenderRequest};
 use super::render_inputs::RenderInputs;
-use super::repository::Repository;
 use super::value_files::{self, FileAddress, path_argument};
 use super::workspace::{Invocation, Tool, Workspace};
 use super::{block, dependencies, go_yaml};
@@ -52,13 +51,9 @@ struct FileParameter {
     path: String,
 }
 
-pub fn render(
-    block: &HelmBlock,
-    application: &Application,
-    repository: &Repository,
-    admin_flags: AdminFlags,
-) -> Result<InputFile> {
-    let parse = |path: &String| FileAddress::parse("valueFiles", path, application, admin_flags);
+pub fn render(block: &HelmBlock, request: &RenderRequest) -> Result<InputFile> {
+    let (application, repository) = (&request.application, &request.repository);
+    let parse = |path: &String| FileAddress::parse("valueFiles", path, request);
     let addresses: Vec<_> = block.value_files.iter().map(parse).try_collect()?;
     let mut values =
         value_files::locate_all(&addresses, block.ignore_missing_value_files, repository)
@@ -68,7 +63,7 @@ pub fn render(
         values.push(path_argument(path)?);
     }
     let mut set_files = IndexMap::new();
-    for (name, address) in block.file_parameters(application, admin_flags)? {
+    for (name, address) in block.file_parameters(request)? {
         let file = address.locate(repository);
         set_files.insert(name, file.context("parameter helm: fileParameters")?);
     }
@@ -92,7 +87,7 @@ pub fn render(
         return output.into_stdout();
     };
     let dependencies = dependencies::read(repository, &mut inputs)?;
-    let commands = dependencies::build_commands(&dependencies, &missing, admin_flags)?;
+    let commands = dependencies::build_commands(&dependencies, &missing, request.admin_flags)?;
     let copy = workspace.copy(&inputs)?;
     for command in &commands {
         workspace.run(command, &copy)?;
@@ -101,11 +96,7 @@ pub fn render(
 }
 
 impl HelmBlock {
-    fn file_parameters(
-        &self,
-        application: &Application,
-        admin_flags: AdminFlags,
-    ) -> Result<Vec<(&str, FileAddress)>> {
+    fn file_parameters(&self, request: &RenderRequest) -> Result<Vec<(&str, FileAddress)>> {
         const FIELD: &str = "fileParameters";
         let mut files = Vec::new();
         for FileParameter { name, path } in &self.file_parameters {
@@ -116,7 +107,7 @@ impl HelmBlock {
                 );
                 return Err(block::field_error("helm", FIELD, &problem));
             }
-            let address = FileAddress::parse(FIELD, path, application, admin_flags)?;
+            let address = FileAddress::parse(FIELD, path, request)?;
             files.push((name.as_str(), address));
         }
         Ok(files)

@@ -8,9 +8,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::application::{AdminFlags, Application};
+use super::application::{Application, RenderRequest};
 use super::kustomize_inputs::{KustomizeInputScan, kustomization_in};
-use super::repository::Repository;
 use super::workspace::{Invocation, Tool, Workspace};
 use super::{block, go_yaml};
 use crate::source::InputFile;
@@ -73,17 +72,13 @@ struct PatchTarget {
     annotation_selector: String,
 }
 
-pub fn render(
-    block: &KustomizeBlock,
-    application: &Application,
-    repository: &Repository,
-    admin_flags: AdminFlags,
-) -> Result<InputFile> {
+pub fn render(block: &KustomizeBlock, request: &RenderRequest) -> Result<InputFile> {
+    let repository = &request.repository;
     let name = kustomization_in(&repository.folder).context(
         "parameter kustomize: the folder has no kustomization; remove the parameter, or change \
          the Application's path",
     )?;
-    let edits = block.edits(application)?;
+    let edits = block.edits(&request.application)?;
     let mut scan = KustomizeInputScan::new(repository)?;
     let mut components = Vec::new();
     for component in &block.components {
@@ -98,7 +93,7 @@ pub fn render(
         components.push(component.clone());
     }
     scan.finish()?;
-    let build = block.build(application, admin_flags, scan.has_charts)?;
+    let build = block.build(request, scan.has_charts)?;
 
     let workspace = Workspace::new()?;
     block::require_version(&workspace, Tool::Kustomize, &block.version)?;
@@ -174,12 +169,8 @@ impl KustomizeBlock {
         Ok(go_yaml::json_as_yaml(&fields.into()))
     }
 
-    fn build(
-        &self,
-        application: &Application,
-        admin_flags: AdminFlags,
-        has_charts: bool,
-    ) -> Result<Invocation> {
+    fn build(&self, request: &RenderRequest, has_charts: bool) -> Result<Invocation> {
+        let admin_flags = request.admin_flags;
         let mut words = vec!["build".to_owned()];
         let mut remedy = "if it needs a plugin, those are off unless the sidecar's administrator \
                           adds --enable-exec, and krm-mend need not be listed as one";
@@ -191,7 +182,7 @@ impl KustomizeBlock {
             remedy = "a plugin must be on the sidecar's PATH, as Argo CD drops executable bits";
         }
         let (version, apis) = (&self.kube_version, &self.api_versions);
-        let cluster = &application.cluster;
+        let cluster = &request.application.cluster;
         let for_helm = cluster.helm_flags("--helm-", "kustomize", version, apis)?;
         // kustomize turns charts on with its plugins, and would render them for no real cluster.
         if admin_flags.enable_helm || (admin_flags.enable_exec && has_charts) {

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use itertools::iproduct;
 
 use super::glob;
 use super::go_yaml::for_each_document;
@@ -11,7 +12,7 @@ use super::render_inputs::RenderInputs;
 use super::repository::Repository;
 use crate::kustomize::config::{items, strings, texts, values};
 use crate::kustomize::{KUSTOMIZATION_NAMES, RESOURCE_KEYS, is_inline};
-use crate::system::io::{self, error_at};
+use crate::system::io;
 use crate::text::printable;
 use crate::yaml::Node;
 
@@ -91,117 +92,73 @@ impl<'a> KustomizeInputScan<'a> {
     }
 
     fn read(&mut self, PendingPath { path, config_user }: &PendingPath) -> Result<()> {
-        let (name, found, from) = if let Some(kustomization) = kustomization_in(path) {
-            let file = path.join(kustomization);
-            let name = self.repository.display_name(&file);
-            let found = References::of_kustomization(&name, &io::read_file(&file)?)?;
-            (name, found, path)
-        } else if let Some(user) = config_user.as_ref().filter(|_| path.is_file()) {
-            let name = self.repository.display_name(path);
-            let found = References::of_configs(&name, &io::read_file(path)?)?;
-            (name, found, user)
-        } else {
+        let kustomization = kustomization_in(path).map(|name| path.join(name));
+        let file = kustomization.as_ref().unwrap_or(path);
+        let is_config_file = config_user.is_some() && path.is_file();
+        if kustomization.is_none() && !is_config_file {
             return Ok(());
-        };
-        self.add_references(&found, from, config_user.as_deref())
-            .with_context(|| printable(&name))
+        }
+        let name = self.repository.display_name(file);
+        for_each_document(&name, &io::read_file(file)?, |root| {
+            let added = match config_user.as_deref() {
+                Some(user) if is_config_file => self.add_generator_charts(root, user),
+                user => self.add_kustomization(root, path, user),
+            };
+            added.with_context(|| printable(&name))
+        })
     }
 
-    fn add_references(
-        &mut self,
-        found: &References,
-        from: &Path,
-        config_user: Option<&Path>,
-    ) -> Result<()> {
-        for resource in &found.resources {
-            self.add_entry(from, resource, config_user)?;
+    fn add_kustomization(&mut self, root: Node, folder: &Path, user: Option<&Path>) -> Result<()> {
+        for resource in strings(root, &RESOURCE_KEYS) {
+            self.add_entry(folder, resource, user)?;
         }
-        for config in &found.configs {
-            self.add_entry(from, config, Some(from))?;
+        for config in strings(root, &["generators", "transformers", "validators"]) {
+            if is_inline(config) {
+                let add_charts = |inline: Node| self.add_generator_charts(inline, folder);
+                for_each_document("inline config", config.as_bytes(), add_charts)?;
+            }
+            self.add_entry(folder, config, Some(folder))?;
         }
-        for chart in &found.charts {
-            self.inputs.add(from, chart)?;
-            self.has_charts = true;
+        let globals: Vec<_> = values(root, "helmGlobals").collect();
+        for chart in items(root, "helmCharts") {
+            self.add_chart(chart, &globals, folder)?;
+        }
+        for chart in items(root, "helmChartInflationGenerator") {
+            self.add_chart(chart, &[chart], folder)?;
         }
         Ok(())
     }
-}
 
-/// Paths from the kustomization's folder, which may lead anywhere, or be URLs.
-#[derive(Debug, Default)]
-struct References {
-    /// Resources and components.
-    resources: Vec<String>,
-    /// What holds the configs of generators, transformers and validators.
-    configs: Vec<String>,
-    /// Where each chart is, or is pulled to.
-    charts: Vec<String>,
-}
-
-impl References {
-    /// `file` is what messages call it.
-    fn of_kustomization(file: &str, bytes: &[u8]) -> Result<Self> {
-        let mut found = Self::default();
-        for_each_document(file, bytes, |root| {
-            let resources = strings(root, &RESOURCE_KEYS);
-            found.resources.extend(resources.map(str::to_owned));
-            for entry in strings(root, &["generators", "transformers", "validators"]) {
-                if is_inline(entry) {
-                    let inline = Self::of_configs(file, entry.as_bytes())?;
-                    found.charts.extend(inline.charts);
-                }
-                found.configs.push(entry.to_owned());
+    fn add_generator_charts(&mut self, document: Node, folder: &Path) -> Result<()> {
+        for config in document.get("items").items().chain([document]) {
+            if config.get("kind").as_str() == Some("HelmChartInflationGenerator") {
+                self.add_chart(config, &[config], folder)?;
             }
-            let globals: Vec<_> = values(root, "helmGlobals").collect();
-            for chart in items(root, "helmCharts") {
-                found.add_chart(file, chart, &globals)?;
-            }
-            for chart in items(root, "helmChartInflationGenerator") {
-                found.add_chart(file, chart, &[chart])?;
-            }
-            Ok(())
-        })?;
-        Ok(found)
-    }
-
-    /// Those of a file of generator configs, from the folder of the kustomization that uses them.
-    fn of_configs(file: &str, bytes: &[u8]) -> Result<Self> {
-        let mut found = Self::default();
-        for_each_document(file, bytes, |root| {
-            for config in root.get("items").items().chain([root]) {
-                if config.get("kind").as_str() == Some("HelmChartInflationGenerator") {
-                    found.add_chart(file, config, &[config])?;
-                }
-            }
-            Ok(())
-        })?;
-        Ok(found)
-    }
-
-    fn add_chart(&mut self, file: &str, chart: Node, globals: &[Node]) -> Result<()> {
-        if !texts(globals, &["configHome", "helmHome"]).is_empty() {
-            let problem = "`configHome` or `helmHome` would let Helm load plugins from there; \
-                           remove it, as Helm gets a temporary home";
-            return Err(error_at(file, problem));
         }
+        Ok(())
+    }
+
+    fn add_chart(&mut self, chart: Node, globals: &[Node], folder: &Path) -> Result<()> {
+        ensure!(
+            texts(globals, &["configHome", "helmHome"]).is_empty(),
+            "`configHome` or `helmHome` would let Helm load plugins from there; \
+             remove it, as Helm gets a temporary home"
+        );
         let operands = texts(&[chart], &["name", "chartName", "releaseName"]);
         if let Some(name) = operands.iter().find(|it| it.starts_with('-')) {
-            let problem = format!("Helm would take the name {name:?} for a flag; change it");
-            return Err(error_at(file, &problem));
+            bail!("Helm would take the name {name:?} for a flag; change it");
         }
 
         let mut homes = texts(globals, &["chartHome"]);
         if homes.is_empty() {
             homes.push("charts");
         }
-        let versions = texts(&[chart], &["version", "chartVersion"]);
-        for name in texts(&[chart], &["name", "chartName"]) {
-            for home in &homes {
-                self.charts.push(format!("{home}/{name}"));
-                let pulled = versions
-                    .iter()
-                    .map(|it| format!("{home}/{name}-{it}/{name}"));
-                self.charts.extend(pulled);
+        for (name, home) in iproduct!(texts(&[chart], &["name", "chartName"]), homes) {
+            self.has_charts = true;
+            self.inputs.add(folder, &format!("{home}/{name}"))?;
+            for version in texts(&[chart], &["version", "chartVersion"]) {
+                let pulled = format!("{home}/{name}-{version}/{name}");
+                self.inputs.add(folder, &pulled)?;
             }
         }
         Ok(())

@@ -21,5 +21,5 @@ mod value_files;
 mod variables;
 mod workspace;
 
-pub use application::{AdminFlags, Application, CONFIG_FILE};
+pub use application::{AdminFlags, Application, CONFIG_FILE, RenderRequest};
 pub use renderer::render;

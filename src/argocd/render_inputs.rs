@@ -9,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, bail};
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::repository::{PathError, Repository};
@@ -57,11 +58,9 @@ impl<'a> RenderInputs<'a> {
     /// Gives their targets.
     fn follow_links_in(&mut self, tree: &Path) -> Result<Vec<PathBuf>> {
         let mut targets = Vec::new();
-        for entry in WalkDir::new(tree) {
+        let entries = WalkDir::new(tree).into_iter();
+        for entry in entries.filter_ok(DirEntry::path_is_symlink) {
             let entry = entry?;
-            if !entry.path_is_symlink() {
-                continue;
-            }
             let folder = entry.path().parent().unwrap_or(tree);
             match self.repository.resolve(folder, entry.file_name()) {
                 Ok(resolved) => {

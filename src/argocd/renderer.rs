@@ -2,20 +2,17 @@
 
 use anyhow::{Result, bail};
 
-use super::application::{AdminFlags, Application, BLOCKS, HelmValues};
+use super::application::{Application, BLOCKS, HelmValues, RenderRequest};
 use super::go_yaml::for_each_document;
-use super::manifests::Manifests;
+use super::manifests::Manifests::{self, Directory, Rendered};
 use super::repository::Repository;
 use super::{block, directory, helm, kustomize};
 use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::system::io::error_at;
 
 /// As in Argo CD, a block decides, and else the files that the folder has.
-pub fn render(
-    application: &Application,
-    repository: &Repository,
-    admin_flags: AdminFlags,
-) -> Result<Manifests> {
+pub fn render(request: &RenderRequest) -> Result<Manifests> {
+    let (application, repository) = (&request.application, &request.repository);
     refuse_native_overrides(application, repository)?;
     let has_file = |name| repository.has_file(name);
     let (name, yaml) = match &application.block {
@@ -25,19 +22,13 @@ pub fn render(
         None => ("directory", ""),
     };
     match name {
-        "helm" => {
-            let block = block::parse(name, yaml)?;
-            helm::render(&block, application, repository, admin_flags).map(Manifests::Rendered)
-        }
+        "helm" => helm::render(&block::parse(name, yaml)?, request).map(Rendered),
         _ if application.helm_values != HelmValues::default() => bail!(
             "helmValues and helmValuesFiles need a folder with a Chart.yaml and no kustomization; \
              remove them, or change the Application's path"
         ),
-        "kustomize" => {
-            let block = block::parse(name, yaml)?;
-            kustomize::render(&block, application, repository, admin_flags).map(Manifests::Rendered)
-        }
-        _ => directory::read(&block::parse(name, yaml)?, repository).map(Manifests::Directory),
+        "kustomize" => kustomize::render(&block::parse(name, yaml)?, request).map(Rendered),
+        _ => directory::read(&block::parse(name, yaml)?, repository).map(Directory),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reports the files of a plain folder that are not rendered.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use crate::engine;
 use crate::finding::{Finding, Severity};
@@ -55,10 +55,7 @@ impl SkippedFiles {
             let problem = format!("Left out, as Argo CD would: {problem}.");
             Some((Defect::new("file-not-rendered", problem), Some(&**name)))
         });
-        let summaries = in_subfolders
-            .into_iter()
-            .chain(excluded)
-            .map(|it| (it, None));
+        let summaries = chain(in_subfolders, excluded).map(|it| (it, None));
         unusable
             .chain(summaries)
             .filter_map(|(defect, file)| engine::on_files(defect, file, settings))

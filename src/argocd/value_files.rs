@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
-use super::application::{AdminFlags, Application};
+use super::application::RenderRequest;
 use super::repository::{PathError, Repository};
 use super::{block, glob, variables};
 use crate::text::printable;
@@ -20,12 +20,7 @@ pub enum FileAddress {
 }
 
 impl FileAddress {
-    pub fn parse(
-        field: &str,
-        written: &str,
-        application: &Application,
-        admin_flags: AdminFlags,
-    ) -> Result<Self> {
+    pub fn parse(field: &str, written: &str, request: &RenderRequest) -> Result<Self> {
         let refuse = |problem: &str| Err(block::field_error("helm", field, problem));
         if let Some(source) = variables::other_source(written) {
             return refuse(&format!(
@@ -33,10 +28,11 @@ impl FileAddress {
              the file to the chart's repository, or its content to `values`"
             ));
         }
-        let path = application.variables.expand(written);
+        let path = request.application.variables.expand(written);
+        let may_fetch = request.admin_flags.fetch_dependencies;
         match path.split_once("://") {
             None => Ok(Self::Path(path)),
-            Some(("http" | "https", _)) if admin_flags.fetch_dependencies => Ok(Self::Url(path)),
+            Some(("http" | "https", _)) if may_fetch => Ok(Self::Url(path)),
             Some(("http" | "https", _)) => refuse(
                 "a URL is fetched only if the sidecar's administrator adds --fetch-dependencies; or \
              commit the file",
@@ -84,7 +80,7 @@ pub fn locate_all(
             }
         }
     }
-    files.retain(|(file, is_listed_by_name)| *is_listed_by_name || !listed_by_name.contains(file));
+    files.retain(|(file, is_by_name)| *is_by_name || !listed_by_name.contains(file));
     Ok(files.into_iter().map(|(file, _)| file).unique().collect())
 }
 

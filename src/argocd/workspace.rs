@@ -6,6 +6,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
+use itertools::chain;
 use tempfile::TempDir;
 
 use super::render_inputs::RenderInputs;
@@ -59,12 +60,11 @@ impl Tool {
         operands: impl IntoIterator<Item = impl Into<String>>,
         remedy: &'static str,
     ) -> Invocation {
-        let mut arguments: Vec<String> = words.into_iter().map(Into::into).collect();
-        arguments.push("--".to_owned());
-        arguments.extend(operands.into_iter().map(Into::into));
+        let words = words.into_iter().map(Into::into);
+        let operands = operands.into_iter().map(Into::into);
         Invocation {
             tool: self,
-            arguments,
+            arguments: chain!(words, ["--".to_owned()], operands).collect(),
             remedy,
         }
     }

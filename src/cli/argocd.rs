@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::args::ArgocdArgs;
 use super::options::Options;
-use crate::argocd::{self, AdminFlags, Application, CONFIG_FILE};
+use crate::argocd::{self, AdminFlags, Application, CONFIG_FILE, RenderRequest};
 use crate::engine;
 use crate::system::io;
 
@@ -30,7 +30,11 @@ pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
         enable_helm: args.enable_helm,
         fetch_dependencies: args.fetch_dependencies,
     };
-    let manifests = argocd::render(&application, &repository, admin_flags)?;
+    let manifests = argocd::render(&RenderRequest {
+        application,
+        repository,
+        admin_flags,
+    })?;
     let mut findings = manifests.skipped_files(&settings);
     let mended = match manifests.mend(&settings) {
         Ok(mended) => mended,

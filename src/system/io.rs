@@ -62,10 +62,8 @@ pub fn print_all(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<(
 
 /// Writes lines to standard error.
 pub fn eprint_lines(lines: impl IntoIterator<Item = impl ToString>) -> Result<()> {
-    let text: String = lines
-        .into_iter()
-        .map(|line| line.to_string() + "\n")
-        .collect();
+    let lines = lines.into_iter().map(|line| line.to_string() + "\n");
+    let text: String = lines.collect();
     io::stderr()
         .write_all(text.as_bytes())
         .context("cannot write to standard error")
