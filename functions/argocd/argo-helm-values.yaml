@@ -1,8 +1,9 @@
-# Values for argo-helm's argo-cd chart. Helm replaces a list, so merge these two into any of your own.
+# Values for argo-helm's argo-cd chart that add the krm-mend sidecar to Argo CD's repo server.
+# Helm replaces lists, so add any extraContainers and volumes that you already have.
 repoServer:
   extraContainers:
     - name: krm-mend
-      # Built from the Containerfile beside this file. Replace it with the name that you pushed.
+      # Replace with the image that you built from the Containerfile beside this file.
       image: localhost/krm-mend-argocd:dev
       command: [/var/run/argocd/argocd-cmp-server]
       securityContext:
@@ -15,7 +16,7 @@ repoServer:
       volumeMounts:
         - {name: var-files, mountPath: /var/run/argocd}
         - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
-        # Not the repo server's own /tmp, which holds every repository.
+        # A separate volume, because the repo server's own /tmp holds every repository.
         - {name: krm-mend-tmp, mountPath: /tmp}
   volumes:
     - name: krm-mend-tmp

@@ -1,10 +1,11 @@
-# A merge patch of the ArgoCD object of argocd-operator, which reverts a patch of the Deployment.
-# It replaces the two lists, so add to it any sidecars and volumes that you already have.
+# A merge patch that adds the krm-mend sidecar to the ArgoCD object of argocd-operator.
+# The operator would revert a patch of the repo server's Deployment.
+# A merge patch replaces lists, so add any sidecarContainers and volumes that you already have.
 spec:
   repo:
     sidecarContainers:
       - name: krm-mend
-        # Built from the Containerfile beside this file. Replace it with the name that you pushed.
+        # Replace with the image that you built from the Containerfile beside this file.
         image: localhost/krm-mend-argocd:dev
         command: [/var/run/argocd/argocd-cmp-server]
         securityContext:
@@ -17,7 +18,7 @@ spec:
         volumeMounts:
           - {name: var-files, mountPath: /var/run/argocd}
           - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
-          # Not the repo server's own /tmp, which holds every repository.
+          # A separate volume, because the repo server's own /tmp holds every repository.
           - {name: krm-mend-tmp, mountPath: /tmp}
     volumes:
       - name: krm-mend-tmp

@@ -1,9 +1,11 @@
+# Registers krm-mend as an Argo CD config management plugin. The Containerfile copies this file into
+# the sidecar's image.
 apiVersion: argoproj.io/v1alpha1
 kind: ConfigManagementPlugin
 metadata:
   name: krm-mend
-# No `version`, which would become part of the name in every Application.
-# No `discover`, so only an Application that names this plugin gets it.
+# `version` is unset, because every Application would have to include it in the plugin's name.
+# `discover` is unset, so the plugin renders only the Applications that name it.
 spec:
   generate:
     # Add --enable-helm for kustomize's helmCharts, and --fetch-dependencies for remote charts.
@@ -18,32 +20,32 @@ spec:
         tooltip: kubernetes or openshift. By default, openshift if the cluster serves its APIs.
       - name: deployer
         title: Deployer
-        tooltip: argocd, which this plugin already sets.
+        tooltip: What applies the manifests. The plugin already sets this to argocd.
       - name: owners
-        title: Owners that the manifests do not reveal
-        tooltip: Each is resource[.group][=[namespace/]serviceaccount], such as deployments.apps.
+        title: Extra owners
+        tooltip: Also grant update on RESOURCE/finalizers. Each is RESOURCE[.GROUP][=[NAMESPACE/]ACCOUNT], such as deployments.apps.
         collectionType: array
       - name: inferOwners
         title: Owners to infer
-        tooltip: likely, strong, possible or none. How sure a guess must be to earn a grant.
+        tooltip: likely, strong, possible or none. The lowest confidence at which an inferred owner's finalizers are granted.
       - name: caBundlePolicy
         title: caBundle policy
-        tooltip: auto, placeholder or omit.
+        tooltip: auto, placeholder or omit. Whether a conversion webhook with no CA gets a placeholder caBundle.
       - name: caCertificate
         title: CA certificate
-        tooltip: PEM, plain or base64, for conversion webhooks that nothing injects a CA into.
+        tooltip: A PEM certificate, plain or base64, for conversion webhooks that have no CA injector.
       - name: preserveUnknownFieldsPolicy
         title: preserveUnknownFields policy
-        tooltip: auto, explicit or omit. How a v1 CRD says false.
+        tooltip: auto, explicit or omit. Whether a v1 CRD sets the field to false or omits it.
       - name: unknownFields
         title: Unknown fields
-        tooltip: keep or prune, when a CRD stops preserving them.
+        tooltip: keep or prune. What happens to fields outside a CRD's schema when preserveUnknownFields becomes false.
       - name: webhookSideEffects
         title: Side effects of migrated webhooks
-        tooltip: None or NoneOnDryRun, for a v1beta1 webhook that says neither.
+        tooltip: None or NoneOnDryRun. The sideEffects value, which v1 requires, for v1beta1 webhooks that have neither.
       - name: fixedIds
         title: Fixed user and group IDs
-        tooltip: report, remove-stateless or remove, where OpenShift refuses them.
+        tooltip: report, remove-stateless or remove. What to do with user and group IDs that OpenShift would refuse.
       - name: reportOnly
         title: Report without repairing
         tooltip: Each is RULE[:Kind/[namespace/]name].
@@ -54,17 +56,17 @@ spec:
         collectionType: array
       - name: helm
         title: Helm options
-        tooltip: The Application's own helm block, as YAML.
+        tooltip: The fields that you would put under spec.source.helm, as YAML.
       - name: kustomize
         title: Kustomize options
-        tooltip: The Application's own kustomize block, as YAML.
+        tooltip: The fields that you would put under spec.source.kustomize, as YAML.
       - name: directory
         title: Directory options
-        tooltip: The Application's own directory block, as YAML.
+        tooltip: The fields that you would put under spec.source.directory, as YAML.
       - name: helmValuesFiles
         title: Helm values files
-        tooltip: Paths in the repository, relative to the chart. A later file wins.
+        tooltip: Paths in the repository, relative to the chart. A later file overrides an earlier one.
         collectionType: array
       - name: helmValues
         title: Helm values
-        tooltip: YAML that wins over the values files.
+        tooltip: YAML that overrides the values files.

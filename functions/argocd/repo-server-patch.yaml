@@ -1,4 +1,4 @@
-# A strategic merge patch that adds the sidecar to Argo CD's repo server.
+# A strategic merge patch that adds the krm-mend sidecar to Argo CD's repo server.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -8,7 +8,7 @@ spec:
     spec:
       containers:
         - name: krm-mend
-          # Built from the Containerfile beside this file. Replace it with the name that you pushed.
+          # Replace with the image that you built from the Containerfile beside this file.
           image: localhost/krm-mend-argocd:dev
           command: [/var/run/argocd/argocd-cmp-server]
           securityContext:
@@ -21,7 +21,7 @@ spec:
           volumeMounts:
             - {name: var-files, mountPath: /var/run/argocd}
             - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
-            # Not the repo server's own /tmp, which holds every repository.
+            # A separate volume, because the repo server's own /tmp holds every repository.
             - {name: krm-mend-tmp, mountPath: /tmp}
       volumes:
         - name: krm-mend-tmp

@@ -1,4 +1,5 @@
-# For Helm 4. Helm 3 cannot read this file and does not need it: it takes the program itself.
+# Registers krm-mend as a Helm 4 post-renderer plugin. Helm 3 cannot read this file and needs no
+# plugin, because its --post-renderer flag takes the name of a program.
 apiVersion: v1
 type: postrenderer/v1
 name: krm-mend

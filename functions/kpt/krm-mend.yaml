@@ -1,3 +1,4 @@
+# The settings for the krm-mend mutator in the Kptfile beside this file.
 apiVersion: krm-mend.dev/v1alpha1
 kind: Mend
 metadata:

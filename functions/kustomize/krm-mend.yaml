@@ -1,10 +1,11 @@
-# Copy this file beside a kustomization, and list it there under `transformers`.
+# Runs krm-mend in `kustomize build`. Copy this file beside a kustomization, and list the copy
+# under `transformers`.
 apiVersion: krm-mend.dev/v1alpha1
 kind: Mend
 metadata:
   name: krm-mend
   annotations:
-    # kustomize skips this without a word unless it gets --enable-exec.
+    # kustomize silently skips this function unless you pass --enable-exec.
     config.kubernetes.io/function: |
       exec:
         path: krm-mend

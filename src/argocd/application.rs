@@ -1,4 +1,16 @@
-//! What Argo CD tells a plugin, all of it through the environment.
+//! Reads the Argo CD Application that is to be rendered.
+//!
+//! A plugin never sees the Application object. Argo CD describes it in environment variables, and
+//! passes `spec.source.plugin.parameters` as JSON:
+//!
+//! ```text
+//! ARGOCD_APP_NAME=widget
+//! KUBE_VERSION=1.34.0
+//! ARGOCD_APP_PARAMETERS=[{"name": "platform", "string": "openshift"}]
+//! ```
+//!
+//! A parameter is a krm-mend setting, a renderer's options (`helm`, `kustomize` or `directory`), or
+//! Helm values (`helmValues` and `helmValuesFiles`).
 
 use std::collections::HashSet;
 use std::path::{Component, Path};
@@ -14,18 +26,18 @@ use super::variables::Variables;
 use crate::settings::{Layer, SETTINGS};
 use crate::suggest;
 
-/// The config in an Application's folder.
+/// The name of the optional `Mend` config in an Application's folder.
 pub const CONFIG_FILE: &str = "krm-mend.yaml";
 
-/// The parameters that hold the block of the same name.
+/// The parameters that hold a renderer's options, each named after its field in `spec.source`.
 pub const BLOCKS: [&str; 3] = ["helm", "kustomize", "directory"];
 const HELM_VALUES_FILES: &str = "helmValuesFiles";
 const HELM_VALUES: &str = "helmValues";
 
-/// The plugin server unpacks what it is sent in a fresh folder in this one.
+/// Argo CD's plugin server unpacks each repository in a new subfolder of a folder with this name.
 const CMP_SERVER_FOLDER: &str = "_cmp_server";
 
-/// What is to be rendered, and what the renderer may do.
+/// Everything that a renderer needs to know.
 #[derive(Debug)]
 pub struct RenderRequest {
     pub application: Application,
@@ -33,28 +45,30 @@ pub struct RenderRequest {
     pub admin_flags: AdminFlags,
 }
 
-/// An Application and its destination.
+/// An Application and its destination cluster.
 #[derive(Debug, Default)]
 pub struct Application {
     pub variables: Variables,
     pub cluster: Cluster,
-    /// The name and the YAML of the parameter that chooses the renderer.
+    /// The name and the YAML text of the one parameter in [`BLOCKS`] that is set.
     pub block: Option<(String, String)>,
     pub helm_values: HelmValues,
-    /// The parameters that are settings.
+    /// The parameters that are krm-mend settings, such as `platform`.
     pub settings: Layer,
 }
 
-/// `helmValuesFiles` and `helmValues`, in which nothing is substituted or expanded.
+/// The parameters `helmValuesFiles` and `helmValues`. Unlike the fields of the `helm` parameter,
+/// they get neither variable substitution nor glob expansion.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct HelmValues {
-    /// Paths as the Application gives them, which may lead anywhere.
+    /// Paths as written, not yet checked to be inside the repository.
     pub files: Vec<String>,
-    /// YAML that wins over the files.
+    /// YAML that overrides the values in `files`.
     pub inline: Option<String>,
 }
 
-/// What only the administrator's command line may allow.
+/// The flags that let a repository run programs or download files. Only the sidecar's administrator
+/// can set them, in the plugin's command; no parameter can.
 #[derive(Clone, Copy, Debug)]
 pub struct AdminFlags {
     pub enable_exec: bool,
@@ -71,7 +85,7 @@ struct Parameter {
 }
 
 impl Application {
-    /// `variable` looks up one variable of the environment.
+    /// `variable` returns the value of an environment variable.
     pub fn new(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let variables = Variables::new(&variable);
         let variable = |name| variable(name).filter(|value| !value.is_empty());
@@ -88,7 +102,8 @@ impl Application {
         let json = variable("ARGOCD_APP_PARAMETERS").unwrap_or("null".into());
         let parameters: Option<Vec<Parameter>> = serde_json::from_str(&json).map_err(|error| {
             anyhow!(
-                "ARGOCD_APP_PARAMETERS: {error}; expected a JSON list of {{name, string or array}}"
+                "cannot read ARGOCD_APP_PARAMETERS: {error}. Set the variable to a JSON list of \
+                 parameters, each with a `name` and a `string` or an `array`."
             )
         })?;
         let mut seen = HashSet::new();
@@ -99,7 +114,10 @@ impl Application {
             let mut values = values.into_iter().flatten();
             let value = values.next().unwrap_or_default();
             if !seen.insert(name.clone()) || values.next().is_some() {
-                bail!("parameter {name}: it is given twice; keep one `string` or one `array`");
+                bail!(
+                    "parameter {name} is set twice. List the parameter once, with one `string` or \
+                     one `array`."
+                );
             }
             application.set_parameter(&name, value)?;
         }
@@ -109,25 +127,28 @@ impl Application {
     fn set_parameter(&mut self, name: &str, value: Value) -> Result<()> {
         let is_block = BLOCKS.contains(&name);
         match (name, value) {
-            // The UI leaves a field that was cleared as an empty string.
+            // Argo CD's UI saves a cleared field as an empty string.
             (_, value) if value.is_null() || value == "" => {}
             (_, Value::String(yaml)) if is_block => {
                 if let Some((other, _)) = self.block.replace((name.to_owned(), yaml)) {
                     bail!(
-                        "parameter {name}: `{other}` is given too, and an Application has one renderer; remove one"
+                        "parameters `{other}` and `{name}` are both set, but an Application has \
+                         only one renderer. Remove one of the two."
                     );
                 }
             }
             (HELM_VALUES, Value::String(yaml)) => self.helm_values.inline = Some(yaml),
             _ if is_block || name == HELM_VALUES => {
-                bail!("parameter {name}: give the YAML as a `string`");
+                bail!(
+                    "parameter {name} must be YAML text in a `string`, not an `array` or a `map`."
+                );
             }
             (HELM_VALUES_FILES, Value::String(list)) => {
                 self.helm_values.files = list.split(',').map(|it| it.trim().to_owned()).collect();
             }
             (HELM_VALUES_FILES, list) => {
                 self.helm_values.files = serde_json::from_value(list)
-                    .map_err(|_| anyhow!("parameter {name}: give the paths as an `array`"))?;
+                    .map_err(|_| anyhow!("parameter {name} must be an `array` of paths."))?;
             }
             (_, value) => self
                 .settings
@@ -137,21 +158,25 @@ impl Application {
         Ok(())
     }
 
-    /// Outside Argo CD's own namespace it is `namespace_name`.
+    /// The Application's name, or `NAMESPACE_NAME` if it is outside Argo CD's own namespace.
     pub fn qualified_name(&self) -> &str {
         self.variables.get("ARGOCD_APP_NAME").unwrap_or_default()
     }
 
-    /// The path of the Application's folder in its repository, or `None` in a run by hand.
+    /// The Application's `spec.source.path`, or `None` if a person runs the command without Argo
+    /// CD.
     ///
-    /// It is empty for a chart from a Helm repository, and the plugin server may then leave it unset.
+    /// The path is empty for a chart from a Helm repository, and the plugin server may then leave
+    /// its variable unset. `ARGOCD_APP_REVISION` still shows that Argo CD is the caller.
     fn source_path(&self) -> Option<&Path> {
         let revision = self.variables.get("ARGOCD_APP_REVISION");
         let path = self.variables.get("ARGOCD_APP_SOURCE_PATH");
         path.or(revision.and(Some(""))).map(Path::new)
     }
 
-    /// In a run by hand it is the Git work tree, and outside one there is nothing to keep to.
+    /// The repository around `folder`, which is the canonical path of the Application's folder.
+    ///
+    /// Without Argo CD the root is the Git work tree, or else the root of the file system.
     pub fn repository(&self, folder: &Path) -> Repository {
         let work_tree = || folder.ancestors().find(|it| it.join(".git").exists());
         let root = self.repository_root(folder).or_else(work_tree);
@@ -165,10 +190,12 @@ impl Application {
         }
     }
 
-    /// The root of what Argo CD sent, from the real path of the Application's folder.
+    /// The root of the files that Argo CD sent, which no variable names.
     ///
-    /// Argo CD does not name it. When it sends only a part of the repository, the folder no longer
-    /// ends in the source path. With no other sign, the folder is all that is known to be inside.
+    /// Usually `folder` ends in the source path: `/tmp/x/teams/shop` and `teams/shop` give
+    /// `/tmp/x`. With `manifest-generate-paths`, Argo CD sends only a part of the repository, and
+    /// the root is the folder that the plugin server unpacked. If neither applies, only `folder` is
+    /// known to be inside the repository.
     fn repository_root<'a>(&self, folder: &'a Path) -> Option<&'a Path> {
         let is_unpacked = |path: &&Path| {
             path.parent()

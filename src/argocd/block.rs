@@ -1,4 +1,14 @@
-//! Reads the `helm`, `kustomize` or `directory` block that a parameter holds as YAML.
+//! Parses the plugin parameters `helm`, `kustomize` and `directory`.
+//!
+//! Argo CD refuses an Application that has `spec.source.helm` beside `spec.source.plugin`. So the
+//! user moves that block of options, as YAML text, into the parameter of the same name:
+//!
+//! ```yaml
+//! parameters:
+//!   - name: helm
+//!     string: |
+//!       releaseName: widget
+//! ```
 
 use anyhow::{Error, Result};
 use serde::de::DeserializeOwned;
@@ -8,9 +18,10 @@ use super::workspace::{Tool, Workspace};
 use crate::system::io::error_at;
 use crate::yaml::{Stream, Text};
 
-/// The one field whose content is the user's own, and where null has a meaning.
+/// The only field in which null is kept: in Helm values, null deletes a chart's default.
 const VALUES_OBJECT: &str = "valuesObject";
 
+/// Parses `yaml`, the text of the parameter `name`. An unknown field is an error.
 pub fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
     let refuse = |problem: String| error_at(&format!("parameter {name}"), &problem);
     let text = Text::decode(yaml.as_bytes()).map_err(|it| refuse(it.to_string()))?;
@@ -19,13 +30,15 @@ pub fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
         [] => json!({}),
         [root] if root.get(name).exists() => {
             return Err(refuse(format!(
-                "leave out the line `{name}:`, and give only the fields under it"
+                "the text has a `{name}:` key of its own. Remove the line `{name}:`, and keep \
+                 only the fields under that line."
             )));
         }
         [root] if root.is_mapping() => root.to_value(),
         _ => {
             return Err(refuse(format!(
-                "expected one YAML mapping, with the fields of the Application's `{name}` block"
+                "expected one YAML mapping, with the fields of the Application's \
+                 `spec.source.{name}`."
             )));
         }
     };
@@ -33,34 +46,39 @@ pub fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
     serde_path_to_error::deserialize(block).map_err(|error| {
         let mut problem = error.inner().to_string();
         if problem.ends_with("expected a string") {
-            problem.push_str("; quote it if it is meant as text");
+            problem.push_str(". Put the value in quotes if you mean text.");
         }
         field_error(name, &error.path().to_string(), &problem)
     })
 }
 
+/// An error about one field of the parameter `name`.
 pub fn field_error(name: &str, field: &str, problem: &str) -> Error {
     error_at(&format!("parameter {name}: {field}"), problem)
 }
 
-/// A block's `version` is honoured if the sidecar's one program has it: 3.19.0 is a `v3`.
+/// Fails unless the installed Helm or kustomize matches `wanted`, the block's `version` field. A
+/// prefix is enough: v3.19.0 matches `v3`.
 pub fn require_version(workspace: &Workspace, tool: Tool, wanted: &str) -> Result<()> {
     if wanted.is_empty() {
         return Ok(());
     }
-    let installed = workspace.version_of(tool, "remove the field `version`")?;
+    let installed = workspace.version_of(
+        tool,
+        "To skip the version check, remove the field `version`.",
+    )?;
     let prefix = |version: &str| format!("{}.", version.trim_start_matches('v'));
     if prefix(&installed).starts_with(&prefix(wanted)) {
         return Ok(());
     }
     let problem = format!(
-        "it asks for {wanted}, and the sidecar has only {installed}; remove the field, or \
-         build the sidecar with that version"
+        "the Application asks for {wanted}, but the sidecar has {tool} {installed}. Remove \
+         `version`, or build the sidecar with {tool} {wanted}."
     );
     Err(field_error(&tool.to_string(), "version", &problem))
 }
 
-/// The API server drops them from an Application before Argo CD sees it.
+/// Removes null fields, as the API server does with an Application before Argo CD reads it.
 fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {

@@ -1,27 +1,31 @@
-//! What Argo CD reports of the destination, and what a chart is told of it.
+//! The Application's destination cluster, as Argo CD reports it in `KUBE_VERSION` and
+//! `KUBE_API_VERSIONS`. It supplies defaults for krm-mend's settings, and a chart's
+//! `.Capabilities`.
 
 use anyhow::Result;
 
 use super::block;
 use crate::settings::Layer;
 
-/// `resolved.openshift.io` is no evidence: its CRD is often installed on other clusters.
+/// API groups that only OpenShift serves. `route.openshift.io` is not listed, because its CRD is
+/// often installed on other clusters.
 const OPENSHIFT_GROUPS: [&str; 2] = ["config.openshift.io", "security.openshift.io"];
 
 #[derive(Debug, Default)]
 pub struct Cluster {
     pub version: Option<String>,
-    /// Both `group/version` and `group/version/Kind`.
+    /// The served APIs, both as `group/version` and as `group/version/Kind`.
     pub apis: Vec<String>,
 }
 
 impl Cluster {
-    /// The settings that follow from it.
+    /// Defaults for `deployer`, `kubernetesVersion` and `platform`.
     pub fn settings(&self) -> Layer {
         let mut layer = Layer::default();
         layer.set("Argo CD", "deployer", "argocd");
         layer.set("KUBE_VERSION", "kubernetesVersion", self.version.clone());
-        // The list may be empty or partial, so it can never show that a cluster is not OpenShift.
+        // `KUBE_API_VERSIONS` may be empty or partial, so it never proves that a cluster is not
+        // OpenShift.
         let mut groups = self.apis.iter().filter_map(|it| it.split('/').next());
         if groups.any(|group| OPENSHIFT_GROUPS.contains(&group)) {
             layer.set("KUBE_API_VERSIONS", "platform", "openshift");
@@ -29,8 +33,11 @@ impl Cluster {
         layer
     }
 
-    /// The flags that tell a chart of the cluster, unless the `kubeVersion` and `apiVersions` of
-    /// the parameter say otherwise. Each flag starts with `prefix`.
+    /// The flags `--kube-version` and `--api-versions`. `prefix` is `--` for Helm itself, and
+    /// `--helm-` for kustomize.
+    ///
+    /// `version` and `apis` are the `kubeVersion` and `apiVersions` fields of `parameter`. If set,
+    /// they replace the cluster's own values.
     pub fn helm_flags(
         &self,
         prefix: &str,
@@ -44,7 +51,8 @@ impl Cluster {
                 .as_deref()
                 .map(|it| numeric_version(it).unwrap_or(it)),
             _ => Some(numeric_version(version).ok_or_else(|| {
-                block::field_error(parameter, "kubeVersion", "expected one such as \"1.34.0\"")
+                let problem = "expected a Kubernetes version, such as \"1.34.0\".";
+                block::field_error(parameter, "kubeVersion", problem)
             })?),
         };
         let apis = if apis.is_empty() { &self.apis } else { apis };
@@ -54,7 +62,8 @@ impl Cluster {
     }
 }
 
-/// `1.30.4` of `v1.30.4-eks-a737599`, which a chart's `kubeVersion` would take for a pre-release.
+/// Shortens `v1.30.4-eks-a737599` to `1.30.4`. Helm would read the suffix as a pre-release, which
+/// does not satisfy the usual `kubeVersion` range in a Chart.yaml.
 fn numeric_version(version: &str) -> Option<&str> {
     let version = version.trim().trim_start_matches('v');
     let mut parts = version.split(|it: char| it != '.' && !it.is_ascii_digit());

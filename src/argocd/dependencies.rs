@@ -1,4 +1,8 @@
-//! A chart's dependencies, and how Helm is made to put them in `charts/`.
+//! Chooses the Helm commands that put a chart's missing dependencies in `charts/`.
+//!
+//! `helm template` fails if a dependency in Chart.yaml is not in `charts/`. Argo CD then runs `helm
+//! dependency build` and tries again. The plugin does the same, but downloads only if the
+//! administrator has set `--fetch-dependencies`. A `file://` dependency needs no flag.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +17,8 @@ use crate::kustomize::config::{items, texts};
 use crate::system::io::error_at;
 use crate::text::printable;
 
-/// Where a chart lists them. A build follows the lock, which may say other things than the chart.
+/// The files that list dependencies. The lock files are read too, because `helm dependency build`
+/// follows the lock even where it differs from the chart.
 const DEPENDENCY_FILES: [&str; 4] = [
     "Chart.yaml",
     "Chart.lock",
@@ -21,17 +26,17 @@ const DEPENDENCY_FILES: [&str; 4] = [
     "requirements.lock",
 ];
 
-const REMEDY: &str = "a plugin gets no Helm credentials, so commit a private dependency in charts/";
+const REMEDY: &str = "Argo CD gives a plugin no Helm credentials, so if a dependency is private, \
+                      commit the dependency in charts/.";
 
 #[derive(Debug)]
 pub struct Dependency {
-    /// The file that lists it.
     file: &'static str,
     name: String,
     repository: String,
 }
 
-/// Adds the folders of the local ones to `inputs`.
+/// Reads the chart's dependencies, and adds the folder of each `file://` dependency to `inputs`.
 pub fn read(repository: &Repository, inputs: &mut RenderInputs) -> Result<Vec<Dependency>> {
     let mut dependencies = Vec::new();
     for file in DEPENDENCY_FILES
@@ -61,7 +66,8 @@ pub fn read(repository: &Repository, inputs: &mut RenderInputs) -> Result<Vec<De
 }
 
 impl Dependency {
-    /// The path from the chart, if it is `file://`. It may lead anywhere.
+    /// The path of a `file://` dependency, relative to the chart. It may be outside the Git
+    /// repository.
     fn local_folder(&self) -> Option<&str> {
         self.repository.strip_prefix("file://")
     }
@@ -71,19 +77,19 @@ impl Dependency {
         scheme.is_some_and(|(scheme, _)| schemes.contains(&scheme))
     }
 
-    /// What messages call it.
+    /// Names the dependency in an error, as in `Chart.yaml: dependency redis`.
     fn describe(&self) -> String {
         format!("{}: dependency {}", self.file, self.name)
     }
 }
 
-/// The names that a failed `helm template` misses. Like Argo CD, we build only when it says so.
+/// The dependencies that `helm template` reports as missing, or `None` for any other failure.
 pub fn missing(stderr: &str) -> Option<Vec<&str>> {
     let (_, names) = stderr.split_once("but missing in charts/ directory: ")?;
     Some(names.lines().next()?.split(", ").collect())
 }
 
-/// What to run in the chart's folder.
+/// The commands to run in the chart's folder, so that the `missing` dependencies are in `charts/`.
 pub fn build_commands(
     dependencies: &[Dependency],
     missing: &[&str],
@@ -96,7 +102,8 @@ pub fn build_commands(
     if dependencies.iter().all(is_reachable) {
         return Ok(build_all(dependencies));
     }
-    // A build would fetch again what is committed, so the missing ones are packed one by one.
+    // `helm dependency build` would also download the remote dependencies that are committed in
+    // charts/, so each missing local one is packaged by itself.
     let mut folders = BTreeSet::new();
     for dependency in dependencies {
         match dependency.local_folder() {
@@ -106,36 +113,42 @@ pub fn build_commands(
         }
     }
     let words = ["package", "--destination=charts"];
-    Ok(vec![Tool::Helm.invoke(words, folders, "check that chart")])
+    Ok(vec![Tool::Helm.invoke(
+        words,
+        folders,
+        "Correct the chart of the `file://` dependency.",
+    )])
 }
 
+/// The error for a remote dependency that is missing and cannot be downloaded.
 fn why_not_fetched(all: &[Dependency], missing: &Dependency, admin_flags: AdminFlags) -> Error {
-    let is_unknown = |it: &&Dependency| !it.has_scheme(&["file", "http", "https", "oci"]);
+    let has_unknown_scheme = |it: &&Dependency| !it.has_scheme(&["file", "http", "https", "oci"]);
     let unknown = if admin_flags.fetch_dependencies {
-        all.iter().find(is_unknown)
+        all.iter().find(has_unknown_scheme)
     } else {
-        Some(missing).filter(is_unknown)
+        Some(missing).filter(has_unknown_scheme)
     };
     match unknown {
         Some(dependency) => error_at(
             &dependency.describe(),
-            "a plugin does not know Argo CD's Helm repositories by name; give its https:// or \
-             oci:// URL, or commit every remote dependency in charts/",
+            "`repository` is not a URL that the plugin can use, and a plugin cannot look up Argo \
+             CD's Helm repositories by name. Set an https:// or oci:// URL, or commit every \
+             remote dependency in charts/.",
         ),
         None => error_at(
             &missing.describe(),
-            "it is not in charts/, and is fetched only if the sidecar's administrator adds \
-             --fetch-dependencies; or commit it there",
+            "the dependency is not in charts/, and downloads are off. Commit the dependency in \
+             charts/, or ask the sidecar's administrator to add --fetch-dependencies.",
         ),
     }
 }
 
 fn build_all(dependencies: &[Dependency]) -> Vec<Invocation> {
-    // With a lock, Helm fetches only from repositories that have been added.
-    let served = dependencies
+    // If there is a lock file, Helm downloads only from repositories added with `helm repo add`.
+    let over_http = dependencies
         .iter()
         .filter(|it| it.has_scheme(&["http", "https"]));
-    let urls: BTreeSet<_> = served.map(|it| &it.repository).collect();
+    let urls: BTreeSet<_> = over_http.map(|it| &it.repository).collect();
     let additions = urls.into_iter().enumerate().map(|(index, url)| {
         let operands = [format!("dependency-{index}"), url.clone()];
         Tool::Helm.invoke(["repo", "add"], operands, REMEDY)

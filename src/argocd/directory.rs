@@ -1,4 +1,12 @@
-//! The `directory` block, and which files of a plain folder Argo CD renders, refuses or passes over.
+//! Collects the manifests of an Application that has neither a chart nor a kustomization.
+//!
+//! Argo CD calls this a directory Application, and applies its `.yaml`, `.yml` and `.json` files as
+//! they are. The plugin must pick the same files, by the options in the `directory` parameter:
+//!
+//! ```yaml
+//! recurse: true
+//! exclude: "tests/*"
+//! ```
 
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobMatcher};
@@ -15,9 +23,10 @@ use crate::system::io::error_at;
 use crate::yaml::{MAX_BYTES, Text, escape_controls};
 
 const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
-const NO_JSONNET: &str = "Jsonnet is not rendered; commit what it generates, or keep this \
-                       Application without the plugin";
+const NO_JSONNET: &str = "the plugin cannot render Jsonnet. Commit the generated manifests, or do \
+                          not use the plugin for this Application.";
 
+/// The fields of Argo CD's `spec.source.directory`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DirectoryBlock {
@@ -27,7 +36,8 @@ pub struct DirectoryBlock {
     jsonnet: Jsonnet,
 }
 
-/// Argo CD writes an empty one into Applications that have no Jsonnet.
+/// Jsonnet options are accepted only if empty: Argo CD writes `jsonnet: {}` into Applications that
+/// have no Jsonnet.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Jsonnet {
@@ -36,14 +46,17 @@ struct Jsonnet {
     libs: Vec<IgnoredAny>,
 }
 
+/// The files of an Application's folder, divided into those to render and those that are skipped.
 #[derive(Debug, Default)]
 pub struct Directory {
     pub files: Vec<InputFile>,
     pub skipped: SkippedFiles,
+    /// The size of all of `files`.
     total_bytes: usize,
 }
 
-/// Subfolders are read even without `recurse`, to say what is left out.
+/// Reads the Application's folder. Subfolders are read even without `recurse`, in order to warn
+/// about the manifests in them.
 pub fn read(block: &DirectoryBlock, repository: &Repository) -> Result<Directory> {
     let filter = DirectoryFilter::new(block)?;
     let mut directory = Directory::default();
@@ -59,14 +72,17 @@ pub fn read(block: &DirectoryBlock, repository: &Repository) -> Result<Directory
         let link_problem = match link_target {
             _ if name == CONFIG_FILE => continue,
             Some(Ok(target)) if target.is_dir() => {
-                "a link to a folder is not followed; use a kustomization to list it"
+                "Argo CD does not follow a symlink to a folder. List the folder in a \
+                 kustomization instead."
             }
             _ if !has_manifest_extension(&name.to_ascii_lowercase()) => continue,
-            Some(Err(PathError::NotFound)) => "this link leads nowhere; commit its target",
+            Some(Err(PathError::NotFound)) => {
+                "The symlink's target does not exist. Commit the target, or remove the symlink."
+            }
             _ => {
                 match repository.read(name) {
                     Ok(bytes) => directory.add_file(name, bytes, &filter)?,
-                    Err(error) if filter.reaches(name) && has_manifest_extension(name) => {
+                    Err(error) if filter.is_within_depth(name) && has_manifest_extension(name) => {
                         return Err(error);
                     }
                     Err(_) => {}
@@ -74,7 +90,7 @@ pub fn read(block: &DirectoryBlock, repository: &Repository) -> Result<Directory
                 continue;
             }
         };
-        if filter.reaches(name) && filter.selects(name) {
+        if filter.is_within_depth(name) && filter.selects(name) {
             let reason = SkipReason::Unusable(link_problem.to_owned());
             directory.skipped.add(name, reason);
         }
@@ -83,23 +99,27 @@ pub fn read(block: &DirectoryBlock, repository: &Repository) -> Result<Directory
 }
 
 impl Directory {
+    /// Adds a file to `files` or `skipped`. A skipped file that does not look like a manifest is
+    /// not recorded.
     fn add_file(&mut self, name: &str, bytes: Vec<u8>, filter: &DirectoryFilter) -> Result<()> {
         let mut file = InputFile::piped(name, bytes);
         file.origin = FileOrigin::InDirectory;
         if manifest_file::is_json(name)
             && let Ok(text) = Text::decode(&file.bytes)
         {
-            // It is parsed as YAML from here on.
+            // The file is parsed as YAML later, and YAML forbids some characters that JSON allows.
             file.bytes = escape_controls(text.as_str()).into_bytes();
         }
         let is_marked = Text::lossy(&file.bytes).as_str().contains(SKIP_MARKER);
         let is_jsonnet = name.ends_with(".jsonnet");
         let reason = if is_marked || !filter.selects(name) {
             SkipReason::Excluded
-        } else if !filter.reaches(name) {
+        } else if !filter.is_within_depth(name) {
             SkipReason::InSubfolder
         } else if !has_manifest_extension(name) {
-            SkipReason::Unusable("Argo CD reads only lower-case extensions; rename it".to_owned())
+            SkipReason::Unusable(
+                "Argo CD reads only lower-case file extensions. Rename the file.".to_owned(),
+            )
         } else if is_jsonnet {
             return Err(error_at(name, NO_JSONNET));
         } else if let Some(problem) = manifest_file::reason_to_skip(&file)? {
@@ -107,8 +127,8 @@ impl Directory {
         } else {
             self.total_bytes += file.bytes.len();
             if self.total_bytes > MAX_BYTES {
-                let problem =
-                    "the files together are over the limit of 512 MiB; split the Application";
+                let problem = "with this file, the Application's manifests are over the limit of \
+                               512 MiB. Split the Application into smaller ones.";
                 return Err(error_at(name, problem));
             }
             self.files.push(file);
@@ -121,7 +141,7 @@ impl Directory {
     }
 }
 
-/// Sorts the files of a folder, which are given by their paths from it.
+/// Applies `recurse`, `include` and `exclude` to paths relative to the Application's folder.
 struct DirectoryFilter {
     recurse: bool,
     include: Option<GlobMatcher>,
@@ -141,11 +161,12 @@ impl DirectoryFilter {
         })
     }
 
-    /// Whether Argo CD so much as looks at this path.
-    fn reaches(&self, path: &str) -> bool {
+    /// Whether `path` is in the folder itself, or `recurse` is on.
+    fn is_within_depth(&self, path: &str) -> bool {
         self.recurse || !path.contains('/')
     }
 
+    /// Whether `path` matches `include` and does not match `exclude`.
     fn selects(&self, path: &str) -> bool {
         self.exclude.as_ref().is_none_or(|it| !it.is_match(path))
             && self.include.as_ref().is_none_or(|it| it.is_match(path))
@@ -156,7 +177,8 @@ fn has_manifest_extension(path: &str) -> bool {
     EXTENSIONS.iter().any(|it| path.ends_with(it))
 }
 
-/// In Argo CD's globs `*` crosses folders, and `**` is no more: `**/a.yaml` needs a folder.
+/// Compiles `include` or `exclude`. In Argo CD's patterns `*` also matches `/`, and `**` means the
+/// same as `*`. So `**/a.yaml` matches `x/a.yaml` but not `a.yaml`.
 fn glob(field: &str, pattern: &str) -> Result<Option<GlobMatcher>> {
     if pattern.is_empty() {
         return Ok(None);

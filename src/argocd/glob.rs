@@ -1,4 +1,7 @@
-//! Expands the globs of value files and components, without leaving the repository.
+//! Expands a glob in Helm's `valueFiles` or kustomize's `components`, such as `env/**/*.yaml`.
+//!
+//! A glob library would follow a symlink out of the repository, and might order the matches
+//! differently from Argo CD. Order matters, because a later values file overrides an earlier one.
 
 use std::collections::HashSet;
 use std::fs;
@@ -15,15 +18,19 @@ pub fn is_glob(path: &str) -> bool {
     path.contains(['*', '?', '['])
 }
 
-/// The real paths that match a pattern from the Application's folder, in Argo CD's order: by name,
-/// and under `**` those in a folder before those in its subfolders.
+/// The canonical paths that match `pattern`, which is relative to the Application's folder. They
+/// are in Argo CD's order: by name, and under `**` a folder's own files before those in its
+/// subfolders.
 pub fn expand(repository: &Repository, pattern: &Path) -> Result<Vec<PathBuf>> {
     let follow = |from: &Path, step: &Path| match repository.resolve(from, step) {
         Ok(resolved) => Ok(Some(resolved.real)),
         Err(PathError::NotFound) => Ok(None),
         Err(PathError::OutsideRepository) => {
             let name = printable(&repository.display_name(&from.join(step)));
-            bail!("{name} is not in the repository; correct the pattern")
+            bail!(
+                "{name} is not in the repository, so the plugin may not read there. Change the \
+                 glob so that it matches only paths in the repository."
+            )
         }
     };
     let mut found = vec![repository.folder.clone()];
@@ -32,7 +39,7 @@ pub fn expand(repository: &Repository, pattern: &Path) -> Result<Vec<PathBuf>> {
         let is_pattern = is_glob(&step) || step.contains('{');
         let glob = is_pattern.then(|| Glob::new(&step)).transpose()?;
         let glob = glob.as_ref().map(Glob::compile_matcher);
-        // A stack, so that `**` can put a folder's subfolders next.
+        // A stack, so that `**` visits a folder's subfolders before the folder's next sibling.
         let mut folders: Vec<_> = found.drain(..).rev().filter(|it| it.is_dir()).collect();
         let mut seen = HashSet::new();
         while let Some(folder) = folders.pop() {

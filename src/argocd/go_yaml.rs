@@ -1,4 +1,8 @@
-//! Writes YAML that the decoder of Argo CD, kubectl, Helm and kustomize reads as we do.
+//! Reads and writes the YAML that the plugin exchanges with Argo CD, Helm and kustomize.
+//!
+//! Those programs share a Go decoder that accepts less than our parser does. It splits a stream
+//! only at `---` lines, and as YAML 1.1 it rejects JSON escapes such as `\/`. The plugin rewrites
+//! its output so that the Go decoder reads the same values as we did.
 
 use std::sync::LazyLock;
 
@@ -10,13 +14,13 @@ use serde_json::Value;
 use crate::error::Error;
 use crate::yaml::{Node, Path, Stream, Text, escape_controls};
 
-/// An escape of JSON. The group has those that YAML 1.1 lacks: a surrogate pair, and `\/`.
+/// Matches any JSON escape, and captures the two that YAML 1.1 lacks: a surrogate pair and `\/`.
 static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
     let pair = r"\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}";
     Regex::new(&format!(r"({pair}|\\/)|\\.")).expect("the pattern is valid")
 });
 
-/// Visits each document of a file. `file` is what messages call it.
+/// Calls `visit` with each document of a config file. `file` is the file's name for errors.
 pub fn for_each_document(
     file: &str,
     bytes: &[u8],
@@ -28,11 +32,11 @@ pub fn for_each_document(
     stream.roots().try_for_each(visit)
 }
 
-/// Appends a stream in the one form that Argo CD cuts correctly: a `---` line before every document,
-/// also between JSON objects, and neither `%YAML` nor a byte order mark.
+/// Appends `stream` to `joined` in the only form that Argo CD splits correctly: with a `---` line
+/// before every document, even between JSON objects, and with no `%YAML` or byte order mark.
 pub fn append(stream: &Stream, joined: &mut String) {
     let text = stream.text();
-    // The first file gets a marker too: Argo CD reads output that starts with a brace as JSON.
+    // Even the first file needs `---`: Argo CD reads output that starts with `{` as JSON.
     if !text.starts_with("---") {
         joined.push_str("---\n");
     }
@@ -62,11 +66,11 @@ pub fn json_as_yaml(value: &Value) -> String {
     format!("---\n{}\n", with_yaml_escapes(&value.to_string()))
 }
 
-/// The same JSON, in spellings that YAML 1.1 has.
+/// Rewrites JSON text to use only the escapes and characters that YAML 1.1 allows.
 fn with_yaml_escapes(json: &str) -> String {
     let unescaped = ESCAPE.replace_all(json, |found: &Captures| {
-        let foreign = found.get(1).map(|it| format!("\"{}\"", it.as_str()));
-        let character = foreign.and_then(|it| serde_json::from_str(&it).ok());
+        let json_only = found.get(1).map(|it| format!("\"{}\"", it.as_str()));
+        let character = json_only.and_then(|it| serde_json::from_str(&it).ok());
         character.unwrap_or_else(|| found[0].to_owned())
     });
     escape_controls(&unescaped)

@@ -1,4 +1,9 @@
-//! The `helm` block, and the `helm template` that Argo CD makes of it.
+//! Renders an Argo CD Application's Helm chart with the `helm template` command that Argo CD would
+//! run.
+//!
+//! The options come from the `helm` parameter. For example, `{releaseName: web, skipTests: true}`
+//! becomes `helm template --include-crds --skip-tests -- web .`, plus flags for the namespace and
+//! the destination cluster.
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
@@ -13,6 +18,7 @@ use super::workspace::{Invocation, Tool, Workspace};
 use super::{block, dependencies, go_yaml};
 use crate::source::InputFile;
 
+/// The fields of Argo CD's `spec.source.helm`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "the fields are Argo CD's")]
@@ -51,6 +57,7 @@ struct FileParameter {
     path: String,
 }
 
+/// Returns the output of `helm template`. Missing dependencies are built in a copy of the chart.
 pub fn render(block: &HelmBlock, request: &RenderRequest) -> Result<InputFile> {
     let (application, repository) = (&request.application, &request.repository);
     let parse = |path: &String| FileAddress::parse("valueFiles", path, request);
@@ -78,7 +85,8 @@ pub fn render(block: &HelmBlock, request: &RenderRequest) -> Result<InputFile> {
         }
     }
     let template = block.template(application, &values, &set_files)?;
-    // Helm reads every file of a chart through any link, and a template may print it.
+    // Refuses symlinks that leave the repository: Helm follows every symlink in a chart, and a
+    // template can print any file that Helm read.
     let mut inputs = RenderInputs::new(repository)?;
     block::require_version(&workspace, Tool::Helm, &block.version)?;
 
@@ -96,14 +104,17 @@ pub fn render(block: &HelmBlock, request: &RenderRequest) -> Result<InputFile> {
 }
 
 impl HelmBlock {
+    /// The name and the file of each entry in `fileParameters`, for `--set-file`.
     fn file_parameters(&self, request: &RenderRequest) -> Result<Vec<(&str, FileAddress)>> {
         const FIELD: &str = "fileParameters";
         let mut files = Vec::new();
         for FileParameter { name, path } in &self.file_parameters {
-            // Helm would take what follows for the path of another file.
+            // In `--set-file=NAME=PATH`, these characters would let NAME bring in a path of its
+            // own.
             if name.contains(['=', ',']) || name.ends_with('\\') {
                 let problem = format!(
-                    "the name {name:?} has `=`, `,` or a last `\\`; put this value in `values`"
+                    "the name {name:?} contains `=` or `,`, or ends in `\\`, so Helm would \
+                     misread `--set-file`. Set the value in `values` instead."
                 );
                 return Err(block::field_error("helm", FIELD, &problem));
             }
@@ -113,7 +124,7 @@ impl HelmBlock {
         Ok(files)
     }
 
-    /// As in Argo CD, `valuesObject` takes the place of `values`, and the two are not merged.
+    /// The YAML of `valuesObject`, or else of `values`. As in Argo CD, the two are not merged.
     fn inline_values(&self) -> Option<String> {
         match &self.values_object {
             Some(object) => Some(go_yaml::json_as_yaml(&Value::from(object.clone()))),
@@ -121,6 +132,8 @@ impl HelmBlock {
         }
     }
 
+    /// Builds the command. A later entry of `value_files` overrides an earlier one, and `set_files`
+    /// maps a value's name to its file. Files are absolute paths or URLs.
     fn template(
         &self,
         application: &Application,
@@ -128,14 +141,16 @@ impl HelmBlock {
         set_files: &IndexMap<&str, String>,
     ) -> Result<Invocation> {
         if self.pass_credentials {
-            let problem = "Argo CD gives a plugin no Helm credentials to pass on; remove the \
-                           field, and commit private dependencies in charts/";
+            let problem = "Argo CD gives a plugin no Helm credentials. Remove `passCredentials`, \
+                           and commit private dependencies in charts/.";
             return Err(block::field_error("helm", "passCredentials", problem));
         }
         let (variables, cluster) = (&application.variables, &application.cluster);
         let own_name = application.qualified_name().rsplit('_').next();
-        let release_name = non_empty_or(&self.release_name, own_name)
-            .context("ARGOCD_APP_NAME is not set; a chart needs it as the name of its release")?;
+        let release_name = non_empty_or(&self.release_name, own_name).context(
+            "the Helm release has no name. Set `releaseName` in the parameter `helm`, or set the \
+             variable ARGOCD_APP_NAME.",
+        )?;
         let namespace = non_empty_or(&self.namespace, variables.get("ARGOCD_APP_NAMESPACE"));
 
         let mut words = vec!["template".to_owned()];
@@ -155,7 +170,8 @@ impl HelmBlock {
             let file = file.replace('\\', r"\\").replace(',', r"\,");
             words.push(format!("--set-file={name}={file}"));
         }
-        // Helm reads this flag as a line of CSV, where a comma in a name would start a second path.
+        // Helm parses `--values` as CSV, so an unquoted comma in a file's name would start a second
+        // path.
         for file in value_files {
             words.push(format!("--values=\"{}\"", file.replace('"', "\"\"")));
         }
@@ -166,7 +182,11 @@ impl HelmBlock {
         ] {
             words.extend(is_on.then(|| flag.to_owned()));
         }
-        Ok(Tool::Helm.invoke(words, [release_name, "."], "check the chart and its values"))
+        Ok(Tool::Helm.invoke(
+            words,
+            [release_name, "."],
+            "Correct the chart or its values.",
+        ))
     }
 }
 
@@ -174,7 +194,8 @@ fn non_empty_or<'a>(own: &'a str, default: Option<&'a str>) -> Option<&'a str> {
     [own].into_iter().chain(default).find(|it| !it.is_empty())
 }
 
-/// Escapes the commas at which Helm would start another value, unless it is a list in braces.
+/// Escapes the commas in a `--set` value, where Helm would start another assignment. A list such as
+/// `{a,b}` is left as it is.
 fn escape_commas(value: &str) -> String {
     if value.starts_with('{') && value.ends_with('}') {
         return value.to_owned();

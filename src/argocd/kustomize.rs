@@ -1,4 +1,8 @@
-//! The `kustomize` block, and the edits and the build that Argo CD makes of it.
+//! Renders an Argo CD Application's kustomization with the commands that Argo CD would run.
+//!
+//! Argo CD applies an Application's kustomize options by editing the kustomization before the
+//! build. For example, `namePrefix: dev-` in the `kustomize` parameter becomes `kustomize edit set
+//! nameprefix dev-`. The plugin makes those edits in a temporary copy.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,8 +20,9 @@ use crate::source::InputFile;
 use crate::system::io::{self, error_at};
 
 const COMPONENTS: &str = "parameter kustomize: components";
-const REMEDY: &str = "check the parameter kustomize";
+const REMEDY: &str = "Correct the Application's parameter `kustomize`.";
 
+/// The fields of Argo CD's `spec.source.kustomize`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[expect(clippy::struct_excessive_bools, reason = "the fields are Argo CD's")]
@@ -59,7 +64,8 @@ struct KustomizePatch {
     options: BTreeMap<String, bool>,
 }
 
-/// kustomize lets an unknown field here pass, and the patch would then reach more objects.
+/// Unknown fields are refused here because kustomize ignores them: with a misspelt `kind`, the
+/// patch would apply to more objects than intended.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct PatchTarget {
@@ -72,11 +78,12 @@ struct PatchTarget {
     annotation_selector: String,
 }
 
+/// Returns the output of `kustomize build`.
 pub fn render(block: &KustomizeBlock, request: &RenderRequest) -> Result<InputFile> {
     let repository = &request.repository;
     let name = kustomization_in(&repository.folder).context(
-        "parameter kustomize: the folder has no kustomization; remove the parameter, or change \
-         the Application's path",
+        "parameter kustomize is set, but the Application's folder has no kustomization. Remove \
+         the parameter, or correct `spec.source.path`.",
     )?;
     let edits = block.edits(&request.application)?;
     let mut scan = KustomizeInputScan::new(repository)?;
@@ -98,7 +105,8 @@ pub fn render(block: &KustomizeBlock, request: &RenderRequest) -> Result<InputFi
     let workspace = Workspace::new()?;
     block::require_version(&workspace, Tool::Kustomize, &block.version)?;
     let add_components = edit(["add", "component"], &[], components);
-    // kustomize pulls a chart into the folder that lists it.
+    // No copy is needed if nothing is written. kustomize pulls `helmCharts` into the folder of the
+    // kustomization that lists them.
     if edits.is_empty() && block.patches.is_empty() && add_components.is_none() && !scan.has_charts
     {
         return workspace.run(&build, &repository.folder);
@@ -119,7 +127,8 @@ pub fn render(block: &KustomizeBlock, request: &RenderRequest) -> Result<InputFi
 }
 
 impl KustomizeBlock {
-    /// The edits that come before the patches and the components, in Argo CD's order.
+    /// The `kustomize edit` commands that Argo CD runs before it adds `patches` and `components`,
+    /// in Argo CD's order.
     fn edits(&self, application: &Application) -> Result<Vec<Invocation>> {
         let expand = |text: &String| application.variables.expand(text);
         let single = |text: &String| Vec::from_iter((!text.is_empty()).then(|| text.clone()));
@@ -152,7 +161,7 @@ impl KustomizeBlock {
         Ok(edits.into_iter().flatten().collect())
     }
 
-    /// The text of a kustomization with the block's patches after its own.
+    /// Returns the kustomization in `bytes`, with the Application's `patches` after the file's own.
     fn patched(&self, file: &str, bytes: &[u8]) -> Result<String> {
         let mut fields = Map::new();
         go_yaml::for_each_document(file, bytes, |root| {
@@ -163,28 +172,37 @@ impl KustomizeBlock {
         })?;
         let patches = fields.entry("patches").or_insert(Value::Array(Vec::new()));
         let Value::Array(patches) = patches else {
-            return Err(error_at(file, "`patches` is not a list; make it one"));
+            return Err(error_at(
+                file,
+                "`patches` is not a list, so the Application's patches cannot be added. Write \
+                 `patches` as a list.",
+            ));
         };
         patches.extend(self.patches.iter().map(|it| serde_json::json!(it)));
         Ok(go_yaml::json_as_yaml(&fields.into()))
     }
 
+    /// The `kustomize build` command, with the features that the administrator has turned on.
     fn build(&self, request: &RenderRequest, has_charts: bool) -> Result<Invocation> {
         let admin_flags = request.admin_flags;
         let mut words = vec!["build".to_owned()];
-        let mut remedy = "if it needs a plugin, those are off unless the sidecar's administrator \
-                          adds --enable-exec, and krm-mend need not be listed as one";
+        let mut remedy = "If the build needs a kustomize plugin, ask the sidecar's administrator \
+                          to add --enable-exec. krm-mend itself need not be listed as a \
+                          transformer.";
         if has_charts && !admin_flags.enable_helm {
-            remedy = "`helmCharts` are off unless the sidecar's administrator adds --enable-helm";
+            remedy = "`helmCharts` are not rendered unless the sidecar's administrator adds \
+                      --enable-helm.";
         }
         if admin_flags.enable_exec {
             words.extend(["--enable-alpha-plugins".into(), "--enable-exec".into()]);
-            remedy = "a plugin must be on the sidecar's PATH, as Argo CD drops executable bits";
+            remedy = "If the build needs a kustomize plugin, put the program on the sidecar's \
+                      PATH: Argo CD removes the executable bit from a repository's files.";
         }
         let (version, apis) = (&self.kube_version, &self.api_versions);
         let cluster = &request.application.cluster;
         let for_helm = cluster.helm_flags("--helm-", "kustomize", version, apis)?;
-        // kustomize turns charts on with its plugins, and would render them for no real cluster.
+        // Turning on plugins also turns on `helmCharts`, which would otherwise be rendered without
+        // the destination cluster's version and APIs.
         if admin_flags.enable_helm || (admin_flags.enable_exec && has_charts) {
             words.push("--enable-helm".to_owned());
             words.extend(for_helm);
@@ -193,7 +211,7 @@ impl KustomizeBlock {
     }
 }
 
-/// `None` if there is nothing to set or add.
+/// One `kustomize edit` command with the `flags` that are on, or `None` if `operands` is empty.
 fn edit(command: [&str; 2], flags: &[(bool, &str)], operands: Vec<String>) -> Option<Invocation> {
     let flags = flags.iter().filter(|(is_on, _)| *is_on).map(|(_, it)| *it);
     let words = ["edit"].into_iter().chain(command).chain(flags);
@@ -205,7 +223,9 @@ impl Replicas {
         let Self { name, count } = self;
         let quoted = || count.as_str()?.parse().ok();
         let count = count.as_i64().or_else(quoted).ok_or_else(|| {
-            let problem = format!("the count of {name} must be a whole number");
+            let problem = format!(
+                "the count of {name} is not a whole number. Set `count` to a number such as 2."
+            );
             block::field_error("kustomize", "replicas", &problem)
         })?;
         Ok(format!("{name}={count}"))

@@ -1,4 +1,9 @@
-//! Renders a kustomization.
+//! Finds every folder and file that `kustomize build` will read, before kustomize runs.
+//!
+//! kustomize keeps a kustomization's own files inside its folder, but follows a base, component or
+//! chart to anywhere on the disk, as in `resources: [../../other-team]`. This scan follows the same
+//! entries first. It refuses any that leave the repository, and records the rest in
+//! [`RenderInputs`] so that they can be copied.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -16,24 +21,27 @@ use crate::system::io;
 use crate::text::printable;
 use crate::yaml::Node;
 
+/// The name of the kustomization file in `folder`, if there is one.
 pub fn kustomization_in(folder: &Path) -> Option<&'static str> {
     let mut names = KUSTOMIZATION_NAMES.into_iter();
     names.find(|name| folder.join(name).is_file())
 }
 
-/// Follows a kustomization to all that it builds on, before kustomize does.
+/// A scan that starts at [`Repository::folder`]. Its public fields are complete after `finish`.
 pub struct KustomizeInputScan<'a> {
     repository: &'a Repository,
     pub inputs: RenderInputs<'a>,
     pending: Vec<PendingPath>,
+    /// Whether any kustomization or generator renders a Helm chart.
     pub has_charts: bool,
 }
 
-/// A folder or a file that is yet to be read, by its real path.
+/// The canonical path of a folder or file that has been found but not yet read.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct PendingPath {
     path: PathBuf,
-    /// If it gives the configs of generators: the folder that uses them, where their paths start.
+    /// Set if `path` was reached through `generators`, `transformers` or `validators`: the folder
+    /// of the kustomization with that entry. A generator's `chartHome` is relative to that folder.
     config_user: Option<PathBuf>,
 }
 
@@ -51,12 +59,13 @@ impl<'a> KustomizeInputScan<'a> {
         })
     }
 
-    /// Says whether the component is in the repository.
+    /// Adds a component that the kustomization does not list yet. Returns whether it exists
+    /// locally.
     pub fn add_component(&mut self, component: &str) -> Result<bool> {
         self.add_entry(&self.repository.folder, component, None)
     }
 
-    /// `kustomize edit add component` expands a glob.
+    /// Adds the matches of `pattern` if it is a glob, which `kustomize edit add component` expands.
     pub fn add_components_matching(&mut self, pattern: &str) -> Result<()> {
         if glob::is_glob(pattern) && !pattern.contains("://") {
             for path in glob::expand(self.repository, Path::new(pattern))? {
@@ -66,11 +75,13 @@ impl<'a> KustomizeInputScan<'a> {
         Ok(())
     }
 
-    /// Says whether the entry is in the repository.
+    /// Queues an entry of the kustomization in the folder `from`. Returns false if nothing is at
+    /// that path, as for a remote base.
     fn add_entry(&mut self, from: &Path, entry: &str, config_user: Option<&Path>) -> Result<bool> {
         ensure!(
             !is_local_clone(entry),
-            "{} leads out of the repository; give a relative path, or a remote URL",
+            "{} leads out of the repository, because kustomize would clone a file:// URL from the \
+             local disk. Use a relative path or a remote URL.",
             printable(entry)
         );
         let Some(path) = self.inputs.add(from, entry)? else {
@@ -81,6 +92,7 @@ impl<'a> KustomizeInputScan<'a> {
         Ok(true)
     }
 
+    /// Reads all queued paths, and all that they refer to.
     pub fn finish(&mut self) -> Result<()> {
         let mut seen = HashSet::new();
         while let Some(pending) = self.pending.pop() {
@@ -129,6 +141,7 @@ impl<'a> KustomizeInputScan<'a> {
         Ok(())
     }
 
+    /// Adds the chart of each `HelmChartInflationGenerator` in a config or a list of configs.
     fn add_generator_charts(&mut self, document: Node, folder: &Path) -> Result<()> {
         for config in document.get("items").items().chain([document]) {
             if config.get("kind").as_str() == Some("HelmChartInflationGenerator") {
@@ -138,15 +151,20 @@ impl<'a> KustomizeInputScan<'a> {
         Ok(())
     }
 
+    /// Adds the folders where a chart is, or where kustomize will pull it to. `globals` are the
+    /// mappings that may set `chartHome`.
     fn add_chart(&mut self, chart: Node, globals: &[Node], folder: &Path) -> Result<()> {
         ensure!(
             texts(globals, &["configHome", "helmHome"]).is_empty(),
-            "`configHome` or `helmHome` would let Helm load plugins from there; \
-             remove it, as Helm gets a temporary home"
+            "`configHome` and `helmHome` are not allowed, because Helm would load plugins from \
+             that folder. Remove the field; Helm gets a temporary home folder."
         );
         let operands = texts(&[chart], &["name", "chartName", "releaseName"]);
         if let Some(name) = operands.iter().find(|it| it.starts_with('-')) {
-            bail!("Helm would take the name {name:?} for a flag; change it");
+            bail!(
+                "the chart or release name {name:?} starts with `-`, so Helm would mistake the \
+                 name for a flag. Change the name."
+            );
         }
 
         let mut homes = texts(globals, &["chartHome"]);
@@ -165,7 +183,7 @@ impl<'a> KustomizeInputScan<'a> {
     }
 }
 
-/// Whether kustomize would clone this entry from the sidecar's own disk.
+/// Whether kustomize would `git clone` this entry from the local disk.
 fn is_local_clone(entry: &str) -> bool {
     let entry = entry.to_ascii_lowercase();
     entry.trim_start_matches("git::").starts_with("file://")

@@ -1,60 +1,73 @@
-//! Whether Argo CD renders, refuses or passes over a file of a plain folder, by its content.
+//! Checks the content of one file in an Argo CD directory Application.
+//!
+//! Such a folder may hold YAML that is not a manifest. Argo CD skips a `values.yaml` with only
+//! `replicas: 2`, but fails on a broken file that looks like a manifest. The plugin must draw the
+//! same line: if it skipped a broken manifest, Argo CD would prune that file's objects.
 
 use anyhow::Result;
 use serde::de::IgnoredAny;
 
 use crate::source::InputFile;
 use crate::system::io::error_at;
-use crate::yaml::{Cursor, Node, Path, Stream, Text};
+use crate::yaml::{self, Cursor, Node, Path, Stream, Text};
 
 pub fn is_json(path: &str) -> bool {
     path.rsplit('.').next() == Some("json")
 }
 
-/// `Ok(None)` for a file of objects, and otherwise why it is passed over or refused.
+/// Returns `None` if the file holds only Kubernetes objects. Otherwise returns what is wrong: as
+/// `Some` if Argo CD would skip the file, and as an error if Argo CD would fail on it.
 pub fn reason_to_skip(file: &InputFile) -> Result<Option<String>> {
     let lossy = Text::lossy(&file.bytes);
     let text = lossy.as_str();
     let is_json = is_json(&file.name);
     let not_json = is_json.then(|| serde_json::from_str::<IgnoredAny>(text).err());
     let problem = match (not_json.flatten(), Text::decode(&file.bytes)) {
-        (_, Err(error)) => Some(error.to_string()),
-        (Some(error), _) => Some(format!("a .json file must hold one JSON object: {error}")),
+        (_, Err(error)) => Some(cannot_parse(&error)),
+        (Some(error), _) => Some(format!(
+            "A .json file must hold exactly one JSON object: {error}."
+        )),
         (None, Ok(_)) => first_problem(text),
     };
     let has_object_keys = ["apiVersion:", "kind:", "metadata:"].map(|it| text.contains(it));
     match problem {
         Some(problem) if is_json || has_object_keys == [true; 3] || starts_with_object(text) => {
-            let problem = format!("{problem}; or leave the file out with `directory.exclude`");
+            let problem = format!(
+                "{problem} To skip the file instead, add its name to `exclude` in the parameter \
+                 `directory`."
+            );
             Err(error_at(&file.name, &problem))
         }
         problem => Ok(problem),
     }
 }
 
+/// Describes the syntax error in `text`, or its first document that is not a Kubernetes object.
 fn first_problem(text: &str) -> Option<String> {
     let stream = match Stream::parse(text) {
         Ok(stream) => stream,
-        Err(error) => return Some(error.to_string()),
+        Err(error) => return Some(cannot_parse(&error)),
     };
     let mut roots = stream.roots().filter(|it| !it.is_unset());
     roots.find_map(|root| {
         let problem = if root.is_list() {
-            "this is a list, not an object; put its items in a `kind: List`"
+            "is a list, not an object. Put the items in a `kind: List`."
         } else if !has_string(root, "kind") {
-            "this document has no `kind`; add one if it is a manifest"
+            "has no `kind`. Add `kind` if the document is a manifest."
         } else if !has_string(root, "apiVersion") {
-            "this document has no `apiVersion`; add one if it is a manifest"
+            "has no `apiVersion`. Add `apiVersion` if the document is a manifest."
         } else {
             return None;
         };
         let position = Cursor::new(text).position(root.locate(&Path::default()).0);
-        Some(format!("{position}: {problem}"))
+        Some(format!("The document at {position} {problem}"))
     })
 }
 
-/// Argo CD takes a first document with a `kind` for an object, and then gives up on no other.
-/// Alone and without `metadata` it is no manifest, but a values file that chooses a kind.
+/// Whether the first document is a Kubernetes object. If so, Argo CD fails on a broken later
+/// document instead of skipping the file.
+///
+/// `kind` alone is not enough: a Helm values file may have `kind: Deployment`.
 fn starts_with_object(text: &str) -> bool {
     for document in text.split("\n---") {
         let Ok(stream) = Stream::parse(document) else {
@@ -66,6 +79,10 @@ fn starts_with_object(text: &str) -> bool {
         }
     }
     false
+}
+
+fn cannot_parse(error: &yaml::Error) -> String {
+    format!("The file cannot be parsed: {error}.")
 }
 
 fn has_string(root: Node, key: &str) -> bool {

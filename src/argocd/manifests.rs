@@ -1,4 +1,5 @@
-//! From a folder's files, or a renderer's output, to the one repaired stream that Argo CD reads.
+//! Repairs an Argo CD Application's rendered manifests, and joins them into the one YAML stream
+//! that the plugin prints.
 
 use anyhow::{Result, bail, ensure};
 
@@ -17,6 +18,7 @@ use crate::yaml::{Node, Stream, Text};
 /// An Application's manifests before they are repaired.
 #[derive(Debug)]
 pub enum Manifests {
+    /// The files of a folder that has neither a chart nor a kustomization.
     Directory(Directory),
     /// The output of kustomize or Helm.
     Rendered(InputFile),
@@ -38,7 +40,8 @@ impl Manifests {
     }
 }
 
-/// Repairs files that are applied together. They must hold at least one object.
+/// Repairs `files` as one install. Having no objects is an error, as Argo CD would prune
+/// everything.
 fn mend_files(files: &[InputFile], settings: &Settings) -> Result<Mended> {
     let invalid = |file: &InputFile, error| Error::in_input(Some(&file.name))(error);
     let texts = files
@@ -51,8 +54,9 @@ fn mend_files(files: &[InputFile], settings: &Settings) -> Result<Mended> {
         let is_config = |root: Node| root.get("apiVersion").as_str() == Some(API_VERSION);
         if stream.roots().any(is_config) {
             bail!(
-                "{}: a Mend config is among the manifests, and no cluster takes one; keep it in \
-                 {CONFIG_FILE} in the Application's folder, and do not list it as a resource",
+                "{}: a Mend config is among the manifests, and the cluster would refuse that \
+                 kind. Keep the config in {CONFIG_FILE} in the Application's folder, and do not \
+                 list that file as a resource.",
                 printable(&file.name)
             );
         }
@@ -67,8 +71,8 @@ fn mend_files(files: &[InputFile], settings: &Settings) -> Result<Mended> {
     let outcome = engine::run(&mut sources, settings, RunMode::Filter)?;
     ensure!(
         outcome.counts.objects > 0,
-        "the folder renders to no objects, so Argo CD would prune the whole application; \
-         check the Application's path and values"
+        "the Application's folder renders to no objects, so Argo CD would prune the whole \
+         Application. Check `spec.source.path`, and for a chart the values."
     );
     let mut joined = String::new();
     for (file, Source { stream, .. }) in files.iter().zip(&sources) {
@@ -86,7 +90,8 @@ fn mend_files(files: &[InputFile], settings: &Settings) -> Result<Mended> {
     })
 }
 
-/// Repairs what a renderer printed. Its lines are those of no file, so no finding gives one.
+/// Repairs the output of kustomize or Helm. Line numbers in that output match no file that the user
+/// has, so a finding gets no line, and for a chart names the template instead.
 fn mend_rendered(output: InputFile, settings: &Settings) -> Result<Mended> {
     let templates = template_starts(&String::from_utf8_lossy(&output.bytes));
     let mut mended = mend_files(&[output], settings)?;
@@ -96,7 +101,7 @@ fn mend_rendered(output: InputFile, settings: &Settings) -> Result<Mended> {
     Ok(mended)
 }
 
-/// The line at which each document starts, and the file of the chart that Helm names for it.
+/// For each document that Helm marks with `# Source: CHART/FILE`, its first line's number and FILE.
 fn template_starts(rendered: &str) -> Vec<(usize, String)> {
     let pairs = rendered.lines().zip(rendered.lines().skip(1));
     let named = pairs.enumerate().filter_map(|(index, (line, next))| {
@@ -106,6 +111,7 @@ fn template_starts(rendered: &str) -> Vec<(usize, String)> {
     named.collect()
 }
 
+/// Replaces the finding's position in the rendered output with the name of its template, if any.
 fn point_at_template(finding: &mut Finding, templates: &[(usize, String)]) {
     let Some(location) = &mut finding.location else {
         return;
@@ -116,6 +122,6 @@ fn point_at_template(finding: &mut Finding, templates: &[(usize, String)]) {
     if let Some(file) = &location.file {
         let detail = &mut finding.explanation.detail;
         let rest = detail.take().map(|it| format!(" {it}")).unwrap_or_default();
-        *detail = Some(format!("From {file}.{rest}"));
+        *detail = Some(format!("Rendered from {file}.{rest}"));
     }
 }

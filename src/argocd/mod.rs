@@ -1,5 +1,12 @@
-//! Argo CD's `generate` step. A plugin replaces Argo CD's renderer, so it has to render as Argo CD
-//! would, and Argo CD prunes whatever a successful run leaves out.
+//! The Argo CD config management plugin, which `krm-mend argocd` runs.
+//!
+//! Argo CD has no hook after rendering: a plugin replaces its Helm, kustomize and directory
+//! renderers. So this module first renders an Application exactly as Argo CD would, and then
+//! repairs the result. Argo CD prunes every object that is missing from a plugin's output, so a
+//! render that may be incomplete is an error.
+//!
+//! `application` reads the request, `renderer` chooses between `helm`, `kustomize` and `directory`,
+//! and `manifests` repairs what they produce.
 
 mod application;
 mod block;

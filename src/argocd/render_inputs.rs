@@ -1,5 +1,9 @@
-//! The folders that a renderer will read: each is checked for links out of the repository, and all
-//! are copied when the renderer has to write. The checkout itself is never changed.
+//! The set of folders and files that Helm or kustomize will read.
+//!
+//! The set has two uses. Each path that is added is searched for symlinks that lead out of the
+//! repository, which a renderer would follow. And when a command has to write, as `kustomize edit`
+//! and `helm dependency build` do, it runs in a copy of the set, so that the checkout never
+//! changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -8,7 +12,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Error, Result, anyhow, bail};
+use anyhow::{Error, Result, anyhow, bail};
 use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
@@ -18,14 +22,15 @@ use crate::text::printable;
 #[derive(Debug)]
 pub struct RenderInputs<'a> {
     repository: &'a Repository,
-    /// The real paths of folders and files, each with all that is in it.
+    /// The canonical paths of files and folders. A folder stands for everything under it.
     trees: BTreeSet<PathBuf>,
-    /// The links in those and on the way to them, with the real paths of their targets.
+    /// Each symlink in `trees` or on a path to one, with the canonical path of the symlink's
+    /// target.
     links: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl<'a> RenderInputs<'a> {
-    /// It starts as the Application's folder.
+    /// Starts with [`Repository::folder`].
     pub fn new(repository: &'a Repository) -> Result<Self> {
         let mut inputs = Self {
             repository,
@@ -36,8 +41,9 @@ impl<'a> RenderInputs<'a> {
         Ok(inputs)
     }
 
-    /// Adds what `path` leads to from the real folder `from`, and gives its real path. What is
-    /// missing may be remote, and is left to the renderer.
+    /// Adds `path`, which is relative to the canonical folder `from`, and returns its canonical
+    /// path. A path that does not exist gives `None`: it may be a URL, which is left to the
+    /// renderer.
     pub fn add(&mut self, from: &Path, path: &str) -> Result<Option<PathBuf>> {
         let resolved = match self.repository.resolve(from, path) {
             Ok(resolved) => resolved,
@@ -55,7 +61,7 @@ impl<'a> RenderInputs<'a> {
         Ok(Some(resolved.real))
     }
 
-    /// Gives their targets.
+    /// Records the symlinks under `tree`, and returns their targets.
     fn follow_links_in(&mut self, tree: &Path) -> Result<Vec<PathBuf>> {
         let mut targets = Vec::new();
         let entries = WalkDir::new(tree).into_iter();
@@ -76,15 +82,16 @@ impl<'a> RenderInputs<'a> {
         Ok(targets)
     }
 
-    /// Copies everything to its own absolute path below `root`, so that relative paths lead where
-    /// they did. Gives the copy of the Application's folder.
+    /// Copies each `/a/b` to `ROOT/a/b`, so that relative paths such as `../base` still work.
+    /// Returns the copy of [`Repository::folder`].
     pub fn copy_to(&self, root: &Path) -> Result<PathBuf> {
         let in_copy = |path: &Path| {
             let steps = path.components();
             let steps = steps.filter(|it| matches!(it, Component::Normal(_)));
             root.join(steps.collect::<PathBuf>())
         };
-        // Never `root` or above: if a signal has removed it, nothing may bring it back.
+        // Unlike `create_dir_all`, this never creates `root`, which the signal handler may just
+        // have removed.
         let make_parents = |path: &Path| {
             let parents = path.ancestors().skip(1).take_while(|it| *it != root);
             let missing: Vec<_> = parents.take_while(|it| !it.exists()).collect();
@@ -113,16 +120,24 @@ impl<'a> RenderInputs<'a> {
             }
             io::Result::Ok(in_copy(&self.repository.folder))
         };
-        copy_all().context("cannot copy the folder to render it; give the sidecar room in /tmp")
+        copy_all().map_err(|error| {
+            anyhow!(
+                "cannot copy the files to a temporary folder for rendering: {error}. Make sure \
+                 that /tmp, or $TMPDIR, has free space."
+            )
+        })
     }
 }
 
 fn outside_error(path: &str) -> Error {
     let path = printable(path);
-    anyhow!("{path} leads out of the repository; commit what it names, and refer to that")
+    anyhow!(
+        "{path} leads out of the repository, and krm-mend renders only files inside the \
+         repository. Commit a copy of the files, and refer to the copy."
+    )
 }
 
-/// It keeps the bit that lets a kustomize plugin run.
+/// Copies a file as writable. The owner's executable bit is kept, for kustomize plugins.
 fn copy_writable(from: &Path, to: &Path) -> io::Result<()> {
     let mut original = File::open(from)?;
     let mut options = File::options();

@@ -1,4 +1,5 @@
-//! What renders a folder.
+//! Chooses whether Helm, kustomize or neither renders an Argo CD Application, by Argo CD's own
+//! rules.
 
 use anyhow::{Result, bail};
 
@@ -10,7 +11,8 @@ use super::{block, directory, helm, kustomize};
 use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::system::io::error_at;
 
-/// As in Argo CD, a block decides, and else the files that the folder has.
+/// Renders the Application. A `helm`, `kustomize` or `directory` parameter chooses the renderer.
+/// Without one, a kustomization file is looked for first, and then Chart.yaml.
 pub fn render(request: &RenderRequest) -> Result<Manifests> {
     let (application, repository) = (&request.application, &request.repository);
     refuse_native_overrides(application, repository)?;
@@ -24,16 +26,20 @@ pub fn render(request: &RenderRequest) -> Result<Manifests> {
     match name {
         "helm" => helm::render(&block::parse(name, yaml)?, request).map(Rendered),
         _ if application.helm_values != HelmValues::default() => bail!(
-            "helmValues and helmValuesFiles need a folder with a Chart.yaml and no kustomization; \
-             remove them, or change the Application's path"
+            "the parameters `helmValues` and `helmValuesFiles` are only for Helm, but this \
+             Application is rendered as `{name}`. Remove the parameters, or set \
+             `spec.source.path` to a folder with a Chart.yaml and no kustomization."
         ),
         "kustomize" => kustomize::render(&block::parse(name, yaml)?, request).map(Rendered),
         _ => directory::read(&block::parse(name, yaml)?, repository).map(Directory),
     }
 }
 
-/// Argo CD merges two files of the folder into the Application, and refuses a native block beside
-/// `plugin`. A trial by hand has to fail too. `read` gives a file's content, if it is there.
+/// Fails if `.argocd-source.yaml` or `.argocd-source-APP.yaml` sets `helm`, `kustomize` or
+/// `directory`.
+///
+/// Argo CD merges those files into `spec.source`, and then refuses such a field beside `plugin`.
+/// Failing here shows the problem to someone who tries the plugin without Argo CD.
 fn refuse_native_overrides(application: &Application, repository: &Repository) -> Result<()> {
     let own = format!(".argocd-source-{}.yaml", application.qualified_name());
     let mut overrides = Vec::new();
@@ -50,8 +56,9 @@ fn refuse_native_overrides(application: &Application, repository: &Repository) -
             .find_map(|(name, fields)| Some((*name, fields.get(block)?)));
         if let Some((name, _)) = last_set.filter(|(_, value)| !value.is_null()) {
             let problem = format!(
-                "beside a plugin, Argo CD refuses `{block}` with \"multiple application sources \
-                 defined\"; move it to the parameter of that name"
+                "the file sets `{block}`, which Argo CD refuses beside a plugin with \"multiple \
+                 application sources defined\". Move the fields to the plugin parameter \
+                 `{block}`."
             );
             return Err(error_at(name, &problem));
         }

@@ -1,4 +1,8 @@
-//! Keeps every path inside the repository: the sidecar also holds the clones of other teams.
+//! Resolves paths in a Git checkout, and refuses any that lead out of it.
+//!
+//! The Argo CD sidecar may hold other teams' repositories at the same time. Without this check,
+//! `valueFiles: [../../other/secrets.yaml]` or a symlink would let one Application read another's
+//! files.
 
 use std::fs;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
@@ -11,31 +15,33 @@ use crate::text::printable;
 
 #[derive(Debug)]
 pub struct Repository {
-    /// The real path of the Application's folder.
+    /// The canonical path of the folder to render.
     pub folder: PathBuf,
-    /// The real path of all that may be read.
+    /// The canonical path of the folder that no path may leave.
     pub root: PathBuf,
-    /// The folder's path in the whole repository, of which only a part may have been sent.
+    /// The path of `folder` in the whole repository. If only a part of the repository was checked
+    /// out, this is longer than the path from `root`.
     pub source_path: PathBuf,
 }
 
-/// Why a path leads to nothing that may be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PathError {
     NotFound,
     OutsideRepository,
 }
 
-/// Where a path leads.
+/// An existing path inside the repository.
 #[derive(Debug)]
 pub struct ResolvedPath {
+    /// The canonical path.
     pub real: PathBuf,
-    /// Each link on the way, with the real path of its target.
+    /// Each symlink that was followed, with the canonical path of the symlink's target.
     pub links: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Repository {
-    /// Follows `path` from the real folder `from`. Like Go, it takes out `..` before it follows links.
+    /// Resolves `path` relative to the canonical folder `from`. As Go's `filepath.Join` does, this
+    /// removes `..` before following symlinks.
     pub fn resolve(&self, from: &Path, path: impl AsRef<Path>) -> Result<ResolvedPath, PathError> {
         let from = from
             .strip_prefix(&self.root)
@@ -67,26 +73,27 @@ impl Repository {
         Ok(ResolvedPath { real, links })
     }
 
-    /// A parameter's path as one from the folder. As in Argo CD, a leading `/` is the repository.
+    /// Makes a path from a parameter relative to `folder`. As in Argo CD, a leading `/` means the
+    /// root of the repository.
     pub fn relative_to_folder(&self, written: &str) -> PathBuf {
         let from_root = written.strip_prefix('/');
         let from_folder = from_root.and_then(|it| diff_paths(it, &self.source_path));
         from_folder.unwrap_or_else(|| written.into())
     }
 
-    /// The real path of what a parameter names.
+    /// The canonical path of a file or folder that a parameter names.
     pub fn find(&self, written: &str) -> Result<PathBuf, PathError> {
         let resolved = self.resolve(&self.folder, self.relative_to_folder(written))?;
         Ok(resolved.real)
     }
 
-    /// Like [`Self::find`], for a file that must be there.
+    /// Like [`Self::find`], but anything other than an existing file is an error.
     pub fn file(&self, written: &str) -> Result<PathBuf> {
-        // One message for all causes, so that it does not tell what exists outside.
+        // Every cause gets the same message, so as not to reveal which files exist outside.
         let found = self.find(written).ok().filter(|it| it.is_file());
         found.with_context(|| {
             let name = printable(written);
-            format!("{name} is not a file in the repository; correct the path, or commit it")
+            format!("{name} is not a file in the repository. Correct the path, or commit the file.")
         })
     }
 
@@ -94,13 +101,13 @@ impl Repository {
         io::read_file(&self.file(written)?)
     }
 
-    /// Whether the folder has something of this name that is not a folder.
+    /// Whether `folder` has a file called `name`. A broken symlink counts as a file.
     pub fn has_file(&self, name: &str) -> bool {
         let path = self.folder.join(name);
         path.symlink_metadata().is_ok() && !path.is_dir()
     }
 
-    /// What messages call a path: the way to it from the folder.
+    /// `path` as messages show it: relative to `folder`, with `/` as the separator.
     pub fn display_name(&self, path: &Path) -> String {
         let relative = diff_paths(path, &self.folder).unwrap_or_else(|| path.into());
         relative.to_string_lossy().replace(MAIN_SEPARATOR, "/")

@@ -1,4 +1,8 @@
-//! Reports the files of a plain folder that are not rendered.
+//! Reports the files of an Argo CD directory Application that look like manifests but are not
+//! rendered.
+//!
+//! Argo CD skips such files silently, and prunes their objects if they were deployed before. For
+//! example, `crds/widgets.yaml` is skipped unless `recurse` is on.
 
 use itertools::{Itertools, chain};
 
@@ -8,15 +12,16 @@ use crate::rules::Defect;
 use crate::settings::Settings;
 use crate::text::{count, join_truncated};
 
+/// Argo CD skips any file that contains this text.
 pub const SKIP_MARKER: &str = "+argocd:skip-file-rendering";
 
-/// Why something that may be a manifest is not rendered.
 #[derive(Debug, PartialEq, Eq)]
 pub enum SkipReason {
-    /// `include`, `exclude` or the marker says so.
+    /// The user asked for it, with `include`, `exclude` or [`SKIP_MARKER`].
     Excluded,
+    /// The file is in a subfolder, and `recurse` is off.
     InSubfolder,
-    /// The cause and the remedy.
+    /// Argo CD cannot read the file as manifests. The sentences give the cause and the remedy.
     Unusable(String),
 }
 
@@ -28,6 +33,7 @@ impl SkippedFiles {
         self.0.push((name.to_owned(), reason));
     }
 
+    /// One finding for each unusable file, and one for all the files of each other reason.
     pub fn findings(&self, settings: &Settings) -> Vec<Finding> {
         let counted = |wanted| {
             let files = self.0.iter().filter(|(_, it)| *it == wanted);
@@ -37,22 +43,27 @@ impl SkippedFiles {
         };
         let in_subfolders = counted(SkipReason::InSubfolder).map(|(number, names)| {
             let problem = format!(
-                "Left out {number} in subfolders, and Argo CD prunes what is left out: {names}."
+                "Skipped {number} in subfolders: {names}. Argo CD does not deploy the objects of \
+                 a skipped file, and prunes any that were deployed before."
             );
             Defect::new("subfolder-not-rendered", problem).help(
-                "Set the parameter `directory` to `recurse: true`, or name them in its `exclude`.",
+                "In the parameter `directory`, set `recurse: true` to render subfolders, or list \
+                 the files in `exclude`.",
             )
         });
         let excluded = counted(SkipReason::Excluded).map(|(number, names)| {
-            let problem =
-                format!("Left out {number} for `include`, `exclude` or `{SKIP_MARKER}`: {names}.");
+            let problem = format!(
+                "Skipped {number} because of `include`, `exclude` or `{SKIP_MARKER}`: \
+                     {names}."
+            );
             Defect::new("file-excluded", problem).severity(Severity::Info)
         });
         let unusable = self.0.iter().filter_map(|(name, reason)| {
             let SkipReason::Unusable(problem) = reason else {
                 return None;
             };
-            let problem = format!("Left out, as Argo CD would: {problem}.");
+            let problem =
+                format!("The file was skipped, so nothing in the file is deployed. {problem}");
             Some((Defect::new("file-not-rendered", problem), Some(&**name)))
         });
         let summaries = chain(in_subfolders, excluded).map(|it| (it, None));

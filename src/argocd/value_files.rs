@@ -1,4 +1,8 @@
-//! Finds the files that the `helm` block names.
+//! Finds the files that an Argo CD Application lists in Helm's `valueFiles` and `fileParameters`.
+//!
+//! An entry may be a path such as `/env/$ARGOCD_APP_NAME.yaml`, a URL, or in `valueFiles` a glob.
+//! Helm would read any file on the sidecar's disk, so each path is checked to be inside the
+//! repository before Helm gets it.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -11,21 +15,23 @@ use super::repository::{PathError, Repository};
 use super::{block, glob, variables};
 use crate::text::printable;
 
-/// Where a field says that Helm finds a file, with variables substituted.
+/// One entry of `valueFiles` or `fileParameters`, with its variables substituted.
 #[derive(Debug)]
 pub enum FileAddress {
-    /// It may lead anywhere.
+    /// Not yet checked to be inside the repository.
     Path(String),
     Url(String),
 }
 
 impl FileAddress {
+    /// `written` is an entry of `field` in the `helm` parameter.
     pub fn parse(field: &str, written: &str, request: &RenderRequest) -> Result<Self> {
         let refuse = |problem: &str| Err(block::field_error("helm", field, problem));
         if let Some(source) = variables::other_source(written) {
             return refuse(&format!(
-                "{written} is in the source {source}, which Argo CD never sends to a plugin; move \
-             the file to the chart's repository, or its content to `values`"
+                "{written} is in the source {source}, and Argo CD sends a plugin only the chart's \
+                 own source. Move the file to the chart's repository, or copy its content into \
+                 `values`."
             ));
         }
         let path = request.application.variables.expand(written);
@@ -34,15 +40,17 @@ impl FileAddress {
             None => Ok(Self::Path(path)),
             Some(("http" | "https", _)) if may_fetch => Ok(Self::Url(path)),
             Some(("http" | "https", _)) => refuse(
-                "a URL is fetched only if the sidecar's administrator adds --fetch-dependencies; or \
-             commit the file",
+                "an entry is a URL, and downloads are off. Commit the file, or ask the sidecar's \
+                 administrator to add --fetch-dependencies.",
             ),
             Some((scheme, _)) => refuse(&format!(
-                "{scheme}:// is not a file in the repository, nor http or https; commit the file"
+                "the plugin does not support {scheme}:// URLs, only http and https. Commit the \
+                 file, and list its path."
             )),
         }
     }
 
+    /// The canonical path or the URL to pass to Helm.
     pub fn locate(&self, repository: &Repository) -> Result<String> {
         match self {
             Self::Path(path) => path_argument(repository.file(path)?),
@@ -51,7 +59,10 @@ impl FileAddress {
     }
 }
 
-/// A file that is named outright keeps that place, and one that is repeated keeps its first.
+/// The canonical paths and URLs for `valueFiles`, with globs expanded, in Argo CD's order.
+///
+/// A file that is listed by name takes that position even if a glob also matches it: `[*.yaml,
+/// a.yaml]` gives `b.yaml, a.yaml`. Any other repeated file takes its first position.
 pub fn locate_all(
     addresses: &[FileAddress],
     ignore_missing: bool,
@@ -64,7 +75,8 @@ pub fn locate_all(
                 let matches = glob::expand(repository, &repository.relative_to_folder(pattern))?;
                 ensure!(
                     ignore_missing || !matches.is_empty(),
-                    "{} matches no file; correct it, or set `ignoreMissingValueFiles`",
+                    "{} matches no file. Correct the glob, or set `ignoreMissingValueFiles: \
+                     true`.",
                     printable(pattern)
                 );
                 for path in matches {
@@ -86,5 +98,5 @@ pub fn locate_all(
 
 pub fn path_argument(path: PathBuf) -> Result<String> {
     let text = path.into_os_string().into_string().ok();
-    text.context("a values file's path is not UTF-8; rename it")
+    text.context("the path of a values file is not valid UTF-8. Rename the file or its folder.")
 }

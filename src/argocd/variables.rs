@@ -1,11 +1,15 @@
-//! Argo CD's build environment, and how it is substituted into an Application's fields.
+//! Substitutes Argo CD's build environment variables into an Application's fields.
+//!
+//! Argo CD expands a value such as `env/$ARGOCD_APP_NAME.yaml` before it runs Helm or kustomize,
+//! but passes a plugin's parameters on unchanged. So the plugin expands them, by the same rules.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-/// No other variable is substituted, so an Application cannot read the sidecar's environment.
+/// The only variables that are substituted, so that an Application cannot read the rest of the
+/// sidecar's environment.
 const NAMES: [&str; 9] = [
     "ARGOCD_APP_NAME",
     "ARGOCD_APP_NAMESPACE",
@@ -18,12 +22,13 @@ const NAMES: [&str; 9] = [
     "ARGOCD_APP_SOURCE_TARGET_REVISION",
 ];
 
-/// What Go's `os.Expand` takes for a reference, a `${` that is never closed included.
+/// Matches what Go's `os.Expand` treats as a variable: `$NAME`, `${NAME}`, and even an unclosed
+/// `${`.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$(?:\{([^}]*)\}|\{|([*#$@!?0-9-]|[A-Za-z0-9_]+))").expect("the pattern is valid")
 });
 
-/// Those of the build environment that are set.
+/// The values of the variables in [`NAMES`] that are set.
 #[derive(Debug, Default)]
 pub struct Variables(HashMap<&'static str, String>);
 
@@ -39,7 +44,7 @@ impl Variables {
         self.0.get(name).map(String::as_str)
     }
 
-    /// `$$` is a dollar, and an unknown name is nothing.
+    /// Substitutes the variables in `text`. `$$` becomes `$`, and an unknown variable is removed.
     pub fn expand(&self, text: &str) -> String {
         let value = |found: &Captures| match found.get(1).or(found.get(2)).map(|it| it.as_str()) {
             Some("$") => "$",
@@ -49,7 +54,8 @@ impl Variables {
     }
 }
 
-/// The `$values` of `$values/prod.yaml`, which names another source of the Application.
+/// Returns `$values` for `$values/prod.yaml`. In an Application with several `sources`, that prefix
+/// is not a variable but the `ref` of another source.
 pub fn other_source(path: &str) -> Option<&str> {
     let (first, _) = path.split_once('/')?;
     let name = first.strip_prefix('$')?;

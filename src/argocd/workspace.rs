@@ -1,11 +1,16 @@
-//! Runs kustomize and Helm with one temporary folder for all that they write.
+//! Runs Helm and kustomize as child processes, with a temporary folder for everything that they
+//! write.
+//!
+//! Helm keeps caches and repository lists under `$HOME`, which may be read-only or shared with
+//! other renders. A [`Workspace`] gives each render its own, and holds any copy of the files to
+//! render. The folder is removed when the workspace is dropped, or when a signal ends krm-mend.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fmt};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use itertools::chain;
 use tempfile::TempDir;
 
@@ -14,18 +19,18 @@ use crate::source::InputFile;
 use crate::system::io;
 use crate::system::signals::{self, Watched};
 
-const CANNOT_WRITE: &str = "cannot write a temporary file; give the sidecar a writable /tmp";
-
-/// Each is set to a folder of the workspace that has its name.
+/// Environment variables that are each set to a subfolder of the workspace with the variable's
+/// name.
 const FOLDER_VARIABLES: [&str; 4] = [
     "HELM_CACHE_HOME",
     "HELM_CONFIG_HOME",
     "HELM_DATA_HOME",
     "TMPDIR",
 ];
+/// The subfolder for the copy of the files to render.
 const CHECKOUT: &str = "checkout";
 
-/// It displays as its name on `PATH`, which is also that of its parameter.
+/// A renderer. It displays as the name of its program on `PATH`.
 #[derive(Clone, Copy, Debug)]
 pub enum Tool {
     Helm,
@@ -41,19 +46,18 @@ impl fmt::Display for Tool {
     }
 }
 
-/// It is run without a shell.
+/// A Helm or kustomize command, to be run without a shell.
 #[derive(Debug)]
 pub struct Invocation {
     pub tool: Tool,
-    /// One word each.
     pub arguments: Vec<String>,
-    /// What to try if it fails.
+    /// A sentence of advice that ends the error message if the command fails.
     pub remedy: &'static str,
 }
 
 impl Tool {
-    /// Each of `words` is the program's own or a value joined to its flag, and `operands` follow
-    /// `--`. So no value can be read as a flag.
+    /// Builds `TOOL WORDS -- OPERANDS`. So that no user's value can be read as a flag, pass each
+    /// value as an operand, or joined to its flag as in `--namespace=VALUE`.
     pub fn invoke(
         self,
         words: impl IntoIterator<Item = impl Into<String>>,
@@ -72,12 +76,12 @@ impl Tool {
 
 #[derive(Debug)]
 pub struct Workspace {
-    /// Its real path, which is the one that a renderer's messages have.
+    /// The canonical path of the temporary folder, as it appears in a renderer's messages.
     path: PathBuf,
     _folder: Watched<TempDir>,
 }
 
-/// How a renderer ended.
+/// The exit status and the output of a finished [`Invocation`].
 #[derive(Debug)]
 pub struct CommandOutput<'a> {
     invocation: &'a Invocation,
@@ -99,16 +103,17 @@ impl Workspace {
                 _folder: folder,
             })
         };
-        create().context(CANNOT_WRITE)
+        create().map_err(|it| cannot_write(&it))
     }
 
+    /// Writes a file in the workspace, and returns its path.
     pub fn save(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self.path.join(name);
-        fs::write(&path, text).context(CANNOT_WRITE)?;
+        fs::write(&path, text).map_err(|it| cannot_write(&it))?;
         Ok(path)
     }
 
-    /// Gives a copy of the Application's folder that may be written to.
+    /// Copies `inputs` into the workspace, and returns the writable copy of the folder to render.
     pub fn copy(&self, inputs: &RenderInputs) -> Result<PathBuf> {
         inputs.copy_to(&self.path.join(CHECKOUT))
     }
@@ -124,10 +129,12 @@ impl Workspace {
         Ok(version.trim().split('+').next().unwrap_or_default().into())
     }
 
+    /// Runs a command in `folder` and returns its standard output. A failed command is an error.
     pub fn run(&self, invocation: &Invocation, folder: &Path) -> Result<InputFile> {
         self.output(invocation, folder)?.into_stdout()
     }
 
+    /// Runs a command in `folder`, and leaves the caller to check whether the command failed.
     pub fn output<'a>(
         &self,
         invocation: &'a Invocation,
@@ -142,19 +149,21 @@ impl Workspace {
             .envs(FOLDER_VARIABLES.map(|name| (name, self.path.join(name))))
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(File::create(&log).context(CANNOT_WRITE)?);
-        // A remote base is not ours to read first, and could name a clone on the sidecar's disk.
+            .stderr(File::create(&log).map_err(|it| cannot_write(&it))?);
+        // Forbids `file` clones. A remote base cannot be checked before kustomize fetches it, and
+        // could itself refer to a repository on the local disk.
         if env::var_os("GIT_ALLOW_PROTOCOL").is_none() {
             command.env("GIT_ALLOW_PROTOCOL", "git:http:https:ssh");
         }
-        let mut child = signals::spawn(&mut command)
-            .with_context(|| format!("cannot run {tool}, which must be on the sidecar's PATH"))?;
+        let mut child = signals::spawn(&mut command).map_err(|error| {
+            anyhow!("cannot run {tool}: {error}. Put {tool} on krm-mend's PATH.")
+        })?;
         let pipe = child.stdout.take();
         let stdout = pipe.map_or(Ok(Vec::new()), |it| io::read(it, 0));
         let status = child.wait()?;
         drop(child);
 
-        // Messages name the user's files, not our copies of them.
+        // Without this prefix, a path in the renderer's messages is that of the user's own file.
         let checkout = self.path.join(CHECKOUT);
         let stderr = io::read_file(&log)?;
         Ok(CommandOutput {
@@ -167,21 +176,25 @@ impl Workspace {
 }
 
 impl CommandOutput<'_> {
-    /// What the renderer said, if it failed.
     pub fn stderr_if_failed(&self) -> Option<&str> {
         (!self.status.success()).then_some(&self.stderr)
     }
 
-    /// Passes the renderer's messages on to standard error, which Argo CD shows.
+    /// Prints the command's standard error, and returns its standard output if the command
+    /// succeeded.
     pub fn into_stdout(self) -> Result<InputFile> {
         let Invocation { tool, remedy, .. } = self.invocation;
         let status = self.status;
         io::eprint_lines(self.stderr.lines())?;
         ensure!(
             status.success(),
-            "{tool} failed as it says above ({status}); {remedy}"
+            "{tool} failed ({status}), and printed the reason above. {remedy}"
         );
         let name = format!("the output of {tool}");
         Ok(InputFile::piped(&name, self.stdout))
     }
+}
+
+fn cannot_write(error: &std::io::Error) -> Error {
+    anyhow!("cannot write a temporary file: {error}. Make /tmp, or $TMPDIR, writable.")
 }

@@ -1,4 +1,5 @@
-//! `krm-mend argocd`: render the current folder, repair it, and print all of it or nothing.
+//! `krm-mend argocd`, the command that Argo CD runs as a plugin. It renders and repairs the
+//! Application in the current folder, and prints either every manifest or none.
 
 use std::{env, fs};
 
@@ -17,9 +18,11 @@ pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
     let repository = application.repository(&folder);
 
     if options.config.is_none() && repository.has_file(CONFIG_FILE) {
+        // Fails if the config is a symlink that leads out of the repository.
         repository.file(CONFIG_FILE)?;
         options.config = Some(CONFIG_FILE.into());
     }
+    // A later layer overrides an earlier one.
     let mut layers = vec![application.cluster.settings()];
     layers.extend(options.layers());
     layers.push(application.settings.clone());
@@ -39,7 +42,7 @@ pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
     let mended = match manifests.mend(&settings) {
         Ok(mended) => mended,
         Err(error) => {
-            // They may be why there are no objects.
+            // The skipped files may explain an error about an empty render.
             options.print_findings(&findings)?;
             return Err(error);
         }

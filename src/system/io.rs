@@ -1,4 +1,5 @@
-//! Reading within the size limit, and writing with every failure noticed.
+//! Reads files and standard input up to a size limit, and writes to standard output and standard
+//! error without ignoring a failed write.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
@@ -27,14 +28,15 @@ pub fn error_at(place: &str, problem: &str) -> Error {
     anyhow!("{}: {}", printable(place), printable(problem))
 }
 
-/// The start of an error about a file.
+/// The start of an error about a file, such as `cannot read a.yaml`.
 pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", printable(&path.to_string_lossy()))
 }
 
-/// Reads at most [`MAX_BYTES`], so that an endless input ends in an error and not in a kill.
+/// Reads at most [`MAX_BYTES`], so that an endless input is an error instead of exhausting memory.
+/// `expected` is the input's size if known, or 0.
 pub fn read(mut reader: impl Read, expected: usize) -> Result<Vec<u8>> {
-    const TOO_LARGE: &str = "it is over the limit of 512 MiB; split it";
+    const TOO_LARGE: &str = "the input is over the limit of 512 MiB; split it into smaller files";
     ensure!(expected <= MAX_BYTES, TOO_LARGE);
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(expected)?;
@@ -60,7 +62,6 @@ pub fn print_all(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<(
         .context("cannot write to standard output")
 }
 
-/// Writes lines to standard error.
 pub fn eprint_lines(lines: impl IntoIterator<Item = impl ToString>) -> Result<()> {
     let lines = lines.into_iter().map(|line| line.to_string() + "\n");
     let text: String = lines.collect();
@@ -70,6 +71,6 @@ pub fn eprint_lines(lines: impl IntoIterator<Item = impl ToString>) -> Result<()
 }
 
 pub fn print_errors<'a>(lines: impl Iterator<Item = &'a str>) {
-    // If standard error is gone too, the exit code is all that is left to say it with.
+    // If standard error is closed too, only the exit code can report the failure.
     eprint_lines(lines.map(|line| format!("krm-mend: error: {line}"))).ok();
 }

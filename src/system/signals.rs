@@ -1,8 +1,10 @@
-//! Ends child processes and removes temporary files when the process is told to end.
+//! Kills child processes and removes temporary files when krm-mend gets SIGINT or SIGTERM.
 //!
-//! A signal ends a process without running a destructor, so what must not outlive it is listed here.
+//! A signal ends a process without running destructors. When Argo CD stops a slow render, for
+//! example, Helm would keep running and its temporary folder would stay. So [`spawn`] and
+//! [`temporary`] record what they create in a global list, which a handler thread cleans up.
 
-// Windows has no such signals, so nothing reads the list there.
+// Windows has no such signals, so the list is never read there.
 #![cfg_attr(not(unix), allow(dead_code))]
 
 use std::collections::BTreeMap;
@@ -20,37 +22,41 @@ enum Cleanup {
 
 #[derive(Debug)]
 struct Watchlist {
-    /// By their numbers, and so the oldest first.
+    /// Keyed by a rising number, so the oldest is first.
     cleanups: BTreeMap<usize, Cleanup>,
     next_number: usize,
-    /// What was done for good, of which a signal would leave the user unaware.
+    /// A message for each file that has been replaced. The handler prints these, so that the user
+    /// knows what changed before the interruption.
     written_files: Vec<String>,
 }
 
-/// The handler keeps the lock, so nothing new is made after it.
+/// The handler never releases this lock, so no file or process is created after its cleanup.
 static WATCHLIST: Mutex<Watchlist> = Mutex::new(Watchlist {
     cleanups: BTreeMap::new(),
     next_number: 0,
     written_files: Vec::new(),
 });
 
-/// A value that a signal does away with, for as long as this lives.
+/// A temporary file or a child process that is cleaned up if a signal arrives before this is
+/// dropped.
 #[derive(Debug)]
 pub struct Watched<T> {
-    // Fields are dropped in order, so a file is gone before it is forgotten.
+    // Fields are dropped in order, so a file is removed before its entry leaves the list.
     value: T,
     entry: WatchEntry,
 }
 
+/// A key of `Watchlist::cleanups`. Dropping it removes that entry.
 #[derive(Debug)]
 struct WatchEntry(usize);
 
-/// Makes a temporary file or folder, such as a `TempDir`.
+/// Creates a temporary file or folder, such as a `TempDir`, that is removed on a signal.
 pub fn temporary<T: AsRef<Path>>(create: impl FnOnce() -> io::Result<T>) -> io::Result<Watched<T>> {
     watch(create, |it| Cleanup::Remove(it.as_ref().to_owned()))
 }
 
-/// The child stays in our process group, where it also gets a kill that cannot be caught.
+/// Starts a child that is killed on a signal. The child stays in our process group, so a SIGKILL to
+/// the group, which no handler can catch, ends the child too.
 pub fn spawn(command: &mut Command) -> io::Result<Watched<Child>> {
     watch(|| command.spawn(), |it| Cleanup::Kill(it.id()))
 }
@@ -77,7 +83,7 @@ fn lock() -> MutexGuard<'static, Watchlist> {
 }
 
 impl<T> Watched<T> {
-    /// `convert` must give another handle to the same file or process.
+    /// `convert` must return another handle to the same file or process.
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Watched<U> {
         Watched {
             value: convert(self.value),
@@ -85,7 +91,8 @@ impl<T> Watched<T> {
         }
     }
 
-    /// Makes the value permanent. A signal comes either before that, or after it and prints `notice`.
+    /// Makes a temporary file permanent with `persist`, which a signal cannot interrupt. A later
+    /// signal prints `notice`.
     pub fn keep(self, persist: impl FnOnce(T) -> io::Result<()>, notice: String) -> io::Result<()> {
         let mut list = lock();
         persist(self.value)?;
@@ -135,7 +142,8 @@ mod handler {
                 return;
             };
             let list = lock();
-            // The latest first: a child ends before the folder that it writes to goes.
+            // Newest first, so that a child is killed before the folder that it writes to is
+            // removed.
             for cleanup in list.cleanups.values().rev() {
                 match cleanup {
                     Cleanup::Kill(id) => kill_tree(*id),
@@ -149,18 +157,19 @@ mod handler {
         thread::Builder::new().spawn(handle).map(drop)
     }
 
-    /// Ends a process and its descendants, such as the `git` that kustomize waits for.
+    /// Kills a process and its descendants, such as a `git` that kustomize started.
     fn kill_tree(id: u32) {
         let Some(pid) = i32::try_from(id).ok().and_then(Pid::from_raw) else {
             return;
         };
-        // Once stopped it starts no other, and its children are still known as its own.
+        // Stopped first: the process can then start no more children, and is still the parent of
+        // those that it has.
         kill_process(pid, Signal::STOP).ok();
         children(id).into_iter().for_each(kill_tree);
         kill_process(pid, Signal::KILL).ok();
     }
 
-    /// None are found where there is no `/proc`.
+    /// The IDs of a process's children. Empty on a system without `/proc`.
     fn children(parent: u32) -> Vec<u32> {
         let processes = fs::read_dir("/proc").into_iter().flatten().flatten();
         let children = processes.filter_map(|process| {
@@ -172,7 +181,8 @@ mod handler {
         children.collect()
     }
 
-    /// The main thread, or a child in its last call, may still be writing there.
+    /// Retries for a second, because the main thread or a dying child may still be writing in
+    /// `path`.
     fn remove(path: &Path) {
         for _ in 0..100 {
             let removed = fs::remove_dir_all(path).or_else(|_| fs::remove_file(path));

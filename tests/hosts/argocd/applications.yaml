@@ -1,9 +1,10 @@
-# Each row is an Application's `path` and its own block, and the command lines that Argo CD runs for
-# those in that folder. They are written out from Argo CD's source, not generated.
+# The cases for native.rs. Each row has an Application's `path` and its `helm`, `kustomize` or
+# `directory` options. `native` is the commands that Argo CD would run in that folder, written out
+# from Argo CD's source. `flags` are added to the plugin's command, as an administrator would.
 #
-# The Application is `widget`, in the project `retail`, for the namespace `widgets` of a 1.33.2.
-# $OWN is its name and namespace as flags, $CLUSTER the cluster's version and APIs, and $URL the chart
-# repository. `files` joins files into a stream. `flags` are the administrator's.
+# The Application is `widget` in the project `retail`, and deploys to the namespace `widgets` on
+# Kubernetes 1.33.2. $OWN is Helm's flags for that name and namespace, $CLUSTER its flags for the
+# cluster's version and APIs, and $URL the chart repository. `files` joins files into one stream.
 
 - path: chart
   native: helm template . $OWN $CLUSTER --include-crds

@@ -1,4 +1,5 @@
-//! The shop of `repository.yaml`, and a chart repository on loopback that serves one of its charts.
+//! A Helm chart repository on loopback, for the Argo CD plugin's tests. It serves one chart of the
+//! example Git repository in `repository.yaml`, whose files are under `shop/`.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
@@ -16,7 +17,7 @@ pub struct ChartRepository {
 }
 
 impl ChartRepository {
-    /// Writes the shop to the sandbox's repository. The server lasts as long as the test program.
+    /// Writes `shop/` into the sandbox and starts the server, which runs until the tests exit.
     pub fn with_shop(sandbox: &Sandbox) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());

@@ -1,4 +1,5 @@
-//! Chart dependencies, and charts in kustomize. `native.rs` compares what they render.
+//! When the Argo CD plugin downloads chart dependencies and kustomize's `helmCharts`. `native.rs`
+//! checks the objects that they render to.
 
 use super::charts::ChartRepository;
 use super::{assert_refused, with_each_helm};
@@ -34,7 +35,7 @@ fn nothing_is_fetched_until_the_administrator_allows_it() {
             assert_refused(app.generate(sandbox), cause);
         }
 
-        // With the remote one committed, the local one is still built.
+        // With the remote dependency committed, the `file://` dependency is still built.
         let commit = "mkdir shop/remote/charts && cp ../served/*.tgz shop/remote/charts";
         sandbox.sh(commit).exits(0);
         let rendered = names(App::at("shop/remote").generate(sandbox));
@@ -47,11 +48,11 @@ fn nothing_is_fetched_until_the_administrator_allows_it() {
 fn a_lock_decides_the_version_that_is_fetched() {
     with_each_helm(|sandbox| {
         ChartRepository::with_shop(sandbox);
-        let release_another = "
+        let publish_newer = "
             helm dependency update shop/remote && rm -r shop/remote/charts
             echo 'first: newer' > shop/served/values.yaml
             helm package shop/served --version 1.1.0 -d ../served && helm repo index ../served";
-        sandbox.sh(release_another).exits(0);
+        sandbox.sh(publish_newer).exits(0);
         let app = App::at("shop/remote").allowed(FETCH);
         let is_newer = || app.generate(sandbox).exits(0).text().contains("newer");
         assert!(!is_newer());
@@ -61,7 +62,7 @@ fn a_lock_decides_the_version_that_is_fetched() {
 }
 
 #[test]
-fn a_dependency_that_cannot_be_had_prints_nothing() {
+fn a_dependency_that_cannot_be_fetched_prints_nothing() {
     let sandbox = Sandbox::new();
     let charts = ChartRepository::with_shop(&sandbox);
     let original = sandbox.read("shop/remote/Chart.yaml");
@@ -94,7 +95,7 @@ fn charts_that_come_on_with_plugins_see_the_cluster_too() {
 }
 
 #[test]
-fn a_run_by_hand_finds_what_is_beside_the_folder_and_changes_no_file() {
+fn without_argo_cd_the_command_finds_what_is_beside_the_folder_and_changes_no_file() {
     let sandbox = Sandbox::new();
     ChartRepository::with_shop(&sandbox);
     let by_hand = |folder: &str, parameters: &str| {

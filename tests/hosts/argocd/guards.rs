@@ -1,4 +1,5 @@
-//! No field and no file leads out of the repository, becomes a flag, or asks for another program.
+//! The Argo CD plugin refuses a parameter or a file that leads out of the repository, that would be
+//! read as a flag, or that asks for a version of Helm or kustomize that the sidecar lacks.
 
 use super::charts::ChartRepository;
 use super::{assert_refused, with_each_helm};
@@ -9,7 +10,7 @@ use crate::widgets::only;
 
 const OUTSIDE: &str = "leads out of the repository";
 
-/// The shop, and beside the repository another team's copy of it.
+/// A repository with `shop/`, and outside that repository another team's copy of `shop/`.
 fn with_neighbour() -> Sandbox {
     let sandbox = Sandbox::new();
     ChartRepository::with_shop(&sandbox);
@@ -98,7 +99,7 @@ fn no_kustomization_leads_out_of_the_repository() {
         &absolute,
         &inline,
     ] {
-        // The overlay is innocent, and builds on this.
+        // The overlay itself is valid. The entry to refuse is in its base.
         sandbox.write("shop/base/kustomization.yaml", kustomization);
         let run = App::at("shop/overlay")
             .allowed(&["--enable-helm"])
@@ -118,7 +119,7 @@ fn a_remote_base_is_never_cloned_from_the_sidecars_disk() {
         "../base",
         &format!("'{url}//shop/base'"),
     );
-    // Git turns the URL into a path, where no look at the kustomization can see it.
+    // Git turns the URL into a local path, which a scan of the kustomization cannot detect.
     let mut shell = sandbox.shell("cd shop/overlay && krm-mend argocd");
     let rewrite = format!("url.file://{}.insteadOf", sandbox.path("").display());
     shell.envs([
@@ -260,7 +261,7 @@ fn another_version_of_a_tool_is_refused() {
         ("examples/argocd/app", "kustomize", "v5.8.10"),
     ] {
         let app = App::at(path).with_block(name, &format!("version: {version}"));
-        let cause = format!("parameter {name}: version: it asks for {version}");
+        let cause = format!("parameter {name}: version: the Application asks for {version}");
         assert_refused(app.generate(&sandbox), &cause);
     }
 }

@@ -1,4 +1,4 @@
-//! The Argo CD plugin with real renderers. `tests/integration/argocd` covers what needs none.
+//! The Argo CD plugin with real renderers. `tests/integration/argocd` covers plain manifests.
 
 mod charts;
 mod dependencies;
@@ -18,7 +18,7 @@ use crate::widgets::{may_finalize, only, repairs};
 
 const CHART: &str = "examples/helm";
 
-/// Under Argo CD a v1 CRD says false by leaving the field out.
+/// Under Argo CD `preserveUnknownFields: false` is not written, so that repair is not listed.
 const DEFAULT_REPAIRS: [&str; 2] = ["finalizers-rbac", "ca-bundle"];
 
 fn with_each_helm(test: impl Fn(&Sandbox)) {
@@ -29,7 +29,7 @@ fn with_each_helm(test: impl Fn(&Sandbox)) {
     }
 }
 
-/// Argo CD prunes whatever a successful run leaves out.
+/// A failure must print nothing, because Argo CD prunes every object that the output lacks.
 #[track_caller]
 fn assert_refused(run: Run, cause: &str) {
     let run = run.exits(2);
@@ -108,7 +108,7 @@ fn later_values_win_and_inline_values_win_over_files() {
 }
 
 #[test]
-fn the_released_parameters_win_over_their_like_in_a_block() {
+fn helm_values_files_overrides_value_files_and_is_not_expanded() {
     let sandbox = Sandbox::new();
     sandbox.write("examples/helm/block.yaml", "{replicas: 2, image: block}");
     sandbox.write("examples/helm/$own*.yaml", "{replicas: 3, image: own}");
@@ -126,14 +126,14 @@ fn the_released_parameters_win_over_their_like_in_a_block() {
 #[test]
 fn a_finding_names_its_template_and_no_line_of_the_render() {
     with_each_helm(|sandbox| {
-        let said = App::at(CHART).generate(sandbox).exits(0).stderr;
+        let stderr = App::at(CHART).generate(sandbox).exits(0).stderr;
         for (rule, file) in [
             ("finalizers-rbac", "templates/rbac.yaml"),
             ("ca-bundle", "crds/widgets.yaml"),
         ] {
             let start = format!("info[{rule}]");
-            let line = said.lines().find(|it| it.starts_with(&start));
-            assert!(line.is_some_and(|it| it.contains(file)), "{said}");
+            let line = stderr.lines().find(|it| it.starts_with(&start));
+            assert!(line.is_some_and(|it| it.contains(file)), "{stderr}");
         }
     });
 }

@@ -1,4 +1,5 @@
-//! The plugin gives the objects that Argo CD's own renderers give.
+//! The Argo CD plugin must print the same objects as Argo CD's built-in renderers. Each row of
+//! `applications.yaml` has an Application's options, and the commands that Argo CD runs for them.
 
 use std::collections::BTreeSet;
 

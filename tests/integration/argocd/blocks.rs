@@ -1,4 +1,5 @@
-//! The parameters `helm`, `kustomize` and `directory`: what is refused before any renderer runs.
+//! Mistakes in the Argo CD plugin's `helm`, `kustomize` and `directory` parameters, which are
+//! refused before any renderer runs.
 
 use serde_json::json;
 
@@ -40,11 +41,15 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         ),
         ("helm", "valueFiles: ['secrets://a.yaml']", "secrets://"),
         ("helm", "passCredentials: true", "passCredentials: Argo CD"),
-        ("directory", "jsonnet: {libs: [vendor]}", "jsonnet: Jsonnet"),
+        (
+            "directory",
+            "jsonnet: {libs: [vendor]}",
+            "jsonnet: the plugin cannot render Jsonnet",
+        ),
         (
             "directory",
             "jsonnet: {tlas: [{name: a}]}",
-            "jsonnet: Jsonnet",
+            "jsonnet: the plugin cannot render Jsonnet",
         ),
     ] {
         assert_refused(app.generate_block(name, yaml), cause);
@@ -56,11 +61,7 @@ fn a_mistake_in_a_block_is_named_with_its_place() {
     let app = app();
     for (name, yaml, cause) in [
         ("helm", "valuesFiles: [a]", "unknown field `valuesFiles`"),
-        (
-            "helm",
-            "helm:\n  releaseName: a",
-            "leave out the line `helm:`",
-        ),
+        ("helm", "helm:\n  releaseName: a", "Remove the line `helm:`"),
         ("helm", "- a", "parameter helm: expected one YAML mapping"),
         ("helm", "a: b\n---\nc: d", "expected one YAML mapping"),
         ("helm", "a: b\nc: d: e", "parameter helm: line 2"),
@@ -70,7 +71,7 @@ fn a_mistake_in_a_block_is_named_with_its_place() {
             "{releaseName: a, kubeVersion: new}",
             "kubeVersion: expected",
         ),
-        ("helm", "kubeVersion: 1.30", "quote it"),
+        ("helm", "kubeVersion: 1.30", "Put the value in quotes"),
         (
             "helm",
             "parameters: [{name: a, value: 3}]",
@@ -107,11 +108,14 @@ fn an_application_has_one_renderer() {
     let app = app();
     let parameter = |name| json!({"name": name, "string": "{}"});
     let both = json!([parameter("helm"), parameter("directory")]);
-    assert_refused(app.generate_with(&both), "`helm` is given too");
+    assert_refused(
+        app.generate_with(&both),
+        "`helm` and `directory` are both set",
+    );
     let values = json!([parameter("helmValues"), parameter("directory")]);
     assert_refused(app.generate_with(&values), "helmValues");
     let map = json!([{"name": "directory", "map": {"recurse": "true"}}]);
-    assert_refused(app.generate_with(&map), "as a `string`");
+    assert_refused(app.generate_with(&map), "in a `string`");
 }
 
 #[test]
@@ -121,6 +125,9 @@ fn a_native_block_in_an_override_file_is_refused_as_argo_cd_would() {
         (".argocd-source.yaml", "kustomize: {images: ['a:2']}"),
         (".argocd-source-shop.yaml", "kustomize: null"),
     ]);
-    assert_refused(app.generate(&[]), ".argocd-source.yaml: beside a plugin");
+    assert_refused(
+        app.generate(&[]),
+        ".argocd-source.yaml: the file sets `kustomize`, which Argo CD refuses beside a plugin",
+    );
     assert_eq!(names(app.generate(&[("ARGOCD_APP_NAME", "shop")])), ["a"]);
 }

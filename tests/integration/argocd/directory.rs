@@ -1,4 +1,4 @@
-//! Plain folders: what is rendered, what is refused, and what is said of the rest.
+//! Which files of a folder of plain manifests the Argo CD plugin renders, refuses or skips.
 
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ fn nested() -> App {
 }
 
 #[track_caller]
-fn assert_says(stderr: &str, part: &str) {
+fn assert_contains(stderr: &str, part: &str) {
     assert!(stderr.contains(part), "{stderr}");
 }
 
@@ -33,14 +33,14 @@ fn subfolders_are_rendered_with_recurse_and_counted_without() {
     );
     let left_out = ["2 ", "crds/a.yaml", "rbac/deep/b.yml"];
     findings.assert_names("subfolder-not-rendered", &left_out);
-    assert_says(&top.stderr, "rbac/deep/b.yml");
+    assert_contains(&top.stderr, "rbac/deep/b.yml");
     assert!(!top.stderr.contains("values.yaml"), "{}", top.stderr);
     assert_eq!(names(top), ["top"]);
 
     let (excluded, findings) = app.generate_directory("exclude: '*/*'");
     assert_eq!(findings.list(&["severity", "code"]), ["info file-excluded"]);
     findings.assert_names("file-excluded", &left_out);
-    assert_says(&excluded.stderr, "rbac/deep/b.yml");
+    assert_contains(&excluded.stderr, "rbac/deep/b.yml");
     let skipped = app.generate_with(&json!([{"name": "skip", "string": "input"}]));
     assert_eq!(skipped.exits(0).stderr, "");
 
@@ -53,7 +53,7 @@ fn a_file_that_argo_cd_refuses_is_refused() {
     let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "b"}});
     let then = |rest| format!("apiVersion: v1\nkind: ConfigMap\n---\n{rest}");
     for (name, content, cause) in [
-        ("b.json", format!("[{object}]"), "this is a list"),
+        ("b.json", format!("[{object}]"), "is a list, not an object"),
         ("b.json", format!("{object}{object}"), "one JSON object"),
         ("b.json", format!("// note\n{object}"), "one JSON object"),
         ("b.json", String::new(), "one JSON object"),
@@ -74,7 +74,7 @@ fn a_file_that_argo_cd_refuses_is_refused() {
     ] {
         let app = App::with(&[("a.yaml", &config_map("a")), (name, &content)]);
         let refused = app.generate_block("directory", "recurse: true");
-        assert_says(&refused.stderr, &format!("error: {name}: "));
+        assert_contains(&refused.stderr, &format!("error: {name}: "));
         assert_refused(refused, cause);
         let excluding = format!("{{recurse: true, exclude: {name}}}");
         assert_eq!(names(app.generate_block("directory", &excluding)), ["a"]);
@@ -105,9 +105,9 @@ fn any_other_file_that_looks_like_a_manifest_is_named() {
         let app = App::with(&[("a.yaml", &config_map("a")), (name, content)]);
         let (run, findings) = run_with_findings(&mut app.command(&[]), "");
         assert_eq!(findings.list(&["severity", "code", "file"]), [finding]);
-        assert_says(&run.stderr, name);
+        assert_contains(&run.stderr, name);
         if let Some(cause) = cause {
-            assert_says(&run.stderr, cause);
+            assert_contains(&run.stderr, cause);
         }
         assert_eq!(names(run), ["a"]);
     }
@@ -130,7 +130,7 @@ fn a_link_to_nothing_or_to_a_folder_is_named() {
             "warning file-not-rendered more"
         ]
     );
-    assert_says(&run.stderr, "lost.yaml");
+    assert_contains(&run.stderr, "lost.yaml");
     assert_eq!(names(run), ["a"]);
 }
 
@@ -175,7 +175,7 @@ fn a_hook_that_argo_cd_never_applies_fails_nothing() {
         let too_new = CRD_SINCE_1_16.replace("name: a", &format!("annotations: {{{hook}}}"));
         let app = App::with(&[("a.yaml", &too_new)]);
         let (run, findings) = run_with_findings(&mut app.command(&[("KUBE_VERSION", "1.15")]), "");
-        assert_says(&run.exits(code).stderr, "removed-api");
+        assert_contains(&run.exits(code).stderr, "removed-api");
         assert_eq!(findings.list(&["code"]), ["api-not-yet-served"]);
     }
 }

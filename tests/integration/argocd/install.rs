@@ -1,4 +1,4 @@
-//! The four ways to install the sidecar.
+//! The four files in `functions/argocd` that add the plugin's sidecar to Argo CD's repo server.
 
 use serde_json::{Value, json};
 
@@ -16,7 +16,8 @@ fn additions(file: &str) -> Value {
     json!({"containers": pod[containers], "volumes": pod["volumes"]})
 }
 
-/// Checks the pod that results, with the two volumes that every repo server has.
+/// Runs `krm-mend check` on a pod with the file's additions, and the two volumes that every
+/// repo server has.
 fn check_on_openshift(file: &str) -> Run {
     let mut pod = additions(file);
     let own = ["var-files", "plugins"].map(|name| json!({"name": name, "emptyDir": {}}));

@@ -1,4 +1,4 @@
-//! `krm-mend argocd` on plain folders, which need no renderer. `tests/hosts` covers the others.
+//! `krm-mend argocd` on folders of plain manifests. `tests/hosts/argocd` covers Helm and kustomize.
 
 mod blocks;
 mod directory;
@@ -19,7 +19,7 @@ use crate::support::{
 
 const CONFIG_MAP: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: NAME}}";
 
-/// An older cluster refuses it, and no repair can help.
+/// Kubernetes before 1.16 refuses this CRD, and no repair can help.
 const CRD_SINCE_1_16: &str =
     "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}}";
 
@@ -92,7 +92,7 @@ fn names(run: Run) -> Vec<Value> {
         .collect()
 }
 
-/// Argo CD prunes whatever a successful run leaves out.
+/// A failure must print nothing, because Argo CD prunes every object that the output lacks.
 #[track_caller]
 fn assert_refused(run: Run, cause: &str) {
     let run = run.exits(2);
@@ -101,7 +101,7 @@ fn assert_refused(run: Run, cause: &str) {
 }
 
 #[test]
-fn a_folder_is_repaired_as_the_filter_would_for_argo_cd() {
+fn a_folder_is_repaired_as_the_pipe_would_for_argo_cd() {
     let expected = krm_mend(&["--deployer", "argocd"], operator()).exits(0);
     assert_ne!(expected.text(), operator());
     let app = App::with(&[("operator.yaml", &operator())]);
@@ -113,7 +113,7 @@ fn a_folder_is_repaired_as_the_filter_would_for_argo_cd() {
 }
 
 #[test]
-fn the_files_of_a_folder_are_one_bundle() {
+fn the_files_of_a_folder_are_repaired_together() {
     let operator = operator();
     let app = App::with(&[]);
     for (index, document) in operator.split("---\n").enumerate() {
@@ -146,7 +146,7 @@ fn only_the_files_that_argo_cd_reads_are_printed() {
         ("values.yaml", "replicas: 2"),
     ]);
     let run = app.generate(&[]);
-    // Argo CD reads output that starts with a brace as JSON to its end.
+    // Argo CD reads output that starts with `{` as JSON, up to the end of the output.
     assert!(run.text().starts_with("---\n"), "{}", run.stderr);
     assert_eq!(names(run), ["a", "b", "c"]);
 }

@@ -1,4 +1,5 @@
-//! What is left when the plugin is told to end. A script stands in for a Helm that hangs.
+//! A signal to the Argo CD plugin must leave no process or temporary file behind. A script stands
+//! in for a Helm that hangs.
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
@@ -19,7 +20,10 @@ wait
 fn wait_until(holds: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(20);
     while !holds() {
-        assert!(Instant::now() < deadline, "it did not happen in time");
+        assert!(
+            Instant::now() < deadline,
+            "the condition was still false after 20 s"
+        );
         thread::sleep(Duration::from_millis(10));
     }
 }
@@ -35,7 +39,7 @@ fn sh(app: &App, script: &str) {
 
 #[test]
 fn the_renderer_and_its_children_end_with_us_and_temporary_files_go() {
-    // Argo CD signals the process group, and a person the process.
+    // Argo CD signals the process group, and a person usually signals only the process.
     for (signal, number, group) in [("TERM", 15, "-"), ("TERM", 15, ""), ("INT", 2, "")] {
         let app = App::with(&[("Chart.yaml", ""), ("../helm", HANGING_HELM)]);
         // A file written in this process could still be open in a child that another test forks.
