@@ -11,6 +11,8 @@ mod join;
 mod outline;
 mod pass;
 mod plan;
+#[cfg(test)]
+mod tests;
 
 use super::document::Document;
 use super::edit_tree::EditTree;

@@ -6,8 +6,10 @@
 )]
 
 use expect_test::{Expect, expect};
-use krm_mend::internal::splice::{Edit, Path, Spliced, is_shared, read, splice, trace};
 use serde_json::json;
+
+use crate::internal::splice::{Spliced, is_shared, read, splice, trace};
+use crate::yaml::{Edit, Path};
 
 /// Keys and indexes between dots.
 fn path(text: &'static str) -> Path {
