@@ -1,15 +1,18 @@
-//! The schemas under `allOf`, `anyOf`, `oneOf` and `not`, which may only constrain values.
+//! Checks the branches of `allOf`, `anyOf`, `oneOf` and `not` in a CRD's schema.
+//!
+//! In a structural schema, a branch may only validate values. For example, `oneOf: [{required:
+//! [a]}, {required: [b]}]` is allowed, but a `type` or `default` in a branch is not.
 
 use super::keywords::{
     EMBEDDED, INT_OR_STRING, JUNCTORS, Keywords, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE,
-    is_allowed_union,
+    SINGLE_ITEMS, is_allowed_union,
 };
 use super::walk::{DROP, Loss, Walk};
 use crate::yaml::{Edit, Node, Step};
 
 const INSIDE: &str = "inside allOf, anyOf, oneOf or not";
 
-/// What only the structure may say, and what a branch loses without it.
+/// The keywords that a branch may not have, and what removing each one loses.
 const FORBIDDEN_IN_BRANCH: [(&str, Loss); 12] = [
     ("type", Loss::Validation),
     ("additionalProperties", Loss::Validation),
@@ -25,11 +28,11 @@ const FORBIDDEN_IN_BRANCH: [(&str, Loss); 12] = [
     (PRESERVE, Loss::Nothing),
 ];
 
-/// The schema of the value that a branch constrains.
+/// The schema, outside any junctor, of the field that a branch validates.
 #[derive(Clone, Copy)]
 struct OuterSchema<'a> {
     node: Node<'a>,
-    /// Under the root's branches, the server insists that there is one.
+    /// Whether `node` must exist. The API server checks this only for the root's branches.
     is_required: bool,
 }
 
@@ -40,15 +43,15 @@ impl Walk {
             is_required: is_root,
         };
         for key in JUNCTORS {
-            let junctor = schema.get(key);
-            let Some(junctor) = junctor.filter(|it| key != "anyOf" || !is_allowed_union(*it))
-            else {
+            let is_union = |it: &Node| key == "anyOf" && is_allowed_union(*it);
+            let Some(junctor) = schema.get(key).filter(|it| !is_union(it)) else {
                 continue;
             };
             let (violations, fixes) = (self.violations.len(), self.fixes.len());
             self.junctor(key, junctor, outer, key == "allOf");
 
-            // To loosen one branch of a `oneOf` or a `not` makes the whole stricter, so it all goes.
+            // Removing validation from one branch of a `oneOf` or `not` could refuse values that
+            // were valid, so remove the whole junctor, and report only the worst violation.
             let found = &self.violations[violations..];
             let worst = found.iter().enumerate().rev().max_by_key(|(_, it)| it.loss);
             if let Some((index, worst)) = worst.filter(|(_, it)| it.loss >= Loss::Validation) {
@@ -61,7 +64,7 @@ impl Walk {
         }
     }
 
-    /// With `may_be_union`, the first branch may say that the value is an integer or a string.
+    /// With `may_be_union`, the first branch may be `anyOf: [{type: integer}, {type: string}]`.
     fn junctor(&mut self, key: &'static str, node: Node, outer: OuterSchema, may_be_union: bool) {
         if key == "not" {
             return self.below_key(key, |walk| walk.branch(node, outer, false));
@@ -75,7 +78,7 @@ impl Walk {
 
     fn branch(&mut self, node: Node, outer: OuterSchema, may_be_union: bool) {
         if outer.is_required && !outer.node.exists() {
-            let clause = format!("what is constrained {INSIDE} must also be described outside");
+            let clause = format!("a field named {INSIDE} must also be declared outside");
             return self.refuse(self.here(), clause, Loss::Validation);
         }
         let mut schema = self.read(node);
@@ -92,20 +95,14 @@ impl Walk {
                 "type" if outer.guarantees_type(value) => Loss::Nothing,
                 _ => loss,
             };
-            self.drop(
-                &mut schema,
-                key,
-                format!("`{key}` may not be {INSIDE}"),
-                loss,
-            );
+            self.drop(&mut schema, key, &format!("is not allowed {INSIDE}"), loss);
         }
 
-        let properties = schema.get("properties").map(Node::entries);
-        for (name, inner) in properties.unwrap_or_default() {
+        for (name, inner) in schema.properties() {
             let node = outer.node.get("properties").get(&name);
             self.below_property(&name, |walk| match &*name {
                 "metadata" => {
-                    let clause = format!("`metadata` may not be {INSIDE}");
+                    let clause = format!("`metadata` is not allowed {INSIDE}");
                     walk.refuse(walk.here(), clause, Loss::Validation);
                 }
                 _ => walk.branch(inner, OuterSchema { node, ..outer }, false),
@@ -118,11 +115,7 @@ impl Walk {
                     walk.branch(inner, OuterSchema { node, ..outer }, false);
                 });
             }
-            Some(_) => self.refuse(
-                self.path("items"),
-                "it must be a single schema",
-                Loss::Validation,
-            ),
+            Some(_) => self.refuse(self.path("items"), SINGLE_ITEMS, Loss::Validation),
             None => {}
         }
         for key in JUNCTORS {
@@ -135,7 +128,7 @@ impl Walk {
 }
 
 impl OuterSchema<'_> {
-    /// Whether every value that the structure admits has this type.
+    /// Whether the outer schema already requires the `declared` type, and does not allow null.
     fn guarantees_type(self, declared: Node) -> bool {
         let is_true = |key| self.node.get(key).as_bool() == Some(true);
         self.node.get("type").as_str() == declared.as_str()

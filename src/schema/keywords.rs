@@ -1,6 +1,9 @@
-//! The words of a schema, and the entries of one.
+//! The keywords of a CRD's OpenAPI schema: their names, the type of value that each takes, and
+//! [`Keywords`], which reads them from one schema.
 
 use std::borrow::Cow;
+
+use indexmap::IndexMap;
 
 use crate::yaml::Node;
 
@@ -13,14 +16,17 @@ pub const MAP_TYPE: &str = "x-kubernetes-map-type";
 
 pub const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 
+pub const SINGLE_ITEMS: &str = "`items` must be one schema";
+
+/// Kubernetes calls these keywords logical junctors.
 pub const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 
-/// What is wrong with an entry by itself.
+/// Why a keyword is refused wherever it appears.
 pub enum KeywordError {
     Unknown,
-    /// JSON Schema that no structural schema may use.
+    /// A JSON Schema keyword that CRDs do not support, such as `$ref`.
     Unsupported,
-    /// The server cannot decode it unless it is this.
+    /// The value has the wrong type. Holds the right type, such as "a string".
     Needs(&'static str),
 }
 
@@ -55,21 +61,22 @@ impl KeywordError {
     }
 }
 
-/// The entries of one schema, read once.
+/// The keywords of one schema, read once for fast lookup.
 pub struct Keywords<'a> {
     entries: Vec<(Cow<'a, str>, Node<'a>)>,
-    /// Whether something has been forgotten, so that what follows from its absence is no news.
+    /// Whether a keyword was removed. A violation that only follows from the removal, such as a
+    /// missing `type`, is not reported again.
     pub has_removals: bool,
 }
 
 impl<'a> Keywords<'a> {
     pub fn of(schema: Node<'a>) -> Self {
-        /// More than there are keywords.
-        const FEW: usize = 48;
+        /// The search for duplicate keys is quadratic. No valid schema has this many keywords.
+        const MAX_SCANNED: usize = 48;
         let mut entries = Vec::with_capacity(8);
         schema.each_pair(&mut |key, value| entries.push((key, value)));
         let repeats = |at: usize| entries[..at].iter().any(|it| it.0 == entries[at].0);
-        if entries.len() > FEW || (1..entries.len()).any(repeats) {
+        if entries.len() > MAX_SCANNED || (1..entries.len()).any(repeats) {
             entries = schema.entries().into_iter().collect();
         }
         Self {
@@ -78,7 +85,7 @@ impl<'a> Keywords<'a> {
         }
     }
 
-    /// `None` if it is absent or null.
+    /// `None` if the keyword is absent or null.
     pub fn get(&self, key: &str) -> Option<Node<'a>> {
         let (_, value) = self.entries.iter().find(|(name, _)| name == key)?;
         Some(*value).filter(|it| !it.is_unset())
@@ -86,6 +93,11 @@ impl<'a> Keywords<'a> {
 
     pub fn text(&self, key: &str) -> &'a str {
         self.get(key).and_then(Node::as_str).unwrap_or_default()
+    }
+
+    pub fn properties(&self) -> IndexMap<Cow<'a, str>, Node<'a>> {
+        let properties = self.get("properties");
+        properties.map(Node::entries).unwrap_or_default()
     }
 
     pub fn is_true(&self, key: &str) -> bool {
@@ -97,7 +109,7 @@ impl<'a> Keywords<'a> {
         self.has_removals = true;
     }
 
-    /// Takes out the entries that are wrong by themselves.
+    /// Removes and returns the keywords that are unknown, unsupported or of the wrong type.
     pub fn take_invalid(&mut self) -> Vec<(Cow<'a, str>, KeywordError)> {
         let mut found = Vec::new();
         self.entries.retain(|(key, value)| {
@@ -111,15 +123,14 @@ impl<'a> Keywords<'a> {
 }
 
 /// Whether a list of schemas is `[{type: string}, {type: integer}]`, in either order.
-pub fn is_int_or_string(alternatives: Node) -> bool {
-    let types = alternatives
-        .items()
-        .map(|it| it.get("type").as_str().filter(|_| it.entries().len() == 1));
-    let types: Vec<_> = types.collect();
+pub fn is_int_or_string<'a>(alternatives: Node<'a>) -> bool {
+    let only_type = |it: Node<'a>| it.get("type").as_str().filter(|_| it.entries().len() == 1);
+    let types: Vec<_> = alternatives.items().map(only_type).collect();
     types.len() == 2 && types.contains(&Some("string")) && types.contains(&Some("integer"))
 }
 
-/// Whether it is the one `anyOf` of types that the server allows: integer, then string.
+/// Whether `any_of` is `[{type: integer}, {type: string}]` in that order, the only `anyOf` of types
+/// that the API server allows.
 pub fn is_allowed_union(any_of: Node) -> bool {
     let first = any_of.items().next();
     is_int_or_string(any_of) && first.is_some_and(|it| it.get("type").as_str() == Some("integer"))

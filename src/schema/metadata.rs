@@ -1,15 +1,16 @@
-//! The root's `metadata`. The server owns it, and lets a schema constrain only two of its fields.
+//! Checks the schema of the root `metadata` field in a CRD. The API server validates `metadata`
+//! itself, and lets a schema restrict only `name` and `generateName`.
 
 use super::structure::Position;
 use super::walk::{Loss, Walk};
 use crate::yaml::{Edit, Node};
 
-const ACTION: &str = "drop what the root `metadata` may not say";
+const ACTION: &str = "remove what the schema of the root `metadata` may not have";
 
 impl Walk {
     pub(super) fn root_metadata(&mut self, schema: Node) {
         if !schema.is_mapping() && !schema.is_unset() {
-            return self.refuse(self.here(), "it must be a schema", Loss::Unfixable);
+            return self.refuse(self.here(), "a schema must be a mapping", Loss::Unfixable);
         }
         self.require_type(schema.get("type").as_str().unwrap_or_default(), "object");
 
@@ -30,7 +31,7 @@ impl Walk {
             } else {
                 Loss::Nothing
             };
-            let clause = "it may describe only `name` and `generateName`";
+            let clause = "the schema of `metadata` may describe only `name` and `generateName`";
             self.refuse(self.here(), clause, loss);
 
             let properties = self.path("properties");
@@ -52,7 +53,7 @@ impl Walk {
     }
 }
 
-/// Whether a keyword says more than the server's own type for `metadata` does.
+/// Whether a keyword restricts values beyond what the API server's `ObjectMeta` type does.
 fn is_validation(key: &str) -> bool {
     let shape = ["additionalProperties", "items", "properties", "type"];
     let annotations = ["description", "example", "externalDocs", "format", "title"];

@@ -1,6 +1,11 @@
-//! What the server demands of the schema of a CRD that prunes, and the edits that meet it.
+//! Checks that the schemas of a CRD are structural, and finds the edits that make them so.
 //!
-//! One walk finds both, so whatever is not cured is still there to be reported.
+//! The API server refuses a CRD that prunes unknown fields, as a v1 CRD does, unless each schema is
+//! structural. For example, every field needs a `type`, and `$ref` is not allowed. Many CRDs that
+//! were written for v1beta1 break these rules.
+//!
+//! [`violations`] lists what the API server would refuse, and [`repair`] gives the edits. Both use
+//! the same walk of the schema, so a violation that is not fixed is always reported.
 
 mod branches;
 mod keywords;
@@ -22,27 +27,32 @@ use walk::Walk;
 #[derive(Debug, Default)]
 pub struct SchemaRepair {
     pub edits: Vec<Edit>,
-    /// Each kind of edit that is made, in the imperative.
+    /// A description of each kind of edit in `edits`, in the imperative.
     pub actions: BTreeSet<&'static str>,
-    /// What is dropped at a cost.
+    /// Violations that `edits` fix by removing a keyword that had, or was meant to have, an effect.
     pub losses: Vec<SchemaViolation>,
-    /// What no edit cures.
+    /// Violations that have no fix, or whose fix would lose more than is allowed.
     pub unfixed: Vec<SchemaViolation>,
 }
 
-/// What the server refuses in the schemas that a CRD has.
+/// What the API server would refuse in the CRD's schemas. A missing schema is not reported.
 pub fn violations(crd: &Crd) -> Vec<SchemaViolation> {
-    let mut walk = Walk::new(UnknownFields::Prune);
+    let mut walk = Walk::default();
     for root in crd.schemas().iter().filter(|it| !it.node.is_unset()) {
         walk.root(root);
     }
     walk.violations
 }
 
-/// The cures that cost no more than `max_loss`. With `keeps`, objects lose nothing to pruning: no
-/// unknown field at any depth, and no null.
+/// Finds the fixes that lose no more than `max_loss`.
+///
+/// With [`UnknownFields::Keep`], the edits also stop the API server from pruning anything from
+/// custom resources: unknown fields at any depth, and nulls.
 pub fn repair(crd: &Crd, unknown_fields: UnknownFields, max_loss: Loss) -> SchemaRepair {
-    let mut walk = Walk::new(unknown_fields);
+    let mut walk = Walk {
+        keeps_unknown_fields: unknown_fields == UnknownFields::Keep,
+        ..Walk::default()
+    };
     for root in crd.schemas() {
         walk.root(&root);
     }

@@ -1,14 +1,22 @@
-//! Regular expressions from other dialects, which Go cannot compile.
+//! Finds syntax in a schema's `pattern` that Go's `regexp` cannot compile, such as the lookahead
+//! `(?=a)`. The API server refuses a CRD with such a pattern.
 //!
-//! Rust's own parser cannot stand in for Go's: it refuses `{` and `[[]`, and takes `\u0041`.
+//! Rust's `regex` parser cannot be used for this: unlike Go, it refuses `{` and `[[]`, and accepts
+//! `\u0041`.
 
-/// The first construct that Go is certain to refuse.
+const LOOKAROUND: [&str; 4] = ["?=", "?!", "?<=", "?<!"];
+
+/// Atomic, comment, conditional and branch reset groups.
+const PERL_GROUPS: [&str; 4] = ["?>", "?#", "?(", "?|"];
+
+/// Describes the first construct in `pattern` that Go is certain to refuse.
 pub fn unsupported_construct(pattern: &str) -> Option<&'static str> {
     let (mut rest, mut depth, mut in_class) = (pattern, 0_usize, false);
     let (mut has_operand, mut is_repeated) = (false, false);
     while let Some(first) = rest.chars().next() {
         let mut after = &rest[first.len_utf8()..];
         let repetition = repetition(rest).filter(|_| !in_class);
+        let opens = |groups: [&str; 4]| groups.iter().any(|it| after.starts_with(it));
         match (first, repetition) {
             ('\\', _) => match escape(after, in_class) {
                 Ok(next) => after = next,
@@ -26,22 +34,10 @@ pub fn unsupported_construct(pattern: &str) -> Option<&'static str> {
             }
             (_, Some((most, _))) if most > 1000 => return Some("more than 1000 repeats"),
             (_, Some(_)) if is_repeated => return Some("a possessive or doubled repeat"),
-            (_, Some(_)) if !has_operand => return Some("a repeat of nothing"),
+            (_, Some(_)) if !has_operand => return Some("a repeat without an operand"),
             (_, Some((_, next))) => after = next.strip_prefix('?').unwrap_or(next),
-            ('(', _)
-                if ["?=", "?!", "?<=", "?<!"]
-                    .iter()
-                    .any(|it| after.starts_with(it)) =>
-            {
-                return Some("lookahead or lookbehind");
-            }
-            ('(', _)
-                if ["?>", "?#", "?(", "?|"]
-                    .iter()
-                    .any(|it| after.starts_with(it)) =>
-            {
-                return Some("this kind of group");
-            }
+            ('(', _) if opens(LOOKAROUND) => return Some("lookahead or lookbehind"),
+            ('(', _) if opens(PERL_GROUPS) => return Some("a Perl-style group"),
             ('(', _) => {
                 depth += 1;
                 after = after.strip_prefix('?').unwrap_or(after);
@@ -57,7 +53,7 @@ pub fn unsupported_construct(pattern: &str) -> Option<&'static str> {
     (depth > 0 || in_class).then_some("an unmatched bracket")
 }
 
-/// What follows the escape that a backslash before `text` starts.
+/// Skips one escape, given the `text` after its backslash. `Err` describes an unsupported escape.
 fn escape(text: &str, in_class: bool) -> Result<&str, &'static str> {
     let mut characters = text.chars();
     let first = characters.next().ok_or("a backslash at the end")?;
@@ -70,11 +66,11 @@ fn escape(text: &str, in_class: bool) -> Result<&str, &'static str> {
         'A' | 'b' | 'B' | 'z' if !in_class => Ok(rest),
         _ if "0adDfnpPrsStvwWx".contains(first) => Ok(rest),
         _ if first.is_ascii() && !first.is_ascii_alphanumeric() => Ok(rest),
-        _ => Err("this escape"),
+        _ => Err("an unknown escape"),
     }
 }
 
-/// If `text` starts with a repeat, the largest count in it and what follows.
+/// If `text` starts with a repeat such as `*` or `{2,5}`: the largest count, and the text after.
 fn repetition(text: &str) -> Option<(u32, &str)> {
     if let Some(rest) = text.strip_prefix(['*', '+', '?']) {
         return Some((0, rest));
@@ -84,9 +80,9 @@ fn repetition(text: &str) -> Option<(u32, &str)> {
     let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
     let least: u32 = least.parse().ok()?;
     let most = if most.is_empty() {
-        least
+        0
     } else {
         most.parse().ok()?
     };
-    Some((most.max(least), rest.strip_prefix('}')?))
+    Some((least.max(most), rest.strip_prefix('}')?))
 }

@@ -1,42 +1,44 @@
-//! The structure of a schema: its types, and the fields and items below them.
+//! Checks the main tree of a CRD's schema: `type`, `properties`, `items` and
+//! `additionalProperties`. A structural schema must give a type to the root, to every field and to
+//! the items of every array.
+//!
+//! Also adds `x-kubernetes-preserve-unknown-fields` wherever the API server would otherwise start
+//! to prune data.
 
 use serde_json::json;
 
 use super::keywords::{
-    EMBEDDED, INT_OR_STRING, JUNCTORS, Keywords, PRESERVE, TYPES, is_allowed_union,
+    EMBEDDED, INT_OR_STRING, JUNCTORS, Keywords, PRESERVE, SINGLE_ITEMS, TYPES, is_allowed_union,
     is_int_or_string,
 };
 use super::walk::{DROP, Loss, Walk};
 use crate::k8s::RootSchema;
-use crate::settings::UnknownFields;
 use crate::yaml::{Edit, Node};
 
 const ADD_MISSING: &str = "supply a missing schema or `type`";
 const PRESERVE_ALL: &str =
     "mark objects `x-kubernetes-preserve-unknown-fields`, so that nothing is pruned";
-const PRESERVE_UNTYPED: &str =
-    "mark what has no type or fields `x-kubernetes-preserve-unknown-fields`";
-const NULLABLE: &str = "make what has no type `nullable`";
-const RESPELL: &str = "spell a string or integer as `x-kubernetes-int-or-string`";
+const PRESERVE_UNTYPED: &str = "set `x-kubernetes-preserve-unknown-fields` on untyped fields";
+const NULLABLE: &str = "make untyped fields `nullable`";
+const RESPELL: &str = "use `x-kubernetes-int-or-string` for integer-or-string fields";
 
-/// What a schema describes, as far as that limits what it may say.
+const NOT_IN_RESOURCE: &str = "is not allowed at the root or in an embedded resource";
+
+/// Where in a custom resource a schema applies, which decides the keywords that are allowed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Position<'k> {
     Root {
         has_status: bool,
     },
-    /// A field that the server owns, with the type that it has.
+    /// A field such as `kind` or `metadata.name`, with the type that the API server requires.
     ServerField(&'static str),
-    /// An item of a set or a map, with the map's keys, or one of those. It is never null.
+    /// An item of a `set` or `map` list, with the list's map keys; or one of those key fields.
+    /// Neither may be `nullable`.
     ListItem(&'k [&'k str]),
     Other,
 }
 
 impl Walk {
-    fn keeps_unknown_fields(&self) -> bool {
-        self.unknown_fields == UnknownFields::Keep
-    }
-
     pub(super) fn root(&mut self, root: &RootSchema) {
         self.steps = root.path.steps().to_vec();
         let has_status = root.has_status;
@@ -54,73 +56,57 @@ impl Walk {
             self.restrict_root(&mut schema, has_status);
         }
         let declared = self.resolve_type(&mut schema, position);
-        let properties = schema.get("properties").map(Node::entries);
-        let properties = properties.unwrap_or_default();
 
         let admits_null = declared.is_empty() && !schema.is_true(INT_OR_STRING);
-        if self.keeps_unknown_fields()
-            && admits_null
-            && position == Position::Other
-            && !schema.is_true("nullable")
-        {
+        let prunes_null = position == Position::Other && !schema.is_true("nullable");
+        if self.keeps_unknown_fields && admits_null && prunes_null {
             self.set_keyword(NULLABLE, "nullable", true);
         }
         if self.int_or_string(&mut schema, declared, is_resource) {
             self.drop_false_preserve(&mut schema);
         } else {
-            self.preserve_unknown_fields(&mut schema, declared, position, properties.is_empty());
+            self.preserve_fields(&mut schema, declared, position);
         }
         self.branches(&mut schema, node, is_root);
-        self.additional_properties(&mut schema, is_resource, !properties.is_empty());
+        self.additional_properties(&mut schema, is_resource);
         let keys = self.list_and_map_types(&mut schema, declared);
         self.items(&schema, node.get("items"), declared, keys.as_deref());
 
-        for (name, property) in properties {
-            self.below_property(&name, |walk| match (&*name, position) {
-                ("metadata", Position::Root { .. }) => walk.root_metadata(property),
-                ("metadata", _) if is_resource => {
-                    walk.structure(property, Position::ServerField("object"))
-                }
-                ("apiVersion" | "kind", _) if is_resource => {
-                    walk.structure(property, Position::ServerField("string"));
-                }
-                (name, Position::ListItem(keys)) if keys.contains(&name) => {
-                    walk.structure(property, Position::ListItem(&[]));
-                }
-                _ => walk.structure(property, Position::Other),
+        for (name, property) in schema.properties() {
+            let inner = match (&*name, position) {
+                ("metadata", _) if is_resource => Position::ServerField("object"),
+                ("apiVersion" | "kind", _) if is_resource => Position::ServerField("string"),
+                (name, Position::ListItem(keys)) if keys.contains(&name) => Position::ListItem(&[]),
+                _ => Position::Other,
+            };
+            self.below_property(&name, |walk| match &*name {
+                "metadata" if is_root => walk.root_metadata(property),
+                _ => walk.structure(property, inner),
             });
         }
     }
 
     fn restrict_root(&mut self, schema: &mut Keywords, has_status: bool) {
         if schema.is_true("nullable") {
-            self.drop(
-                schema,
-                "nullable",
-                "the root may not be null",
-                Loss::Nothing,
-            );
+            let problem = "may not be true at the root";
+            self.drop(schema, "nullable", problem, Loss::Nothing);
         }
-        // Such a schema could not be split into one for `status` and one for the rest.
+        // With these keywords, the API server could not validate `status` apart from the rest.
         let on_whole_object = ["enum", "maxProperties", "minProperties"];
-        for key in JUNCTORS
-            .into_iter()
-            .chain(on_whole_object)
-            .filter(|_| has_status)
-        {
-            if schema.get(key).is_some() {
-                let clause = format!("with a status subresource the root may not have `{key}`");
-                self.drop(schema, key, clause, Loss::Validation);
+        for key in JUNCTORS.into_iter().chain(on_whole_object) {
+            if has_status && schema.get(key).is_some() {
+                let problem = "is not allowed at the root of a CRD with a status subresource";
+                self.drop(schema, key, problem, Loss::Validation);
             }
         }
     }
 
-    /// The type that the schema is to have, or nothing.
+    /// Checks `type`, and returns its value after the fixes, or "" if there will be none.
     fn resolve_type<'a>(&mut self, schema: &mut Keywords<'a>, position: Position) -> &'a str {
         let declared = schema.text("type");
         let wanted = match position {
             Position::Root { .. } if declared.is_empty() && schema.is_true(PRESERVE) => {
-                if self.keeps_unknown_fields() {
+                if self.keeps_unknown_fields {
                     self.set_keyword(ADD_MISSING, "type", "object");
                 }
                 return "object";
@@ -130,8 +116,8 @@ impl Walk {
             _ if schema.is_true(EMBEDDED) => "object",
             _ if declared.is_empty() || TYPES.contains(&declared) => return declared,
             _ => {
-                let clause = format!("it must be one of {}", TYPES.join(", "));
-                self.drop(schema, "type", clause, Loss::Validation);
+                let problem = format!("must be one of {}", TYPES.join(", "));
+                self.drop(schema, "type", &problem, Loss::Validation);
                 return "";
             }
         };
@@ -145,28 +131,30 @@ impl Walk {
             "" => Loss::Nothing,
             _ => Loss::Validation,
         };
-        self.refuse(self.path("type"), format!("it must be `{wanted}`"), loss);
+        self.refuse(
+            self.path("type"),
+            format!("`type` must be `{wanted}`"),
+            loss,
+        );
         self.fix(ADD_MISSING, Edit::set(self.path("type"), wanted), loss);
     }
 
-    /// Whether it is to be flagged as a string or integer, which old generators spelled otherwise.
+    /// Replaces the `anyOf` or `oneOf` of string and integer that old generators wrote. Returns
+    /// whether the schema has `x-kubernetes-int-or-string` after the fixes.
     fn int_or_string(&mut self, schema: &mut Keywords, declared: &str, is_resource: bool) -> bool {
         let (had_extension, preserves) = (schema.is_true(INT_OR_STRING), schema.is_true(PRESERVE));
-        let no_fields = "a string or integer has no fields to preserve or embed";
         if had_extension && is_resource {
-            self.drop(schema, INT_OR_STRING, no_fields, Loss::Validation);
+            self.drop(schema, INT_OR_STRING, NOT_IN_RESOURCE, Loss::Validation);
             return false;
         }
         let is_accepted =
             |key, union| key == "anyOf" && is_allowed_union(union) && (had_extension || preserves);
         let misspelled = ["anyOf", "oneOf"].into_iter().find(|&key| {
-            let union = schema
-                .get(key)
-                .filter(|_| had_extension || declared.is_empty());
-            union.is_some_and(|it| is_int_or_string(it) && !is_accepted(key, it))
+            let is_refused = |union| is_int_or_string(union) && !is_accepted(key, union);
+            (had_extension || declared.is_empty()) && schema.get(key).is_some_and(is_refused)
         });
         if let Some(key) = misspelled {
-            let clause = format!("a string or integer is spelled `{INT_OR_STRING}`");
+            let clause = format!("`{key}` with two types must be written as `{INT_OR_STRING}`");
             self.refuse(self.path(key), clause, Loss::Nothing);
             self.fix(RESPELL, Edit::remove(self.path(key)), Loss::Nothing);
             schema.remove(key);
@@ -176,69 +164,58 @@ impl Walk {
         }
         let has_extension = had_extension || misspelled.is_some();
         if has_extension && preserves {
-            self.drop(schema, PRESERVE, no_fields, Loss::Nothing);
+            let problem = "may not be combined with `x-kubernetes-int-or-string`";
+            self.drop(schema, PRESERVE, problem, Loss::Nothing);
         }
         has_extension
     }
 
-    /// A mark does not reach through a declared object, so each needs its own.
-    fn preserve_unknown_fields(
-        &mut self,
-        schema: &mut Keywords,
-        declared: &str,
-        position: Position,
-        lacks_properties: bool,
-    ) {
+    /// Adds `x-kubernetes-preserve-unknown-fields` where needed. Pruning starts again in each
+    /// nested object that the schema declares, so every such object needs the keyword.
+    fn preserve_fields(&mut self, schema: &mut Keywords, declared: &str, position: Position) {
         if schema.is_true(PRESERVE) {
             return;
         }
         let requirement = match declared {
             "" => Some("a `type`"),
-            _ if lacks_properties && schema.is_true(EMBEDDED) => Some("`properties`"),
+            _ if schema.is_true(EMBEDDED) && schema.properties().is_empty() => Some("`properties`"),
             _ => None,
         };
         if let Some(other) = requirement.filter(|_| !schema.has_removals) {
-            let clause = format!("it needs {other}, or `{PRESERVE}`");
+            let clause = format!("the field needs {other} or `{PRESERVE}`");
             self.refuse(self.here(), clause, Loss::Nothing);
         }
         let is_pruned = declared == "object" && !matches!(position, Position::ServerField(_));
-        match (self.keeps_unknown_fields(), requirement) {
-            (true, _) if is_pruned || requirement.is_some() => {
-                self.set_keyword(PRESERVE_ALL, PRESERVE, true)
-            }
-            (_, Some(_)) => self.set_keyword(PRESERVE_UNTYPED, PRESERVE, true),
-            (_, None) => self.drop_false_preserve(schema),
+        if self.keeps_unknown_fields && (is_pruned || requirement.is_some()) {
+            self.set_keyword(PRESERVE_ALL, PRESERVE, true);
+        } else if requirement.is_some() {
+            self.set_keyword(PRESERVE_UNTYPED, PRESERVE, true);
+        } else {
+            self.drop_false_preserve(schema);
         }
     }
 
-    fn additional_properties(
-        &mut self,
-        schema: &mut Keywords,
-        is_resource: bool,
-        has_properties: bool,
-    ) {
+    fn additional_properties(&mut self, schema: &mut Keywords, is_resource: bool) {
         const KEY: &str = "additionalProperties";
         let Some(additional) = schema.get(KEY) else {
             return;
         };
         let allows_all = additional.as_bool() == Some(true);
-        if allows_all && (self.keeps_unknown_fields() || is_resource) {
+        if allows_all && (self.keeps_unknown_fields || is_resource) {
             if is_resource {
-                self.refuse(self.path(KEY), "a resource may not have it", Loss::Nothing);
+                let clause = format!("`{KEY}` {NOT_IN_RESOURCE}");
+                self.refuse(self.path(KEY), clause, Loss::Nothing);
             }
-            // `true` is a schema that knows no fields, so the server prunes everything below it,
-            // whatever the mark says. Without it, the mark means what `true` meant.
+            // `additionalProperties: true` is a schema with no fields, so the API server prunes
+            // inside the additional values even with `x-kubernetes-preserve-unknown-fields`. That
+            // extension alone keeps everything.
             let action = "drop `additionalProperties: true`";
             self.fix(action, Edit::remove(self.path(KEY)), Loss::Nothing);
         } else if is_resource {
-            self.drop(schema, KEY, "a resource may not have it", Loss::Validation);
-        } else if has_properties && !allows_all {
-            self.drop(
-                schema,
-                KEY,
-                "it may not stand beside `properties`",
-                Loss::Validation,
-            );
+            self.drop(schema, KEY, NOT_IN_RESOURCE, Loss::Validation);
+        } else if !allows_all && !schema.properties().is_empty() {
+            let problem = "may not be combined with `properties`";
+            self.drop(schema, KEY, problem, Loss::Validation);
         } else if additional.is_mapping() {
             self.below_key(KEY, |walk| walk.structure(additional, Position::Other));
         }
@@ -251,15 +228,11 @@ impl Walk {
         }
         let (action, loss) = match schema.get("items") {
             Some(_) => {
-                self.refuse(
-                    self.path("items"),
-                    "it must be a single schema",
-                    Loss::Validation,
-                );
+                self.refuse(self.path("items"), SINGLE_ITEMS, Loss::Validation);
                 (DROP, Loss::Validation)
             }
             None if declared == "array" => {
-                self.refuse(self.here(), "it needs `items`", Loss::Nothing);
+                self.refuse(self.here(), "an array needs `items`", Loss::Nothing);
                 (ADD_MISSING, Loss::Nothing)
             }
             None => return,

@@ -1,33 +1,33 @@
-//! Where a walk through a schema is, and what it has found.
+//! The state of a walk through a CRD's schema: the current path, and the violations and fixes found
+//! so far. The checks are methods of [`Walk`] in the neighbouring files.
 //!
-//! Every schema of every CRD is walked, so a path is made only for something that is found.
+//! Every schema of every CRD is walked, so a [`Path`] is built only when something is found.
 
 use serde_json::Value;
 
 use super::keywords::{KeywordError, Keywords, PRESERVE};
 use super::pattern;
-use crate::settings::UnknownFields;
 use crate::yaml::{Edit, Node, Path, Step};
 
-/// What the cure of an obstacle gives up, the least first.
+/// What is lost by fixing a violation, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Loss {
     Nothing,
-    /// Checks on the root's `metadata`, most of which the server makes by itself.
+    /// Validation of the root `metadata`, most of which the API server does anyway.
     MetadataValidation,
-    /// Words that no server ever read, though their author may have thought so.
+    /// A keyword that every API server ignored, such as the misspelling `minimun`.
     IgnoredKeyword,
-    /// Checks on the values of objects.
+    /// Validation of custom resources: the API server may accept values that it used to refuse.
     Validation,
-    /// There is no cure.
+    /// The violation has no automatic fix.
     Unfixable,
 }
 
-/// Something that the server refuses.
+/// One reason why the API server would refuse a CRD's schema.
 #[derive(Debug)]
 pub struct SchemaViolation {
     pub path: Path,
-    /// What is wrong there, as a clause.
+    /// What is wrong at `path`, as a clause for a message: "`type` must be `object`".
     pub clause: String,
     pub loss: Loss,
 }
@@ -38,25 +38,19 @@ pub(super) struct Fix {
     pub loss: Loss,
 }
 
+#[derive(Default)]
 pub(super) struct Walk {
-    pub unknown_fields: UnknownFields,
+    /// Whether to add the edits that stop the API server from pruning custom resources.
+    pub keeps_unknown_fields: bool,
+    /// The path from the root of the CRD to the schema being visited.
     pub steps: Vec<Step>,
     pub violations: Vec<SchemaViolation>,
     pub fixes: Vec<Fix>,
 }
 
-pub(super) const DROP: &str = "drop what a structural schema may not say";
+pub(super) const DROP: &str = "remove keywords that a structural schema does not allow";
 
 impl Walk {
-    pub fn new(unknown_fields: UnknownFields) -> Self {
-        Self {
-            unknown_fields,
-            steps: Vec::new(),
-            violations: Vec::new(),
-            fixes: Vec::new(),
-        }
-    }
-
     pub fn here(&self) -> Path {
         Path::default().join(&self.steps)
     }
@@ -89,69 +83,50 @@ impl Walk {
         self.fixes.push(Fix { action, edit, loss });
     }
 
-    /// Gives a keyword a value, at no cost.
-    pub fn set_keyword(
-        &mut self,
-        action: &'static str,
-        key: &'static str,
-        value: impl Into<Value>,
-    ) {
-        let edit = Edit::set(self.here().key(key), value);
-        self.fix(action, edit, Loss::Nothing);
+    /// Records a fix that sets a keyword and loses nothing.
+    pub fn set_keyword(&mut self, action: &'static str, key: &str, value: impl Into<Value>) {
+        self.fix(action, Edit::set(self.path(key), value), Loss::Nothing);
     }
 
-    /// Refuses a keyword whose cure is to drop it. The walk goes on as if it were gone.
-    pub fn drop(
-        &mut self,
-        schema: &mut Keywords,
-        key: &str,
-        clause: impl Into<String>,
-        loss: Loss,
-    ) {
-        self.refuse(self.path(key), clause, loss);
+    /// Records the violation "`key` `problem`", and a fix that removes the keyword. Later checks
+    /// see `schema` without the keyword.
+    pub fn drop(&mut self, schema: &mut Keywords, key: &str, problem: &str, loss: Loss) {
+        self.refuse(self.path(key), format!("`{key}` {problem}"), loss);
         self.fix(DROP, Edit::remove(self.path(key)), loss);
         schema.remove(key);
     }
 
-    /// The keywords of a schema or a branch, less those that neither may have.
+    /// Reads a schema's keywords, and drops the ones that are not allowed anywhere in a CRD.
     pub fn read<'a>(&mut self, node: Node<'a>) -> Keywords<'a> {
+        const UNKNOWN: &str = "is not a schema keyword, so strict field validation fails";
         if !node.is_mapping() && !node.is_unset() {
-            self.refuse(self.here(), "it must be a schema", Loss::Unfixable);
+            self.refuse(self.here(), "a schema must be a mapping", Loss::Unfixable);
         }
         let mut schema = Keywords::of(node);
         for (key, error) in schema.take_invalid() {
-            let (clause, loss) = match error {
-                KeywordError::Unknown => (
-                    format!("`{key}` is no keyword, and strict validation refuses it"),
-                    Loss::IgnoredKeyword,
-                ),
-                KeywordError::Unsupported => {
-                    (format!("`{key}` is not supported"), Loss::Validation)
-                }
-                KeywordError::Needs(value) => (format!("it must be {value}"), Loss::Unfixable),
+            let (problem, loss) = match error {
+                KeywordError::Unknown => (UNKNOWN, Loss::IgnoredKeyword),
+                KeywordError::Unsupported => ("is not supported in a CRD", Loss::Validation),
+                KeywordError::Needs(value) => (&*format!("must be {value}"), Loss::Unfixable),
             };
-            self.drop(&mut schema, &key, clause, loss);
+            self.drop(&mut schema, &key, problem, loss);
         }
         if schema.is_true("uniqueItems") {
-            self.drop(
-                &mut schema,
-                "uniqueItems",
-                "it may not be true",
-                Loss::Validation,
-            );
+            let problem = "may not be true";
+            self.drop(&mut schema, "uniqueItems", problem, Loss::Validation);
         }
         if let Some(construct) = pattern::unsupported_construct(schema.text("pattern")) {
-            let clause = format!("Go's regular expressions do not allow {construct}");
-            self.drop(&mut schema, "pattern", clause, Loss::Validation);
+            let problem = format!("has {construct}, which Go's regular expressions do not allow");
+            self.drop(&mut schema, "pattern", &problem, Loss::Validation);
         }
         schema
     }
 
-    /// Takes away a mark that says false, where none is to say true in its place.
+    /// Drops `x-kubernetes-preserve-unknown-fields: false`. Call this only where no fix sets the
+    /// keyword to true.
     pub fn drop_false_preserve(&mut self, schema: &mut Keywords) {
         if schema.get(PRESERVE).and_then(Node::as_bool) == Some(false) {
-            let clause = "it must be true, or left out";
-            self.drop(schema, PRESERVE, clause, Loss::Nothing);
+            self.drop(schema, PRESERVE, "must be true or absent", Loss::Nothing);
         }
     }
 }
