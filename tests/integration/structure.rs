@@ -16,7 +16,7 @@ fn modules(folder: &Path, above: &[String], into: &mut BTreeMap<Vec<String>, Str
         let own = [above, std::slice::from_ref(&name)].concat();
         if path.is_dir() {
             modules(&path, &own, into);
-        } else if path.extension().is_some_and(|it| it == "rs") {
+        } else if name != "tests" && path.extension().is_some_and(|it| it == "rs") {
             let code = read(&path);
             let code = code.split("#[cfg(test)]").next().unwrap().lines();
             let code: Vec<_> = code

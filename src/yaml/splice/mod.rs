@@ -11,8 +11,6 @@ mod join;
 mod outline;
 mod pass;
 mod plan;
-#[cfg(test)]
-mod tests;
 
 use super::document::Document;
 use super::edit_tree::EditTree;
@@ -72,3 +70,6 @@ impl<'a> Splicer<'a> {
         join::splices(self.document, self.raw_splices)
     }
 }
+
+#[cfg(test)]
+mod tests;
