@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 use krm_mend::Error;
-use krm_mend::internal::{Layer, filter, splice};
+use krm_mend::internal::{Layer, filter};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 /// Between them, these reach every rule and every setting, as `tests/integration/commands/docs.rs`
@@ -47,13 +47,6 @@ fuzz_target!(|input: &[u8]| {
             assert!(!message.contains("overlap"), "{message}");
         }
         Ok(Some(output)) if output != input => {
-            // After a marker, a ResourceList is parsed whole and not item by item.
-            if input.starts_with(b"apiVersion: config.kubernetes.io/v1\n")
-                && let Ok(Some(whole)) = run(&[b"---\n", input].concat(), profile)
-            {
-                let value = |it: &[u8]| splice::read(&String::from_utf8_lossy(it)).unwrap();
-                assert_eq!(value(&output), value(&whole));
-            }
             assert!(run(&output, profile).unwrap() == Some(output));
         }
         Ok(_) => {}

@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::finding::Finding;
 use crate::settings::Layer;
 use crate::source::Source;
-use crate::yaml::Text;
+use crate::yaml::{Stream, Text};
 
 /// What the filter has to print, whether or not it succeeded.
 #[derive(Debug, Default)]
@@ -34,7 +34,7 @@ pub fn run<R>(input: &[u8], layers: Vec<Layer>, deliver: impl FnOnce(Reply) -> R
         Ok(text) => text,
         Err(error) => return deliver(refusal(Error::in_input(None)(error))),
     };
-    match resource_list::parse(text.as_str()).map(Source::of_pipe) {
+    match Stream::parse(text.as_str()).map(Source::of_pipe) {
         Ok(mut source) => deliver(answer(&text, &mut source, layers).unwrap_or_else(refusal)),
         Err(error) => deliver(refusal(Error::in_input(None)(error))),
     }

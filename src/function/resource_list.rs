@@ -11,7 +11,7 @@ use crate::error::{Cause, Error};
 use crate::report::results;
 use crate::settings::{self, Layer, Mode};
 use crate::source::{Source, SourceKind, annotation};
-use crate::yaml::{self, Cursor, Edit, EditTree, Node, Path, Stream};
+use crate::yaml::{Cursor, Edit, EditTree, Node, Path, Stream};
 
 const API_VERSIONS: [&str; 3] = [
     "config.kubernetes.io/v1",
@@ -19,19 +19,8 @@ const API_VERSIONS: [&str; 3] = [
     "config.kubernetes.io/v1alpha1",
 ];
 
-/// Parses the input. In a ResourceList as hosts write it, each item becomes a document of its own.
-pub(super) fn parse(text: &str) -> Result<Stream<'_>, yaml::Error> {
-    let is_sound = |root: Node| {
-        root.get("kind").as_str() == Some("ResourceList") && malformation(root, 1).is_none()
-    };
-    Stream::parse_carved(text, "items", is_sound).map_or_else(|| Stream::parse(text), Ok)
-}
-
 /// Whether the input is a ResourceList, and not a plain stream. A malformed one is an error.
 pub(super) fn recognise(stream: &Stream) -> Result<bool, Error> {
-    if stream.is_carved() {
-        return Ok(true);
-    }
     let is_list = |root: &Node| {
         let api_version = root.get("apiVersion").as_str();
         match root.get("kind").as_str() {
@@ -59,7 +48,7 @@ pub(super) fn recognise(stream: &Stream) -> Result<bool, Error> {
 /// `render` sends the Kptfile and each item's package; `eval` may send neither, but both record
 /// how the item's file indents its lists.
 pub(super) fn is_from_kpt(list: &Stream) -> bool {
-    list.items("items").any(|(_, _, item)| {
+    list.root(0).get("items").items().any(|item| {
         item.get("kind").as_str() == Some("Kptfile")
             || annotation(item, "internal.config.kubernetes.io/package-path").is_some()
             || annotation(item, "internal.config.kubernetes.io/seqindent").is_some()

@@ -174,15 +174,15 @@ fn roots<'a>(index: usize, source: &'a Source) -> Vec<(File<'a>, DocumentPath, N
             origin,
         } => (path, links, origin),
         SourceKind::ResourceList => {
-            let items = || source.stream.items("items");
-            let packages = items().filter_map(|(_, _, item)| annotation(item, PACKAGE_PATH));
+            let items = || source.stream.root(0).get("items").items();
+            let packages = items().filter_map(|item| annotation(item, PACKAGE_PATH));
             let root = packages.min_by_key(|it| it.len()).unwrap_or_default();
-            let items = items().map(|(document, path, item)| {
+            let items = items().enumerate().map(|(index, item)| {
                 let file = match path_of_item(item, root) {
                     Some(path) => file(&path, Some(&path), &[], FileOrigin::InDirectory),
                     None => file("", None, &[], FileOrigin::Argument),
                 };
-                (file, at(document, path), item)
+                (file, at(0, Path::of("items").index(index)), item)
             });
             return items.collect();
         }

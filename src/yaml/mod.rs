@@ -4,7 +4,6 @@
 //! reads them, and [`Stream::edit`] turns [`Edit`]s into a [`Revision`] that has been read back and
 //! checked.
 
-mod carve;
 mod document;
 mod edit;
 mod edit_tree;

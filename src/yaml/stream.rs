@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::carve::Carving;
 use super::document::Document;
 use super::edit_tree::EditTree;
 use super::edited::EditedDocument;
@@ -12,7 +11,7 @@ use super::error::{DocumentError, Error, Problem};
 use super::node::Node;
 use super::path::Path;
 use super::splice::{SharedAnchor, Splice, Splicer};
-use super::{parse, scan, split};
+use super::{parse, split};
 use crate::parallel;
 
 /// What aliases may add to an input beyond four times its size.
@@ -28,8 +27,6 @@ pub struct Stream<'a> {
     originals: Vec<Document<'a>>,
     /// By document, the oldest first.
     revisions: BTreeMap<usize, Vec<Revision>>,
-    /// If the documents after the first are items that were cut out of it: their key, and their place.
-    carved: Option<(&'static str, Range<usize>)>,
 }
 
 /// An edited document that has been read back and checked.
@@ -43,36 +40,7 @@ pub struct Revision {
 impl<'a> Stream<'a> {
     /// Parses every byte of `text`. Of several faults, the first is reported.
     pub fn parse(text: &'a str) -> Result<Self, Error> {
-        Self::parse_ranges(text, &split::documents(text))
-    }
-
-    /// Parses a text that is one mapping with a long list of mappings under `key`, if it `accepts`
-    /// the rest. The first document is the mapping with the first item, and each other one a list of
-    /// the next item. `None` leaves it to [`Self::parse`], which also says what is wrong.
-    pub fn parse_carved(
-        text: &'a str,
-        key: &'static str,
-        accepts: impl Fn(Node) -> bool,
-    ) -> Option<Self> {
-        let carving = Carving::find(text, key)?;
-        let hole = carving.hole();
-        let rest = [&text[..hole.start], &text[hole.end..]].concat();
-        // An alias might mean an anchor in the hole.
-        let shell = parse_owned(rest, 0).filter(|it| !it.has_aliases && accepts(it.root()))?;
-        let list = shell.root().get(key);
-        let is_that_list = shell.root().locate(&Path::of(key)).0 == carving.key
-            && list.items().count() == 1
-            && split::documents(&shell.text).len() == 1;
-
-        let mut stream = is_that_list.then(|| Self::parse_ranges(text, &carving.items).ok())??;
-        let is_item = |it: &Document| it.root().is_list_of(Node::is_mapping);
-        stream.originals.iter().all(is_item).then_some(())?;
-        stream.originals.insert(0, shell);
-        stream.carved = Some((key, hole));
-        Some(stream)
-    }
-
-    fn parse_ranges(text: &'a str, ranges: &[Range<usize>]) -> Result<Self, Error> {
+        let ranges = split::documents(text);
         let mut originals = Vec::new();
         originals
             .try_reserve_exact(ranges.len())
@@ -99,7 +67,6 @@ impl<'a> Stream<'a> {
             text,
             originals,
             revisions: BTreeMap::new(),
-            carved: None,
         })
     }
 
@@ -111,7 +78,12 @@ impl<'a> Stream<'a> {
     /// The root of each document that has content, as it is now. Other methods count documents
     /// the same way.
     pub fn roots(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
-        (0..self.originals.len()).map(|index| self.current(index).root())
+        (0..self.originals.len()).map(|index| self.root(index))
+    }
+
+    /// The root of a document, with the edits made so far.
+    pub fn root(&self, document: usize) -> Node<'_> {
+        self.current(document).root()
     }
 
     /// The root of a document as it came.
@@ -177,62 +149,14 @@ impl<'a> Stream<'a> {
         !self.revisions.is_empty()
     }
 
-    /// The items of the list under `key` in the first document, each with where it is now.
-    pub fn items(&self, key: &'static str) -> impl Iterator<Item = (usize, Path, Node<'_>)> {
-        self.roots().enumerate().flat_map(move |(document, root)| {
-            let list = if document == 0 {
-                Path::of(key)
-            } else {
-                Path::default()
-            };
-            let items = root.at(&list).items().enumerate();
-            items.map(move |(index, item)| (document, list.index(index), item))
-        })
-    }
-
-    /// Whether [`Self::parse_carved`] made it.
-    pub fn is_carved(&self) -> bool {
-        self.carved.is_some()
-    }
-
-    /// The text as it is now, without a copy of it.
+    /// The text with all edits made, in pieces that borrow from the input so that it is not copied.
     pub fn pieces(&self) -> impl Iterator<Item = &str> {
-        let (mut head, mut middle, mut tail) = ("", 0..self.text.len(), "");
-        if let Some((key, hole)) = &self.carved {
-            let shell = self.current(0);
-            // An edit that empties the list takes the other items along.
-            let has_items = shell.root().get(key).items().next().is_some();
-            middle = if has_items { hole.clone() } else { 0..0 };
-            (head, tail) = shell.text.split_at(end_of_entry(shell, key));
-        }
-        let Range { start, end } = middle;
-        let is_woven = move |index: &usize| !self.is_carved() || (*index > 0 && start < end);
-        let revised = self
-            .revisions
-            .keys()
-            .copied()
-            .filter(is_woven)
-            .map(move |index| {
-                let Document { base, text, .. } = &self.originals[index];
-                (
-                    base - start..base - start + text.len(),
-                    &*self.current(index).text,
-                )
-            });
-        [head]
-            .into_iter()
-            .chain(replace_ranges(&self.text[start..end], revised))
-            .chain([tail])
+        let revised = self.revisions.keys().map(|&index| {
+            let Document { base, text, .. } = &self.originals[index];
+            (*base..base + text.len(), &*self.current(index).text)
+        });
+        replace_ranges(self.text, revised)
     }
-}
-
-/// Where the line starts that has the root's next key, or else the end.
-fn end_of_entry(document: &Document, key: &str) -> usize {
-    let keys = document.root().written_pairs().map(|(key, _)| key);
-    let next = keys.skip_while(|it| it.as_str() != Some(key)).nth(1);
-    next.map_or(document.text.len(), |it| {
-        scan::line_start(&document.text, it.span().start)
-    })
 }
 
 /// A document that is in no input, such as the result of a merge.
