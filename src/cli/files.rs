@@ -81,7 +81,7 @@ pub fn with_sources<R>(
     }
     let (mut templates, mut errors) = (Vec::new(), Vec::new());
     for (file, error) in unreadable {
-        match (files[file].origin, files[file].template_mark(&error)) {
+        match (files[file].origin, error.template_mark()) {
             (FileOrigin::InDirectory, Some(position)) => {
                 templates.push(Template { file, position })
             }

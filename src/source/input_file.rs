@@ -1,7 +1,7 @@
 //! The bytes of one file or pipe, before they are parsed.
 
 use super::inventory::FileOrigin;
-use crate::yaml::{self, Position, Text};
+use crate::yaml::Text;
 
 /// What was read from one file or pipe.
 #[derive(Debug)]
@@ -36,20 +36,6 @@ impl InputFile {
             FileOrigin::InDirectory => looks_like_manifest(&self.bytes),
             FileOrigin::ParentKustomization => false,
         }
-    }
-
-    /// Where `error` shows that this is a template: Go's, Jinja's, ERB's, Terraform's or envsubst's.
-    pub fn template_mark(&self, error: &yaml::Error) -> Option<Position> {
-        let position = error.position()?;
-        let text = Text::lossy(&self.bytes);
-        let line = text.as_str().lines().nth(position.line - 1);
-        // The parser stops at either character of the mark.
-        let around = line.unwrap_or_default().chars().take(position.column + 1);
-        let around: String = around.skip(position.column.saturating_sub(2)).collect();
-        let is_at_mark = ["{{", "{%", "<%", "%{", "${"]
-            .iter()
-            .any(|it| around.contains(it));
-        (error.blames_template() || is_at_mark).then_some(position)
     }
 }
 

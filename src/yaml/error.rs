@@ -52,6 +52,19 @@ pub(super) enum Problem {
     Unverified,
 }
 
+/// Text that shows a file not to be plain YAML, the most telling first. The template marks are those
+/// of Go and Helm, Jinja, ERB, Terraform and envsubst.
+const FOREIGN_MARKS: [(&str, Problem); 8] = [
+    ("<<<<<<< ", Problem::Conflict),
+    ("{{", Problem::Template),
+    ("{%", Problem::Template),
+    ("```", Problem::Fence),
+    (":\u{a0}", Problem::NoBreakSpace),
+    ("<%", Problem::Template),
+    ("%{", Problem::Template),
+    ("${", Problem::Template),
+];
+
 /// A [`Problem`] at a byte offset of one document.
 #[derive(Debug)]
 pub(super) struct DocumentError {
@@ -69,40 +82,31 @@ impl DocumentError {
     /// Blames what is not YAML at all, if there is any between `suspect_start` and the end of the fault's
     /// line: the parser may stumble over it only a line or two later.
     pub fn blame_foreign_text(self, document: &str, suspect_start: usize) -> Self {
-        if !matches!(
-            self.problem,
-            Problem::Syntax { .. } | Problem::CollectionKey
-        ) {
+        let (Problem::Syntax { .. } | Problem::CollectionKey) = self.problem else {
             return self;
-        }
-        // JSON may hold anything in a string, and is no template for that.
-        let inside = document.trim_start().strip_prefix('{');
-        let is_json = inside.is_some_and(|it| it.trim_start().starts_with('"'));
+        };
         let offset = document.floor_char_boundary(self.offset);
         let from = suspect_start.min(scan::line_start(document, offset));
         let suspect = &document[from..scan::line_end(document, offset)];
-        let signs = [
-            ("<<<<<<< ", Problem::Conflict),
-            ("{{", Problem::Template),
-            ("{%", Problem::Template),
-            ("```", Problem::Fence),
-            (":\u{a0}", Problem::NoBreakSpace),
-        ];
-        let found = signs.into_iter().find_map(|(sign, problem)| {
-            let offset = from + suspect.find(sign)?;
+        let inside = document.trim_start().strip_prefix('{');
+        let is_json = inside.is_some_and(|it| it.trim_start().starts_with('"'));
+        let found = FOREIGN_MARKS.into_iter().find_map(|(mark, problem)| {
+            // `${VAR}` and the like are common in valid manifests, and a JSON string may hold any
+            // mark. These are blamed only if the parser stopped right at the mark.
+            let may_be_data = is_json || matches!(mark, "<%" | "%{" | "${");
+            let mut starts = suspect.match_indices(mark).map(|(at, _)| from + at);
+            let offset = starts.find(|&at| !may_be_data || (at..at + 2).contains(&offset))?;
             Some(Self { offset, problem })
         });
-        found.filter(|_| !is_json).unwrap_or(self)
+        found.unwrap_or(self)
     }
 }
 
 impl Error {
-    pub fn position(&self) -> Option<Position> {
-        self.position
-    }
-
-    pub fn blames_template(&self) -> bool {
-        matches!(self.problem, Problem::Template)
+    /// Where the template mark is, if the input was refused for being an unrendered template.
+    pub fn template_mark(&self) -> Option<Position> {
+        let is_template = matches!(self.problem, Problem::Template);
+        self.position.filter(|_| is_template)
     }
 
     pub(super) fn new(problem: Problem) -> Self {
