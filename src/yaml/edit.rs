@@ -28,44 +28,38 @@ pub(super) enum Operation {
 }
 
 impl Edit {
+    fn new(path: Path, operation: Operation) -> Self {
+        Self { path, operation }
+    }
+
     /// Puts a value in place of the one at `path`.
     pub fn set(path: Path, value: impl Into<Value>) -> Self {
-        let operation = Operation::Set(value.into());
-        Self { path, operation }
+        Self::new(path, Operation::Set(value.into()))
     }
 
     /// Adds an item at the end of the list at `path`.
     pub fn append(path: Path, value: impl Into<Value>) -> Self {
-        let operation = Operation::Append(value.into());
-        Self { path, operation }
+        Self::new(path, Operation::Append(value.into()))
     }
 
     /// Removes a key or an item. Its comments stay behind.
     pub fn remove(path: Path) -> Self {
-        let operation = Operation::Remove;
-        Self { path, operation }
+        Self::new(path, Operation::Remove)
     }
 
     /// Changes the last key of `path`, also of an entry that other edits create.
     pub fn rename(path: Path, key: impl Into<Cow<'static, str>>) -> Self {
-        let operation = Operation::Rename(key.into());
-        Self { path, operation }
+        Self::new(path, Operation::Rename(key.into()))
     }
 
     /// Writes the text of the value at `from` at `to`, with the edits beneath `from` made to it.
     pub fn copy(from: Path, to: Path) -> Self {
-        Self {
-            path: to,
-            operation: Operation::Copy { from, moves: false },
-        }
+        Self::new(to, Operation::Copy { from, moves: false })
     }
 
     /// Copies and removes, and takes the comments above and beside the entry along.
     pub fn relocate(from: Path, to: Path) -> Self {
-        Self {
-            path: to,
-            operation: Operation::Copy { from, moves: true },
-        }
+        Self::new(to, Operation::Copy { from, moves: true })
     }
 
     /// What it copies or relocates.
@@ -88,7 +82,6 @@ impl Edit {
 
     /// The same operation at another place. A copy keeps its source.
     pub fn at(&self, path: Path) -> Self {
-        let operation = self.operation.clone();
-        Self { path, operation }
+        Self::new(path, self.operation.clone())
     }
 }

@@ -59,7 +59,6 @@ impl EditTree {
     /// Adds edits whose paths start at `base`, in any order. After an error the tree is of no use.
     pub fn add(&mut self, base: &Path, edits: &[Edit]) -> Result<(), Overlap> {
         let absolute = |path: &Path| base.join(path.steps());
-        let require = |holds: bool, path| holds.then_some(()).ok_or(Overlap { path });
 
         // Sources come first, as they decide whether an edit beneath a removal is lost.
         for edit in edits {
@@ -78,20 +77,22 @@ impl EditTree {
                 &Operation::Copy { ref from, moves } => {
                     let from = absolute(from);
                     let source = self.sources.get_index_of(from.steps());
-                    if moves {
-                        require(self.write(from.steps(), Overwrite::Remove).is_some(), from)?;
+                    if moves && self.write(from.steps(), Overwrite::Remove).is_none() {
+                        return Err(Overlap { path: from });
                     }
                     source.and_then(|source| self.write(steps, Overwrite::Copy { source, moves }))
                 }
             };
-            require(added.is_some(), path)?;
+            added.ok_or(Overlap { path })?;
         }
         // A name is free only once its holder has been removed or renamed, which may come later.
         for edit in edits {
             let path = absolute(&edit.path);
             let is_circular = matches!(&edit.operation, Operation::Copy { from, .. }
                 if self.copy_contains(absolute(from).steps(), path.steps()));
-            require(!is_circular && self.has_free_names(path.steps()), path)?;
+            if is_circular || !self.has_free_names(path.steps()) {
+                return Err(Overlap { path });
+            }
         }
         Ok(())
     }

@@ -1,9 +1,8 @@
 //! The value that edits are meant to produce. No text is involved here.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 
-use serde::{Serialize, Serializer};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::edit_tree::{Branch, EditTree, Overwrite};
@@ -43,10 +42,9 @@ pub(super) struct EditedValue<'a> {
 pub(super) enum ValueSource<'a> {
     Existing,
     Copied,
-    /// `leaves_source` if the text goes from where it was, and so takes its anchors along.
-    Moved {
-        leaves_source: bool,
-    },
+    Moved,
+    /// Moved from behind an alias or a merge key. The anchored text stays, and keeps its anchors.
+    MovedFromAlias,
     Literal(&'a Value),
     Removed,
 }
@@ -120,11 +118,10 @@ impl<'a> EditedValue<'a> {
             Some(Overwrite::Remove) => edited(node.absent(), None, ValueSource::Removed),
             Some(&Overwrite::Copy { source, moves }) => {
                 let copied = self.sources[source];
-                let leaves_source = copied.is_in_place;
-                let source = if moves {
-                    ValueSource::Moved { leaves_source }
-                } else {
-                    ValueSource::Copied
+                let source = match (moves, copied.is_in_place) {
+                    (false, _) => ValueSource::Copied,
+                    (true, true) => ValueSource::Moved,
+                    (true, false) => ValueSource::MovedFromAlias,
                 };
                 Some(edited(copied.node, copied.edits, source))
                     .filter(|copy| copy.exists())
@@ -186,12 +183,10 @@ impl<'a> EditedValue<'a> {
     /// The entries that are added to a mapping, in the order of their keys.
     pub fn new_entries(self, had: impl Fn(&str) -> bool) -> Vec<(Cow<'a, str>, Self)> {
         let keys = self.edits.into_iter().flat_map(|it| it.keys.keys());
-        let mut entries: Vec<_> = keys
-            .filter(|key| !had(key))
+        keys.filter(|key| !had(key))
             .filter_map(|key| self.entry(Cow::Borrowed(key), self.node.absent()))
-            .collect();
-        entries.sort_by(|(left, _), (right, _)| left.cmp(right));
-        entries
+            .sorted_by(|(left, _), (right, _)| left.cmp(right))
+            .collect()
     }
 
     /// The items that are added to a list of this length.
@@ -253,11 +248,9 @@ impl<'a> EditedValue<'a> {
         match self.content() {
             EditedContent::Untouched | EditedContent::Literal(_) => true,
             EditedContent::Mapping(entries) => {
-                let mut names = HashSet::with_capacity(entries.len());
                 (self.node.is_mapping() || self.node.is_unset())
-                    && entries
-                        .iter()
-                        .all(|(name, entry)| names.insert(name) && entry.fits())
+                    && entries.iter().map(|(name, _)| name).all_unique()
+                    && entries.iter().all(|(_, entry)| entry.fits())
             }
             EditedContent::List(items) => {
                 let length = self.node.items().count();
@@ -320,21 +313,4 @@ fn same_slots(left: Node, right: Node) -> bool {
             && left.characters() == right.characters()
             && left.is_mapping() == right.is_mapping()
     })
-}
-
-impl Serialize for EditedDocument<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.root_value().serialize(serializer)
-    }
-}
-
-impl Serialize for EditedValue<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.content() {
-            EditedContent::Untouched => self.node.serialize(serializer),
-            EditedContent::Literal(value) => value.serialize(serializer),
-            EditedContent::Mapping(entries) => serializer.collect_map(entries),
-            EditedContent::List(items) => serializer.collect_seq(items),
-        }
-    }
 }

@@ -61,14 +61,11 @@ fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Doc
     };
     for event in Parser::new_from_str_with_options(text, options) {
         let accepted = match event {
-            Ok((event, span)) => builder
-                .accept(&event, &span)
-                .map_err(|problem| DocumentError {
-                    offset: builder
-                        .error_offset
-                        .unwrap_or(span.start.byte_offset().unwrap_or_default()),
-                    problem,
-                }),
+            Ok((event, span)) => builder.accept(&event, &span).map_err(|problem| {
+                let offset = builder.error_offset.or(span.start.byte_offset());
+                let offset = offset.unwrap_or_default();
+                DocumentError { offset, problem }
+            }),
             Err(error) => Err(syntax_error(&error)),
         };
         accepted.map_err(|error| error.blame_foreign_text(text, builder.suspect_start()))?;
@@ -189,6 +186,10 @@ impl Builder<'_> {
         }
     }
 
+    fn open_node(&self) -> Option<Node<'_>> {
+        Some(Node::new(&self.document, self.open.last()?.slot))
+    }
+
     fn expects_value(&self) -> bool {
         self.open.last().is_some_and(|open| open.key.is_some())
     }
@@ -196,21 +197,15 @@ impl Builder<'_> {
     /// The offset after the `:` that follows the last key, or after a `? key` that has none.
     fn after_colon(&self) -> usize {
         let text = &*self.document.text;
-        let mapping = self
-            .open
-            .last()
-            .map(|open| Node::new(&self.document, open.slot));
+
         let is_this_keys_colon = |after: &usize| {
-            mapping.is_none_or(|mapping| {
-                if mapping.is_flow() {
-                    return true;
-                }
-                let starts_key =
-                    text[*after..].starts_with(|next: char| !next.is_ascii_whitespace());
-                let is_outside = scan::indentation(text, after - 1)
-                    .is_some_and(|margin| margin.len() < scan::column(text, mapping.span().start));
-                !starts_key && !is_outside
-            })
+            let Some(mapping) = self.open_node().filter(|it| !it.is_flow()) else {
+                return true;
+            };
+            let starts_key = text[*after..].starts_with(|next: char| !next.is_ascii_whitespace());
+            let is_outside = scan::indentation(text, after - 1)
+                .is_some_and(|margin| margin.len() < scan::column(text, mapping.span().start));
+            !starts_key && !is_outside
         };
         scan::after(':', text, self.last_end)
             .filter(is_this_keys_colon)
@@ -219,7 +214,7 @@ impl Builder<'_> {
 
     /// The dash of the item that comes next, if the open collection is a block list.
     fn next_dash(&self) -> Option<usize> {
-        let list = Node::new(&self.document, self.open.last()?.slot);
+        let list = self.open_node()?;
         let is_first = self.document.slots.len() == list.index + 1;
         let from = if is_first {
             list.span().start
@@ -360,14 +355,9 @@ impl Builder<'_> {
             return Err(Problem::TooDeep);
         }
         self.document.has_aliases = true;
-        self.expansion = Expansion {
-            bytes: self
-                .expansion
-                .bytes
-                .checked_add(target.bytes)
-                .ok_or(Problem::AliasBudget)?,
-            offset: range.start,
-        };
+        let bytes = self.expansion.bytes.checked_add(target.bytes);
+        self.expansion.bytes = bytes.ok_or(Problem::AliasBudget)?;
+        self.expansion.offset = range.start;
         let kind = SlotKind::Alias {
             target: to_u32(target.slot),
         };
@@ -379,10 +369,8 @@ impl Builder<'_> {
         let slots = &mut self.document.slots;
         slots.try_reserve(1).map_err(|_| Problem::OutOfMemory)?;
         self.last_end = range.end;
-        slots.push(Slot {
-            span: Span::from(range),
-            kind,
-        });
+        let span = Span::from(range);
+        slots.push(Slot { span, kind });
         Ok(slots.len() - 1)
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::document::ScalarForm;
@@ -52,19 +53,15 @@ impl Style<'_> {
                 None => comments + "-" + &self.block_item(member, column),
             }
         };
-        let members: Vec<_> = members.iter().map(member).collect();
-        members.join(&newline(column))
+        members.iter().map(member).join(&newline(column))
     }
 
     /// What follows the colon of a key at `column`.
     pub fn block_value(self, member: &NewMember, column: usize) -> String {
         let indent = match &member.value {
             value if !self.needs_own_lines(value) => return self.block_inline(member, column, " "),
-            NewValue::Collection { is_list: true, .. }
-            | NewValue::Copied(CopiedText {
-                layout: Layout::BlockList,
-                ..
-            }) => self.list_indent,
+            NewValue::Collection { is_list: true, .. } => self.list_indent,
+            NewValue::Copied(copied) if copied.layout == Layout::BlockList => self.list_indent,
             _ => self.mapping_indent,
         };
         heading(member) + &newline(column + indent) + &self.block(&member.value, column + indent)
@@ -120,13 +117,12 @@ impl Style<'_> {
             } => (members, if *is_list { ['[', ']'] } else { ['{', '}'] }),
         };
         let joined = |margin: Margin, separator: &str| {
-            let members = members.iter().map(|it| self.flow_member(it, margin));
-            members.collect::<Vec<_>>().join(separator)
+            let mut members = members.iter().map(|it| self.flow_member(it, margin));
+            members.join(separator)
         };
         let has_comments = members.iter().any(|it| !it.above.is_empty());
-        if has_comments
-            || (margin.one_per_line && !members.is_empty() && !self.is_inline_list(value))
-        {
+        let is_short = members.is_empty() || self.is_inline_list(value);
+        if has_comments || (margin.one_per_line && !is_short) {
             let text = &[margin.text, self.flow_indent].concat();
             let members = joined(Margin { text, ..margin }, &format!(",\n{text}"));
             format!("{open}\n{text}{members}\n{}{close}", margin.text)
@@ -148,25 +144,21 @@ impl Style<'_> {
     }
 
     fn in_quotes(self, text: &str, quotes: ScalarForm) -> String {
-        string(
-            text,
-            if self.json {
-                ScalarForm::DoubleQuoted
-            } else {
-                quotes
-            },
-        )
+        if self.json {
+            double_quoted(text)
+        } else {
+            string(text, quotes)
+        }
     }
 }
 
 /// A string in the given form, if it is safe in it.
 pub(super) fn string(text: &str, form: ScalarForm) -> String {
     match form {
-        ScalarForm::SingleQuoted if is_safe_plain(text) => format!("'{text}'"),
-        ScalarForm::Plain | ScalarForm::Block | ScalarForm::Omitted if is_safe_plain(text) => {
-            text.to_owned()
-        }
-        _ => double_quoted(text),
+        _ if !is_safe_plain(text) => double_quoted(text),
+        ScalarForm::DoubleQuoted => double_quoted(text),
+        ScalarForm::SingleQuoted => format!("'{text}'"),
+        ScalarForm::Plain | ScalarForm::Block | ScalarForm::Omitted => text.to_owned(),
     }
 }
 

@@ -7,10 +7,10 @@ use std::ops::Range;
 use super::document::Document;
 use super::edit_tree::EditTree;
 use super::edited::EditedDocument;
-use super::error::{DocumentError, Error, Problem};
+use super::error::{Error, Problem};
 use super::node::Node;
 use super::path::Path;
-use super::splice::{SharedAnchor, Splice, Splicer};
+use super::splice::{self, SharedAnchor};
 use super::{parse, split};
 use crate::parallel;
 
@@ -53,14 +53,9 @@ impl<'a> Stream<'a> {
 
         let mut budget = ALIAS_ALLOWANCE + text.len().saturating_mul(4);
         for (range, result) in ranges.iter().zip(parsed) {
-            let locate = |error: DocumentError| error.locate(text, range.start);
-            let (document, expansion) = result.map_err(locate)?;
-            budget = budget.checked_sub(expansion.bytes).ok_or_else(|| {
-                locate(DocumentError {
-                    offset: expansion.offset,
-                    problem: Problem::AliasBudget,
-                })
-            })?;
+            let (document, expansion) = result.map_err(|error| error.locate(text, range.start))?;
+            let exceeded = || Error::at(Problem::AliasBudget, text, range.start + expansion.offset);
+            budget = budget.checked_sub(expansion.bytes).ok_or_else(exceeded)?;
             originals.push(document);
         }
         Ok(Self {
@@ -112,7 +107,7 @@ impl<'a> Stream<'a> {
         if !document.has_aliases {
             return Vec::new();
         }
-        Splicer::run(document, edits).shared_anchors().collect()
+        splice::shared_anchors(document, edits)
     }
 
     /// How many bytes a document has, which is what it costs to edit.
@@ -124,7 +119,7 @@ impl<'a> Stream<'a> {
     /// was intended.
     pub fn edit(&self, index: usize, edits: &EditTree) -> Result<Revision, Error> {
         let before = self.current(index);
-        let text = spliced(&before.text, &Splicer::run(before, edits).finish());
+        let text = splice::apply(before, edits);
         let intended = EditedDocument::new(before.root(), edits);
         let document = parse_owned(text, before.base).filter(|it| intended.equals(it.root()));
         Ok(Revision {
@@ -151,11 +146,13 @@ impl<'a> Stream<'a> {
 
     /// The text with all edits made, in pieces that borrow from the input so that it is not copied.
     pub fn pieces(&self) -> impl Iterator<Item = &str> {
-        let revised = self.revisions.keys().map(|&index| {
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for &index in self.revisions.keys() {
             let Document { base, text, .. } = &self.originals[index];
-            (*base..base + text.len(), &*self.current(index).text)
-        });
-        replace_ranges(self.text, revised)
+            pieces.extend([&self.text[done..*base], &self.current(index).text]);
+            done = base + text.len();
+        }
+        pieces.into_iter().chain([&self.text[done..]])
     }
 }
 
@@ -180,23 +177,4 @@ fn parse_owned(text: String, base: usize) -> Option<Document<'static>> {
         .0
         .with_text(Cow::Borrowed(""));
     Some(parsed.with_text(Cow::Owned(text)))
-}
-
-fn spliced(text: &str, splices: &[Splice]) -> String {
-    let splices = splices.iter().map(|it| (it.range.clone(), &*it.text));
-    replace_ranges(text, splices).collect::<Vec<_>>().concat()
-}
-
-/// `text` in pieces, with each of some rising ranges replaced.
-fn replace_ranges<'t>(
-    text: &'t str,
-    replacements: impl Iterator<Item = (Range<usize>, &'t str)>,
-) -> impl Iterator<Item = &'t str> {
-    let end = (text.len()..text.len(), "");
-    let mut done = 0;
-    replacements.chain([end]).flat_map(move |(range, new)| {
-        let kept = &text[done..range.start];
-        done = range.end;
-        [kept, new]
-    })
 }

@@ -23,6 +23,12 @@ struct BlockItemSpan {
     column: usize,
 }
 
+impl BlockItemSpan {
+    fn range(&self) -> Range<usize> {
+        self.start..self.end
+    }
+}
+
 impl<'a> Pass<'a> {
     pub fn block_collection(&mut self, node: Node<'a>, children: &[Child<'a>], style: Style<'a>) {
         let text = self.text;
@@ -50,7 +56,7 @@ impl<'a> Pass<'a> {
                 ChildEdit::Remove if shares_line => {
                     let range = span.start..child_start(node, Some(child.value));
                     self.delete(range.clone());
-                    self.displaced_comments(range, &[])
+                    self.lost_comments(range, &[])
                 }
                 ChildEdit::Remove => {
                     self.remove_block_item(child, &span);
@@ -72,9 +78,8 @@ impl<'a> Pass<'a> {
         let range = span.start..scan::line_end(self.text, span.end);
         let column = scan::column(self.text, span.start);
         let (mut member, rewritten) = self.replacement(edited, Destination::Block);
-        member
-            .above
-            .splice(..0, self.displaced_comments(range.clone(), &rewritten));
+        let lost = self.lost_comments(range.clone(), &rewritten);
+        member.above.splice(..0, lost);
         let value = if style.needs_own_lines(&member.value) {
             style.block(&member.value, column)
         } else {
@@ -106,12 +111,8 @@ impl<'a> Pass<'a> {
                 member.key = child.name();
                 self.mark_key_erased(child);
                 let entry = style.block_members(&[member], column);
-                self.replace_to_line_end(span.start..span.end, entry, ending, column);
-                return [
-                    self.displaced_comments(span.start..span.end, &rewritten),
-                    above,
-                ]
-                .concat();
+                self.replace_to_line_end(span.range(), entry, ending, column);
+                return [self.lost_comments(span.range(), &rewritten), above].concat();
             }
         };
 
@@ -128,12 +129,8 @@ impl<'a> Pass<'a> {
             }
             (true, false) if is_bare && is_word && keeps_space && !new.is_empty() => {
                 self.replace(old.clone(), new.trim_start_matches(' ').to_owned());
-                return [
-                    self.rename(child),
-                    self.displaced_comments(old, &rewritten),
-                    above,
-                ]
-                .concat();
+                let lost = self.lost_comments(old, &rewritten);
+                return [self.rename(child), lost, above].concat();
             }
             (true, false) if is_bare => match scan::skip_white_back(text, old.start) {
                 end if end > indicator => scan::line_end(text, end)..old.end,
@@ -149,12 +146,8 @@ impl<'a> Pass<'a> {
             self.delete(removed.clone());
             self.replace_to_line_end(span.end..span.end, new, ending, column);
         }
-        [
-            self.rename(child),
-            self.displaced_comments(removed, &rewritten),
-            above,
-        ]
-        .concat()
+        let lost = self.lost_comments(removed, &rewritten);
+        [self.rename(child), lost, above].concat()
     }
 
     fn expand_block_merge(
@@ -165,21 +158,14 @@ impl<'a> Pass<'a> {
     ) -> Vec<&'a str> {
         let members = self.new_members(entries, Destination::Block);
         let text = style.block_members(&members, span.column);
-        self.replace_to_line_end(
-            span.start..span.end,
-            text,
-            last_ending(&members),
-            span.column,
-        );
-        self.displaced_comments(span.start..span.end, entries)
+        self.replace_to_line_end(span.range(), text, last_ending(&members), span.column);
+        self.lost_comments(span.range(), entries)
     }
 
     fn add_block_items(&mut self, child: &Child<'a>, span: &BlockItemSpan, style: Style<'a>) {
-        let column = span.column;
-        let (lines, ending) = if child.key.is_none() && child.value.is_flow() {
-            let style = style
-                .inside(child.value, child.value)
-                .like_neighbour(child.value);
+        let (last, column) = (child.value, span.column);
+        let (lines, ending) = if child.key.is_none() && last.is_flow() {
+            let style = style.inside(last, last).like_neighbour(last);
             let (margin, inner) = (spaces(column), spaces(column + 2));
             let item = |it: &NewMember| {
                 let value = style.flow(&it.value, Margin::compact(&inner));
@@ -190,15 +176,13 @@ impl<'a> Pass<'a> {
         } else {
             let style = child
                 .key
-                .map_or_else(|| style.like_neighbour(child.value), |_| style);
+                .map_or_else(|| style.like_neighbour(last), |_| style);
             let members = self.new_members(&child.added_after, Destination::Block);
             let lines = spaces(column) + &style.block_members(&members, column) + "\n";
             (lines, last_ending(&members))
         };
-        let at = scan::next_line(
-            self.text,
-            scan::after_inner_comments(self.text, span.end, column),
-        );
+        let end = scan::after_inner_comments(self.text, span.end, column);
+        let at = scan::next_line(self.text, end);
         self.raw_splices.push(RawSplice {
             range: at..at,
             text: lines,
@@ -212,13 +196,10 @@ impl<'a> Pass<'a> {
     fn remove_block_item(&mut self, child: &Child<'a>, span: &BlockItemSpan) {
         self.take_comments_above(child);
         let margin = spaces(span.column);
-        let comments = self.displaced_comments(span.start..span.end, &[]);
-        let comments = comments
-            .iter()
-            .flat_map(|it| [&margin, *it, "\n"])
-            .collect();
+        let comments = self.lost_comments(span.range(), &[]);
+        let comments = comments.iter().flat_map(|it| [&margin, *it, "\n"]);
         let lines = scan::line_start(self.text, span.start)..scan::next_line(self.text, span.end);
-        self.replace_lines(lines, comments, span.column);
+        self.replace_lines(lines, comments.collect(), span.column);
     }
 
     /// Replaces a range that ends where a line does.

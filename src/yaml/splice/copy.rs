@@ -98,12 +98,8 @@ impl<'a> Pass<'a> {
         if !node.exists() {
             return NewMember::new(None, self.collection(edited, &edited.children(), to));
         }
-        let takes_anchors = matches!(
-            edited.source,
-            ValueSource::Moved {
-                leaves_source: true
-            }
-        ) && !edited.node.is_alias()
+        let takes_anchors = matches!(edited.source, ValueSource::Moved)
+            && !edited.node.is_alias()
             && self.outline.claim_anchors(node);
         let placement = if takes_anchors {
             Placement::Move
@@ -114,7 +110,7 @@ impl<'a> Pass<'a> {
         pass.copy_text(edited, to).unwrap_or_else(|| {
             let children = edited.children();
             NewMember {
-                above: pass.displaced_comments(self.outline.extent(node).entry, &children),
+                above: pass.lost_comments(self.outline.extent(node).entry, &children),
                 ..NewMember::new(None, self.collection(edited, &children, to))
             }
         })
@@ -239,7 +235,7 @@ impl<'a> Pass<'a> {
             (text, ending, left_behind)
         };
         NewMember {
-            above: self.displaced_comments(left_behind, &[]),
+            above: self.lost_comments(left_behind, &[]),
             ..self.copied_member(text, Layout::Inline, ending)
         }
     }

@@ -88,9 +88,8 @@ impl<'a> Pass<'a> {
     pub fn flow_root(&mut self, edited: EditedValue<'a>, style: Style<'a>) {
         let range = self.top.span();
         let (mut member, rewritten) = self.replacement(edited, Destination::flow(style));
-        member
-            .above
-            .splice(..0, self.displaced_comments(range.clone(), &rewritten));
+        let lost = self.lost_comments(range.clone(), &rewritten);
+        member.above.splice(..0, lost);
         self.replace(range, style.flow_member(&member, Margin::compact("")));
     }
 
@@ -126,24 +125,14 @@ impl<'a> Pass<'a> {
         };
         if !old.is_empty() && colon.is_some_and(is_bare) {
             self.replace(old.clone(), style.flow(&member.value, span.margin(style)));
-            [
-                self.rename(child),
-                self.displaced_comments(old, &rewritten),
-                above,
-            ]
-            .concat()
+            let lost = self.lost_comments(old, &rewritten);
+            [self.rename(child), lost, above].concat()
         } else {
             member.key = child.name();
             self.mark_key_erased(child);
-            self.replace(
-                span.range.clone(),
-                style.flow_member(&member, span.margin(style)),
-            );
-            [
-                self.displaced_comments(span.range.clone(), &rewritten),
-                above,
-            ]
-            .concat()
+            let entry = style.flow_member(&member, span.margin(style));
+            self.replace(span.range.clone(), entry);
+            [self.lost_comments(span.range.clone(), &rewritten), above].concat()
         }
     }
 
@@ -156,7 +145,7 @@ impl<'a> Pass<'a> {
         let members = self.new_members(entries, Destination::flow(style));
         let text = separated(&members, Margin::compact(span.margin), false, style);
         self.replace(span.range.clone(), without_separator(&text).to_owned());
-        self.displaced_comments(span.range.clone(), entries)
+        self.lost_comments(span.range.clone(), entries)
     }
 
     fn add_flow_items(&mut self, child: &Child<'a>, span: &FlowItemSpan, mut style: Style<'a>) {
@@ -196,7 +185,7 @@ impl<'a> Pass<'a> {
         let ends_line = scan::ends_line(text, end);
         if span.starts_line && ends_line {
             let lines = start - span.margin.len()..scan::next_line(text, end);
-            let comments = self.displaced_comments(lines.clone(), &[]);
+            let comments = self.lost_comments(lines.clone(), &[]);
             let comments = comments.iter().flat_map(|it| [span.margin, it, "\n"]);
             return self.replace(lines, comments.collect());
         }
@@ -205,7 +194,7 @@ impl<'a> Pass<'a> {
         } else {
             start..scan::skip_spaces(text, end)
         };
-        let comments = self.displaced_comments(range.clone(), &[]);
+        let comments = self.lost_comments(range.clone(), &[]);
         self.replace(range, span.comments(&comments));
     }
 }

@@ -8,10 +8,9 @@ use crate::yaml::new_value::Ending;
 use crate::yaml::scan;
 
 /// Text to put in place of a range.
-#[derive(Debug)]
-pub struct Splice {
-    pub range: Range<usize>,
-    pub text: String,
+struct Splice {
+    range: Range<usize>,
+    text: String,
 }
 
 /// A splice whose lines still end in `\n`, and which may overlap another.
@@ -28,9 +27,9 @@ pub(super) struct RawSplice {
 }
 
 /// The splices for a whole document.
-pub(super) fn splices(document: &Document, raw_splices: Vec<RawSplice>) -> Vec<Splice> {
+pub(super) fn apply_to_document(document: &Document, raws: Vec<RawSplice>) -> String {
     let text = &*document.text;
-    let (mut splices, ending) = join(document, raw_splices, 0..text.len());
+    let (mut splices, ending) = join(document, raws, 0..text.len());
     // A text with no last line break stays so, unless that break is part of a value.
     if scan::trailing_break(text).is_none()
         && ending == Ending::Closed
@@ -41,38 +40,43 @@ pub(super) fn splices(document: &Document, raw_splices: Vec<RawSplice>) -> Vec<S
         }
         last.text.truncate(scan::chomp(&last.text).len());
     }
-    splices
+    spliced(text, 0..text.len(), &splices)
 }
 
 /// The text of `range` after the cuts, and how it ends.
 pub(super) fn apply(
     document: &Document,
-    raw_splices: Vec<RawSplice>,
+    raws: Vec<RawSplice>,
     range: Range<usize>,
 ) -> (String, Ending) {
-    let (splices, ending) = join(document, raw_splices, range.clone());
-    let (mut text, mut done) = (String::new(), range.start);
+    let (splices, ending) = join(document, raws, range.clone());
+    (spliced(&document.text, range, &splices), ending)
+}
+
+fn spliced(text: &str, range: Range<usize>, splices: &[Splice]) -> String {
+    let (mut pieces, mut done) = (Vec::new(), range.start);
     for splice in splices {
-        text = text + &document.text[done..splice.range.start] + &splice.text;
+        pieces.extend([&text[done..splice.range.start], &splice.text]);
         done = splice.range.end;
     }
-    (text + &document.text[done..range.end], ending)
+    pieces.push(&text[done..range.end]);
+    pieces.concat()
 }
 
 fn join(
     document: &Document,
-    mut raw_splices: Vec<RawSplice>,
+    mut raws: Vec<RawSplice>,
     range: Range<usize>,
 ) -> (Vec<Splice>, Ending) {
     // Stable: of two insertions at one place, the more deeply nested was made first.
-    raw_splices.sort_by_key(|raw| (raw.range.start, raw.range.end));
+    raws.sort_by_key(|raw| (raw.range.start, raw.range.end));
     let mut joiner = Joiner {
         document,
         splices: Vec::new(),
         done: range.start,
         pending: None,
     };
-    for raw in raw_splices {
+    for raw in raws {
         joiner.make(raw);
     }
     joiner.keep(range.end);

@@ -17,9 +17,8 @@ use super::edit_tree::EditTree;
 use super::edited::EditedDocument;
 use super::path::Path;
 use join::RawSplice;
-pub(super) use join::Splice;
 use outline::Outline;
-use pass::{AnchorChanges, Pass};
+use pass::{AnchorChanges, Pass, Placement};
 
 /// A place that cannot be edited, because an alias elsewhere would change with it.
 #[derive(Debug, PartialEq, Eq)]
@@ -28,47 +27,32 @@ pub struct SharedAnchor {
     pub name: String,
 }
 
-pub(super) struct Splicer<'a> {
-    document: &'a Document<'a>,
-    raw_splices: Vec<RawSplice>,
-    anchor_changes: AnchorChanges,
+/// The document's text with the edits made.
+pub(super) fn apply(document: &Document, edits: &EditTree) -> String {
+    let (raw_splices, _) = run(document, edits);
+    join::apply_to_document(document, raw_splices)
 }
 
-impl<'a> Splicer<'a> {
-    pub fn run(document: &'a Document<'a>, edits: &EditTree) -> Self {
-        let root = document.root();
-        let edited = EditedDocument::new(root, edits);
-        let outline = Outline::new(root, &edited.sources);
-        let mut pass = Pass::in_place(&outline);
-        pass.edit_root(edited.root_value());
-        Self {
-            document,
-            raw_splices: pass.raw_splices,
-            anchor_changes: pass.anchor_changes,
-        }
-    }
+/// The anchors that the edits would change or remove while an alias to them stays.
+pub(super) fn shared_anchors(document: &Document, edits: &EditTree) -> Vec<SharedAnchor> {
+    let (_, AnchorChanges { changed, erased }) = run(document, edits);
+    let nodes = document.root().subtree();
+    let aliases = nodes.filter(|it| it.is_alias() && !erased.contains(&it.index));
+    let anchors = aliases.filter_map(|alias| {
+        let path = changed.get(&alias.resolved().index)?.clone();
+        let name = document.text[alias.span()].replacen('*', "", 1);
+        Some(SharedAnchor { path, name })
+    });
+    anchors.collect()
+}
 
-    /// The aliases that stay in the text but would no longer mean what they meant.
-    pub fn shared_anchors(&self) -> impl Iterator<Item = SharedAnchor> {
-        let nodes = self.document.root().subtree();
-        let aliases =
-            nodes.filter(|it| it.is_alias() && !self.anchor_changes.erased.contains(&it.index));
-        aliases.filter_map(|alias| {
-            Some(SharedAnchor {
-                path: self
-                    .anchor_changes
-                    .changed
-                    .get(&alias.resolved().index)?
-                    .clone(),
-                name: self.document.text[alias.span()].replacen('*', "", 1),
-            })
-        })
-    }
-
-    /// The splices in the order of the text, with the line breaks of their surroundings.
-    pub fn finish(self) -> Vec<Splice> {
-        join::splices(self.document, self.raw_splices)
-    }
+fn run(document: &Document, edits: &EditTree) -> (Vec<RawSplice>, AnchorChanges) {
+    let root = document.root();
+    let edited = EditedDocument::new(root, edits);
+    let outline = Outline::new(root, &edited.sources);
+    let mut pass = Pass::new(&outline, root, Placement::InPlace);
+    pass.edit_root(edited.root_value());
+    (pass.raw_splices, pass.anchor_changes)
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::iter;
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use crate::yaml::document::{ScalarForm, to_u32};
 use crate::yaml::edited::CopySource;
 use crate::yaml::node::Node;
@@ -74,11 +76,8 @@ impl<'a> Outline<'a> {
     /// The comments in `range`, but for those that leave `top` with a copy of something in it.
     pub fn comments(&self, range: Range<usize>, top: Node) -> Vec<Token<'a>> {
         let mut comments = trivia::comments(self.root.document, range);
-        comments.retain(|it| {
-            self.copied_comments
-                .get(&it.start)
-                .is_none_or(|slot| *slot <= top.index)
-        });
+        let copy_of = |comment: &Token| self.copied_comments.get(&comment.start);
+        comments.retain(|it| copy_of(it).is_none_or(|slot| *slot <= top.index));
         comments
     }
 
@@ -92,10 +91,9 @@ impl<'a> Outline<'a> {
     /// name is defined twice, where an anchor in a new place could capture the other's aliases.
     pub fn claim_anchors(&self, value: Node) -> bool {
         let are_distinct = || {
-            let mut names = HashSet::new();
             let properties = self.root.subtree().flat_map(trivia::properties);
-            let mut anchors = properties.filter(|it| it.is_anchor());
-            anchors.all(|anchor| names.insert(anchor.text))
+            let anchors = properties.filter(|it| it.is_anchor());
+            anchors.map(|anchor| anchor.text).all_unique()
         };
         (!self.root.document.has_aliases || *self.has_distinct_anchors.get_or_init(are_distinct))
             && self.anchors_written.borrow_mut().insert(value.index)

@@ -66,6 +66,16 @@ pub(super) enum ChildEdit<'a> {
 pub(super) type NewChild<'a> = (Option<Cow<'a, str>>, EditedValue<'a>);
 
 impl<'a> Child<'a> {
+    pub fn kept(key: Option<Node<'a>>, value: Node<'a>) -> Self {
+        Self {
+            key,
+            value,
+            new_key: None,
+            edit: ChildEdit::Keep,
+            added_after: Vec::new(),
+        }
+    }
+
     pub fn is_removed(&self) -> bool {
         matches!(self.edit, ChildEdit::Remove)
     }
@@ -83,10 +93,6 @@ impl<'a> Child<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn in_place(outline: &'a Outline<'a>) -> Self {
-        Self::new(outline, outline.root, Placement::InPlace)
-    }
-
     pub fn new(outline: &'a Outline<'a>, top: Node<'a>, placement: Placement) -> Self {
         let text = &*top.document.text;
         let block = outline.ancestors(top).find(|it| it.is_block());
@@ -144,11 +150,7 @@ impl<'a> Pass<'a> {
 
     /// The comments that must be written again if `range` goes, and `rewritten` with their own comments
     /// are written in its place.
-    pub fn displaced_comments(
-        &self,
-        range: Range<usize>,
-        rewritten: &[NewChild<'a>],
-    ) -> Vec<&'a str> {
+    pub fn lost_comments(&self, range: Range<usize>, rewritten: &[NewChild<'a>]) -> Vec<&'a str> {
         let mut comments = self.outline.comments(range, self.top);
         if !comments.is_empty() {
             let inherited: HashSet<_> = rewritten
@@ -185,7 +187,7 @@ impl<'a> Pass<'a> {
         let range = property.map_or(key.span().start, |it| it.start)..key.span().end;
         let form = key.resolved().form().unwrap_or_default();
         self.replace(range.clone(), render::string(name, form));
-        self.displaced_comments(range, &[])
+        self.lost_comments(range, &[])
     }
 
     pub fn replace(&mut self, range: Range<usize>, mut text: String) {

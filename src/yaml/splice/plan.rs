@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::pass::{Child, ChildEdit, NewChild, Pass};
 use crate::yaml::edit_tree::Branch;
@@ -60,9 +61,9 @@ impl<'a> Pass<'a> {
             self.flow_column = scan::column(self.text, node.span().start) + 2;
         }
         let children = if node.is_mapping() {
-            self.plan_entries(node, edited, style)
+            self.plan_entries(edited, style)
         } else {
-            self.plan_items(node, edited, style)
+            self.plan_items(edited, style)
         };
         self.flow_column = outer_column;
 
@@ -94,28 +95,17 @@ impl<'a> Pass<'a> {
         edit
     }
 
-    fn plan_items(
-        &mut self,
-        list: Node<'a>,
-        edited: EditedValue<'a>,
-        style: Style<'a>,
-    ) -> Vec<Child<'a>> {
+    fn plan_items(&mut self, edited: EditedValue<'a>, style: Style<'a>) -> Vec<Child<'a>> {
+        let list = edited.node.resolved();
         let mut children = Vec::new();
         for (index, value) in list.children().enumerate() {
             let edits = edited.item_edits(index);
-            let edit = if edits.is_some() || self.has_alias_to_expand(value) {
+            let mut child = Child::kept(None, value);
+            if edits.is_some() || self.has_alias_to_expand(value) {
                 let item = edited.of(value, edits);
-                self.descend(Step::Index(index), [list, value], item, style)
-            } else {
-                ChildEdit::Keep
-            };
-            children.push(Child {
-                key: None,
-                value,
-                new_key: None,
-                edit,
-                added_after: Vec::new(),
-            });
+                child.edit = self.descend(Step::Index(index), [list, value], item, style);
+            }
+            children.push(child);
         }
         let added = edited.new_items(children.len()).map(|item| (None, item));
         if let Some(last) = children.iter_mut().rfind(|child| !child.is_removed()) {
@@ -124,12 +114,8 @@ impl<'a> Pass<'a> {
         children
     }
 
-    fn plan_entries(
-        &mut self,
-        mapping: Node<'a>,
-        edited: EditedValue<'a>,
-        style: Style<'a>,
-    ) -> Vec<Child<'a>> {
+    fn plan_entries(&mut self, edited: EditedValue<'a>, style: Style<'a>) -> Vec<Child<'a>> {
+        let mapping = edited.node.resolved();
         // For each key, the written value that supplies it: its own, or a merge key's.
         let mut source_by_key = HashMap::new();
         for (key, value) in mapping.written_pairs() {
@@ -143,29 +129,20 @@ impl<'a> Pass<'a> {
         let mut children = Vec::new();
         for (key, value) in mapping.written_pairs() {
             let wins = |name: &str| source_by_key[name] == value.index;
-            let mut child = Child {
-                key: Some(key),
-                value,
-                new_key: None,
-                edit: ChildEdit::Keep,
-                added_after: Vec::new(),
-            };
+            let mut child = Child::kept(Some(key), value);
             if key.is_merge_key() {
                 child.edit = self.plan_merge(value, edited, wins);
             } else {
                 self.plan_entry(&mut child, [mapping, key], edited, style, wins);
             }
-            if child.new_key.is_some()
-                || matches!(child.edit, ChildEdit::Remove | ChildEdit::ExpandMerge(_))
-            {
+            let loses_key = matches!(child.edit, ChildEdit::Remove | ChildEdit::ExpandMerge(_));
+            if loses_key || child.new_key.is_some() {
                 self.mark_key_erased(&child);
             }
             children.push(child);
         }
-        insert_sorted(
-            edited.new_entries(|name| source_by_key.contains_key(name)),
-            &mut children,
-        );
+        let added = edited.new_entries(|name| source_by_key.contains_key(name));
+        insert_sorted(added, &mut children);
         children
     }
 
@@ -240,10 +217,8 @@ fn insert_sorted<'a>(entries: Vec<(Cow<'a, str>, EditedValue<'a>)>, children: &m
         return;
     };
     // The greater a key, the further down it goes, so one walk upwards places them all.
-    let mut kept = (0..=last)
-        .rev()
-        .filter(|at| !children[*at].is_removed())
-        .peekable();
+    let kept = children.iter().positions(|child| !child.is_removed());
+    let mut kept = kept.rev().peekable();
     let mut places = Vec::new();
     for (name, _) in entries.iter().rev() {
         let sorts_after = |at: &usize| children[*at].name().is_some_and(|key| key >= *name);
