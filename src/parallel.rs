@@ -1,4 +1,4 @@
-//! Works on several documents at once, where the system has threads to give.
+//! Maps over documents on a thread pool, or on the calling thread if no threads can be started.
 
 use std::cmp::Reverse;
 use std::num::NonZero;
@@ -11,18 +11,20 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// glibc reserves 64 MiB of address space for each thread, which counts against a memory cap.
 const MAX_THREADS: usize = 8;
 
-/// From this many bytes, an item is handed out by itself.
+/// Items of at least this many bytes are given to threads one at a time.
 const LARGE: usize = 8 << 10;
 
-/// Not rayon's global pool, which panics in a container that has reached its limit on processes.
+/// rayon's global pool would panic in a container that has reached its limit on processes.
 static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     let pool = ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS));
     pool.build().ok()
 });
 
-/// Takes the largest items first, so that no thread is left alone with one at the end: a CRD may
-/// outweigh a thousand other documents. The results are in the order of the items.
+/// Applies `work` to each item, and returns the results in the order of `items`.
+///
+/// The largest items by `size` start first, so that no thread is left with one at the end: a CRD
+/// may take as long as a thousand other documents.
 pub fn map<'a, T: Sync, R: Send>(
     items: &'a [T],
     size: impl Fn(&T) -> usize,

@@ -1,4 +1,5 @@
-//! Whatever parses can be edited anywhere, and then reads as the edits meant, comments and all.
+//! Fuzzes YAML editing: makes random edits to any text that parses, and checks that the result has
+//! the intended value and has lost no comment.
 
 #![no_main]
 
@@ -48,7 +49,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
 });
 
-/// The comments, found apart from the splicer: a `#` after white space that is in no scalar.
+/// Finds comments without using the splicer's code: each `#` after white space and outside a
+/// scalar.
 fn comments(text: &str) -> Option<Vec<&str>> {
     let options = granit_parser::options! { block_scalar_indent_at_least_one: true };
     let mut scalars = Vec::new();

@@ -1,4 +1,4 @@
-//! The splicer alone, for the property tests and the fuzzer.
+//! Lets tests and fuzz targets apply edits to a YAML text directly, without any rule.
 
 use serde_json::Value;
 
@@ -6,16 +6,16 @@ use crate::error::Error;
 pub use crate::yaml::{Edit, Overlap, Path, Step};
 use crate::yaml::{EditTree, Node, Stream};
 
-/// What came of some edits.
+/// The result of [`splice`].
 #[derive(Debug, PartialEq, Eq)]
 pub enum Spliced {
     /// The new text.
     Text(String),
     /// The edits overlap.
     Overlap(Overlap),
-    /// They reach into something of another type, or give two entries one key.
+    /// A path leads through a value of the wrong type, or two entries would have one key.
     DoesNotFit,
-    /// An alias would change too.
+    /// The edits would also change the value of an alias.
     Shared,
 }
 
@@ -25,7 +25,7 @@ pub fn read(text: &str) -> Result<Option<Value>, Error> {
     Ok(stream.roots().next().map(Node::to_value))
 }
 
-/// Makes `edits` to the first document.
+/// Applies `edits` to the first document.
 pub fn splice(text: &str, edits: &[Edit]) -> Result<Spliced, Error> {
     let mut stream = Stream::parse(text).map_err(Error::in_input(None))?;
     let mut tree = EditTree::default();
@@ -51,7 +51,7 @@ pub fn trace(text: &str, edits: &[Edit], paths: &[Path]) -> Option<Vec<Path>> {
     Some(paths.iter().map(|path| tree.trace(root, path)).collect())
 }
 
-/// Whether an edit at `path` in the first document would land under an anchor that is in use.
+/// Whether an edit at `path` in the first document would change a value that an alias refers to.
 pub fn is_shared(text: &str, path: &Path) -> bool {
     let stream = Stream::parse(text);
     stream.is_ok_and(|it| it.roots().next().is_some_and(|root| root.is_shared(path)))

@@ -1,7 +1,9 @@
-//! A parsed document: one small slot a node, in the order of the text.
+//! The in-memory form of one parsed YAML document: a flat array with one 16-byte [`Slot`] for each
+//! node, in the order of the text.
 //!
-//! A collection is followed by its children and records where they end, so a reader can step over
-//! a megabyte of schema at once, and a document costs four allocations however large it is.
+//! A CRD can have a megabyte of schema, which would be slow to build as a tree. Here `a: [1, 2]` is
+//! five slots: the mapping, `a`, the list, `1` and `2`. Each collection records where its children
+//! end, so a reader can skip them at once. [`Node`](super::Node) reads the slots.
 
 use std::borrow::Cow;
 use std::collections::TryReserveError;
@@ -10,19 +12,19 @@ use std::ops::Range;
 
 #[derive(Debug)]
 pub(super) struct Document<'a> {
-    /// A part of the stream, or once it is edited, a text of its own.
+    /// Borrowed from the input, or owned once the document has been edited.
     pub text: Cow<'a, str>,
-    /// Where it starts in the stream.
+    /// The byte offset of the document in the input.
     pub base: usize,
     pub slots: Vec<Slot>,
     pub decoded: DecodedScalars,
     pub has_aliases: bool,
-    /// The runs of slots that aliases refer to, apart and in order.
+    /// The ranges of slots that aliases refer to, sorted and disjoint.
     pub aliased_slots: Vec<Span>,
 }
 
 impl Document<'_> {
-    /// The same nodes over another copy of the text.
+    /// Swaps the text for another copy of the same text, to change the lifetime.
     pub fn with_text(self, text: Cow<'_, str>) -> Document<'_> {
         Document {
             text,
@@ -35,11 +37,12 @@ impl Document<'_> {
     }
 }
 
-/// The values of scalars that differ from their text, end to end.
+/// The values of the scalars that differ from their source text, because of escapes or line
+/// folding, concatenated in one string.
 #[derive(Debug)]
 pub(super) struct DecodedScalars {
     text: String,
-    /// Where each starts, and where the last ends.
+    /// The start of each value in `text`, then the end of the last.
     bounds: Vec<u32>,
 }
 
@@ -51,7 +54,7 @@ impl DecodedScalars {
         }
     }
 
-    /// Gives the number under which [`Self::get`] has it.
+    /// Stores a value, and returns the number to pass to [`Self::get`].
     pub fn push(&mut self, value: &str) -> Result<NonZeroU32, TryReserveError> {
         self.text.try_reserve(value.len())?;
         self.bounds.try_reserve(1)?;
@@ -72,7 +75,7 @@ impl DecodedScalars {
     }
 }
 
-// Slots are most of the memory that a run takes.
+// Slots take most of the program's memory.
 const _: () = assert!(size_of::<Slot>() == 16);
 
 #[derive(Clone, Copy, Debug)]
@@ -85,13 +88,14 @@ pub(super) struct Slot {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum SlotKind {
     Scalar {
-        /// `None` if the value is just what is written, but for quotes.
+        /// The value's number in [`DecodedScalars`], or `None` if the value is the source text
+        /// without its quotes.
         decoded: Option<NonZeroU32>,
         form: ScalarForm,
-        /// Whether the value is something other than a string, or a merge key.
+        /// Whether the scalar is a null, bool, number or merge key, and not a string.
         typed: bool,
     },
-    /// Children alternate between key and value, up to the slot `next`.
+    /// Keys and values alternate in the slots that follow, up to but excluding `next`.
     Mapping {
         next: u32,
         flow: bool,
@@ -114,7 +118,7 @@ pub(super) enum ScalarForm {
     DoubleQuoted,
     /// `|` or `>`; the span starts at that header.
     Block,
-    /// Nothing at all, which is null; the span is empty and follows the `:` or `-`.
+    /// No text, as in `key:`, which means null. The span is empty and follows the `:` or `-`.
     Omitted,
 }
 
@@ -128,7 +132,7 @@ impl ScalarForm {
     }
 }
 
-/// A range of bytes.
+/// A range of bytes or slots, in half the space of a `Range<usize>`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Span {
     pub start: u32,

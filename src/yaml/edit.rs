@@ -1,4 +1,5 @@
-//! Edits as data.
+//! [`Edit`] describes one change to a YAML document by path, such as "set `spec.replicas` to 2".
+//! Rules return edits and never touch text.
 
 use std::borrow::Cow;
 
@@ -6,14 +7,14 @@ use serde_json::Value;
 
 use super::path::Path;
 
-/// One change to one place.
+/// One change to one field or list item.
 ///
-/// Its paths address the document as it was before any edit. Mappings and lists on the way to a
-/// new value are created if they are absent or null, and so is the item just past a list's end.
-/// To remove, rename or copy what is absent does nothing.
+/// All paths refer to the document as it was before any edit. Parents of a new value are created if
+/// they are absent or null, and so is the item just past the end of a list. Removing, renaming or
+/// copying an absent value does nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Edit {
-    /// The place that is written.
+    /// The field or item that changes. For a copy, the destination.
     pub path: Path,
     pub(super) operation: Operation,
 }
@@ -32,7 +33,7 @@ impl Edit {
         Self { path, operation }
     }
 
-    /// Puts a value in place of the one at `path`.
+    /// Sets the value at `path`, replacing any that is there.
     pub fn set(path: Path, value: impl Into<Value>) -> Self {
         Self::new(path, Operation::Set(value.into()))
     }
@@ -47,22 +48,22 @@ impl Edit {
         Self::new(path, Operation::Remove)
     }
 
-    /// Changes the last key of `path`, also of an entry that other edits create.
+    /// Renames the last key of `path`. This also works on an entry that other edits create.
     pub fn rename(path: Path, key: impl Into<Cow<'static, str>>) -> Self {
         Self::new(path, Operation::Rename(key.into()))
     }
 
-    /// Writes the text of the value at `from` at `to`, with the edits beneath `from` made to it.
+    /// Copies the text of the value at `from` to `to`. Edits under `from` apply to the copy too.
     pub fn copy(from: Path, to: Path) -> Self {
         Self::new(to, Operation::Copy { from, moves: false })
     }
 
-    /// Copies and removes, and takes the comments above and beside the entry along.
+    /// Moves a value, with the comments above and beside its entry.
     pub fn relocate(from: Path, to: Path) -> Self {
         Self::new(to, Operation::Copy { from, moves: true })
     }
 
-    /// What it copies or relocates.
+    /// The `from` path of a copy or a move.
     pub fn source(&self) -> Option<&Path> {
         match &self.operation {
             Operation::Copy { from, .. } => Some(from),
@@ -70,17 +71,15 @@ impl Edit {
         }
     }
 
-    /// Whether it only removes.
     pub fn is_removal(&self) -> bool {
         self.operation == Operation::Remove
     }
 
-    /// Whether it adds to the list at its path.
     pub fn is_append(&self) -> bool {
         matches!(self.operation, Operation::Append(_))
     }
 
-    /// The same operation at another place. A copy keeps its source.
+    /// The same operation on another path. A copy keeps its `from` path.
     pub fn at(&self, path: Path) -> Self {
         Self::new(path, self.operation.clone())
     }

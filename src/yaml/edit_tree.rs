@@ -1,4 +1,9 @@
-//! Edits gathered into a tree, so that one walk of a document serves all of them.
+//! Collects the [`Edit`]s of one document in a tree that mirrors their paths, and refuses edits
+//! that conflict.
+//!
+//! Several rules may edit one document. In the tree, edits of `spec.a` and `spec.b` share the
+//! branch `spec`, so one walk of the document applies both. Removing `spec` while setting `spec.a`
+//! would lose an edit, and is an [`Overlap`].
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -12,14 +17,14 @@ use super::path::{Path, Step};
 
 type Name = Cow<'static, str>;
 
-/// The paths that are copied, and whether each is relocated.
+/// The `from` paths of copies and moves, each with whether the value is moved.
 type Sources = IndexMap<Vec<Step>, bool>;
 
 /// Edits that cannot all be made, as one would undo or hide another.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("edits overlap at `{path}`")]
 pub struct Overlap {
-    /// The place of one of them, from the root of the tree.
+    /// The path of one of the edits, from the root of the document.
     pub path: Path,
 }
 
@@ -29,17 +34,18 @@ pub struct EditTree {
     pub(super) sources: Sources,
 }
 
-/// The edits at one place and beneath it.
+/// The edits at one path and under it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Branch {
-    /// With this, the edits beneath are for the copies of this place alone.
+    /// Replaces or removes the whole value. If set, the inner edits apply only to copies of the old
+    /// value.
     pub overwrite: Option<Overwrite>,
     pub new_name: Option<Name>,
-    /// Boxed, as most maps have one entry and each has room for eleven.
+    /// Boxed, because most maps have one entry and a `BTreeMap` node has room for eleven.
     pub keys: BTreeMap<Name, Box<Branch>>,
     pub items: BTreeMap<usize, Box<Branch>>,
     pub appended: Vec<Value>,
-    /// The renamed keys, by their new names.
+    /// The old name of each renamed key, by its new name.
     old_names: BTreeMap<Name, Name>,
     removed_items: BTreeSet<usize>,
 }
@@ -47,7 +53,7 @@ pub(super) struct Branch {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Overwrite {
     Set(Value),
-    /// `source` indexes the tree's sources.
+    /// `source` is an index into [`EditTree::sources`].
     Copy {
         source: usize,
         moves: bool,
@@ -56,11 +62,12 @@ pub(super) enum Overwrite {
 }
 
 impl EditTree {
-    /// Adds edits whose paths start at `base`, in any order. After an error the tree is of no use.
+    /// Adds edits, in any order, whose paths are relative to `base`. After an error, discard the
+    /// tree.
     pub fn add(&mut self, base: &Path, edits: &[Edit]) -> Result<(), Overlap> {
         let absolute = |path: &Path| base.join(path.steps());
 
-        // Sources come first, as they decide whether an edit beneath a removal is lost.
+        // Record the sources first: an edit under a removed value is fine if that value is copied.
         for edit in edits {
             if let Operation::Copy { from, moves } = &edit.operation {
                 *self.sources.entry(absolute(from).0).or_default() |= moves;
@@ -85,7 +92,8 @@ impl EditTree {
             };
             added.ok_or(Overlap { path })?;
         }
-        // A name is free only once its holder has been removed or renamed, which may come later.
+        // Check key names last, since a later edit may free a name by removing or renaming its
+        // entry.
         for edit in edits {
             let path = absolute(&edit.path);
             let is_circular = matches!(&edit.operation, Operation::Copy { from, .. }
@@ -101,7 +109,8 @@ impl EditTree {
         self.root.overwrite.is_none() && !self.root.has_inner_edits()
     }
 
-    /// Where the value at `path` in the edited document was in `root`, before the edits.
+    /// Maps a path in the edited document to the path of the same value in `root`, the document
+    /// before the edits.
     pub fn trace(&self, root: Node, path: &Path) -> Path {
         let mut before = Path::default();
         let mut branch = Some(&self.root);
@@ -142,7 +151,7 @@ impl EditTree {
     fn write(&mut self, steps: &[Step], overwrite: Overwrite) -> Option<()> {
         let removes = overwrite == Overwrite::Remove;
         let (branch, is_hidden) = self.root.branch_mut(steps, &self.sources)?;
-        // What is relocated out of a place that goes is removed twice, to the same effect.
+        // A value that is moved out of a removed parent is removed twice, which is harmless.
         if is_hidden && !(removes && self.sources.contains_key(steps)) {
             return None;
         }
@@ -180,7 +189,7 @@ impl EditTree {
         (mapping.old_names.entry(new.clone()).or_insert(old.clone()) == old).then_some(())
     }
 
-    /// Whether no entry on the way to `steps` ends up with the name of another.
+    /// Whether no key along `steps` ends up with the same name as a sibling.
     fn has_free_names(&self, steps: &[Step]) -> bool {
         let mut mappings = steps.iter().scan(&self.root, |parent, step| {
             let mapping = std::mem::replace(parent, parent.child(step)?);
@@ -193,7 +202,7 @@ impl EditTree {
         })
     }
 
-    /// Whether a copy of `source` would have what is written at `place` inside it.
+    /// Whether a copy of `source` would contain `place`, directly or through other copies.
     fn copy_contains(&self, source: &[Step], place: &[Step]) -> bool {
         let mut seen = HashSet::new();
         let mut sources = vec![source];
@@ -222,7 +231,7 @@ impl Branch {
         matches!(self.overwrite, Some(Overwrite::Remove))
     }
 
-    /// Whether the entry is no longer found under its key.
+    /// Whether the entry is removed or renamed, which frees its key.
     pub fn gives_up_name(&self) -> bool {
         self.removes() || self.new_name.is_some()
     }
@@ -246,8 +255,9 @@ impl Branch {
         child.map(Box::as_ref)
     }
 
-    /// The branch at `steps`, and whether an edit above it keeps it out of the result. `None` if a
-    /// place on the way would be both a mapping and a list.
+    /// Finds or creates the branch at `steps`. The bool is true if a parent is overwritten, so that
+    /// an edit here would be lost. `None` if the edits treat one value as both a mapping and a
+    /// list.
     fn branch_mut(&mut self, steps: &[Step], sources: &Sources) -> Option<(&mut Self, bool)> {
         let (mut branch, mut is_hidden) = (self, false);
         for (depth, step) in steps.iter().enumerate() {
@@ -266,7 +276,8 @@ impl Branch {
         Some((branch, is_hidden))
     }
 
-    /// Whether writing over this place, at `path`, would lose an edit that no copy takes along.
+    /// Whether overwriting this branch, which is at `path`, would lose an inner edit that applies
+    /// to no copy.
     fn would_hide_edits(&self, path: &mut Vec<Step>, sources: &Sources) -> bool {
         if !self.has_inner_edits() || sources.contains_key(path) {
             return false;
@@ -295,7 +306,8 @@ impl Branch {
         index
     }
 
-    /// `had_key` says whether the mapping had this key. If it still has, the rename found nothing.
+    /// The name that the key `name` had before the edits. `had_key` tells whether the mapping
+    /// already had `name`: if that entry stays, the rename to `name` did nothing.
     fn name_before<'n>(&'n self, name: &'n Name, had_key: impl FnOnce() -> bool) -> &'n Name {
         let old = self.old_names.get(name);
         old.filter(|_| self.keys.contains_key(name) || !had_key())

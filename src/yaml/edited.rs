@@ -1,4 +1,8 @@
-//! The value that edits are meant to produce. No text is involved here.
+//! Computes the value that a document should have after its edits, without touching any text.
+//!
+//! Splicing text can go wrong, so the intended result is worked out separately. For `{a: 1}` and
+//! the edit "rename `a` to `b`", [`EditedValue`] is a lazy view of `{b: 1}`. The splicer reads the
+//! view to know what to write, and the spliced text is then parsed and compared with it.
 
 use std::borrow::Cow;
 
@@ -9,30 +13,30 @@ use super::edit_tree::{Branch, EditTree, Overwrite};
 use super::index::Index;
 use super::node::Node;
 
-/// A node as a tree of edits leaves it.
+/// A document together with the edits to apply to it.
 pub struct EditedDocument<'a> {
     root: Node<'a>,
     tree: &'a EditTree,
-    /// One for each of the tree's sources.
+    /// In the order of [`EditTree::sources`].
     pub(super) sources: Vec<CopySource<'a>>,
 }
 
-/// A value that is copied.
+/// A value that an edit copies or moves.
 #[derive(Clone, Copy)]
 pub(super) struct CopySource<'a> {
     pub node: Node<'a>,
     edits: Option<&'a Branch>,
     pub moves: bool,
-    /// Whether it is written at its path, and not supplied by an alias or a merge key.
+    /// Whether the value is written at its path, and not supplied by an alias or a merge key.
     pub is_in_place: bool,
 }
 
-/// What one place is to hold.
+/// The value that one field or list item has after the edits.
 #[derive(Clone, Copy)]
 pub(super) struct EditedValue<'a> {
-    /// What it is made from: the place's own value, or the one that is copied there.
+    /// The value to start from: the existing one, or the source of a copy.
     pub node: Node<'a>,
-    /// The edits inside that value.
+    /// The edits inside `node`.
     pub edits: Option<&'a Branch>,
     pub source: ValueSource<'a>,
     sources: &'a [CopySource<'a>],
@@ -57,8 +61,8 @@ enum EditedContent<'a> {
 }
 
 impl EditTree {
-    /// Whether every mapping or list that the edits reach into is one, or may be created, and no
-    /// key is renamed to one that stays.
+    /// Whether the edits can be applied to `node`: each path leads through mappings and lists of
+    /// the right kind or through unset values, and no two entries end up with one key.
     pub fn fits(&self, node: Node) -> bool {
         EditedDocument::new(node, self).root_value().fits()
     }
@@ -87,7 +91,7 @@ impl<'a> EditedDocument<'a> {
         }
     }
 
-    /// Whether `actual` has exactly this value.
+    /// Whether `actual` is exactly the intended document.
     pub(super) fn equals(&self, actual: Node) -> bool {
         self.root_value().equals(actual)
     }
@@ -104,7 +108,7 @@ impl<'a> EditedDocument<'a> {
 }
 
 impl<'a> EditedValue<'a> {
-    /// What the edits of `branch` make of another `node` of this document.
+    /// The result of applying `branch` to another `node` of the same document.
     pub fn of(self, node: Node<'a>, branch: Option<&'a Branch>) -> Self {
         let edited = |node, edits: Option<&'a Branch>, source| Self {
             node,
@@ -139,7 +143,7 @@ impl<'a> EditedValue<'a> {
         }
     }
 
-    /// Whether it is made from what is at its place already.
+    /// Whether this is the value that was already at its path, perhaps with inner edits.
     pub fn is_existing(self) -> bool {
         matches!(self.source, ValueSource::Existing)
     }
@@ -156,7 +160,7 @@ impl<'a> EditedValue<'a> {
         })
     }
 
-    /// The edits inside the value, unless they find nothing there and add nothing.
+    /// The inner edits, or `None` if the value is unset and the edits would not create it.
     pub fn effective_edits(self) -> Option<&'a Branch> {
         self.edits
             .filter(|_| !self.node.is_unset() || self.creates())
@@ -170,7 +174,7 @@ impl<'a> EditedValue<'a> {
         self.edits?.items.get(&index).map(Box::as_ref)
     }
 
-    /// The entry that `key` and its `value` become, unless it goes.
+    /// An entry of this mapping after the edits, or `None` if the entry is removed.
     pub fn entry(self, key: Cow<'a, str>, value: Node<'a>) -> Option<(Cow<'a, str>, Self)> {
         let edits = self.key_edits(&key);
         let new_name = edits.and_then(|it| it.new_name.as_deref());
@@ -180,7 +184,8 @@ impl<'a> EditedValue<'a> {
             .then(|| (new_name.map_or(key, Cow::from), edited))
     }
 
-    /// The entries that are added to a mapping, in the order of their keys.
+    /// The entries that the edits add, sorted by key. `had` tells which keys the mapping already
+    /// has.
     pub fn new_entries(self, had: impl Fn(&str) -> bool) -> Vec<(Cow<'a, str>, Self)> {
         let keys = self.edits.into_iter().flat_map(|it| it.keys.keys());
         keys.filter(|key| !had(key))
@@ -189,7 +194,7 @@ impl<'a> EditedValue<'a> {
             .collect()
     }
 
-    /// The items that are added to a list of this length.
+    /// The items that the edits add to a list that had `length` items.
     pub fn new_items(self, length: usize) -> impl Iterator<Item = Self> {
         let appended = self.edits.into_iter().flat_map(|it| &it.appended);
         let created = self.created_items(length).map(|(_, item)| item);
@@ -213,13 +218,13 @@ impl<'a> EditedValue<'a> {
         }
     }
 
-    /// Whether a draft that is a collection is a list.
+    /// Whether this value, which must be a collection, is a list.
     pub fn is_list(self) -> bool {
         self.edits
             .map_or(self.node.is_list(), |it| it.keys.is_empty())
     }
 
-    /// The entries or items of a draft that is a collection.
+    /// The entries of a mapping, or the items of a list with no keys.
     pub fn children(self) -> Vec<(Option<Cow<'a, str>>, Self)> {
         if self.is_list() {
             self.items().into_iter().map(|it| (None, it)).collect()
@@ -282,7 +287,6 @@ impl<'a> EditedValue<'a> {
     }
 }
 
-/// Whether two nodes have one value.
 fn same_value(left: Node, right: Node) -> bool {
     let (left, right) = (left.resolved(), right.resolved());
     if same_slots(left, right) {
@@ -304,7 +308,8 @@ fn same_value(left: Node, right: Node) -> bool {
     }
 }
 
-/// Whether two nodes match slot for slot, without aliases. Nearly all do, and it is quick to see.
+/// A fast path for [`same_value`], which nearly always applies: the nodes match slot for slot and
+/// have no aliases.
 fn same_slots(left: Node, right: Node) -> bool {
     left.subtree().zip(right.subtree()).all(|(left, right)| {
         !left.is_alias()

@@ -1,10 +1,11 @@
-//! Why text could not be read or edited, with the place and the remedy.
+//! Errors for input that cannot be parsed or edited. Each gives the line and column, the cause and
+//! the remedy.
 
 use std::fmt;
 
 use super::scan::{self, Cursor, Position};
 
-/// Input that is refused. It never quotes the input, which may hold a Secret.
+/// Why the input is refused. The message never quotes the input, which may hold a Secret.
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct Error {
     position: Option<Position>,
@@ -17,43 +18,45 @@ pub(super) enum Problem {
     NotText,
     #[error("the input is over the limit of 512 MiB; split it")]
     TooLarge,
-    #[error("there is not enough memory for this input; split it")]
+    #[error("there is not enough memory to parse the input; split it into smaller files")]
     OutOfMemory,
-    #[error("nesting is over the limit of 255 levels; flatten this value")]
+    #[error("a value is nested past the limit of 255 levels; flatten the value")]
     TooDeep,
     #[error(
         "aliases expand past the limit of 4 MiB plus four times the input; write the values out"
     )]
     AliasBudget,
-    #[error("this alias is inside the value that it names; write the value out")]
+    #[error("an alias refers to a value that contains the alias; write the value out")]
     AliasCycle,
     #[error(
-        "this looks like an unrendered template; render it first, for example with `helm template`"
+        "the input looks like an unrendered template; render it first, for example with `helm template`"
     )]
     Template,
-    #[error("this is the mark of a merge conflict; resolve it")]
+    #[error("the input has a merge conflict marker; resolve the conflict")]
     Conflict,
-    #[error("this is a Markdown code fence; remove it")]
+    #[error("the input has a Markdown code fence; remove the lines that start with ```")]
     Fence,
-    #[error("a no-break space follows this colon; replace it with a plain space")]
+    #[error("a no-break space (U+00A0) follows the colon; use a plain space")]
     NoBreakSpace,
-    #[error("a key must be a scalar; quote it if it is meant as text")]
+    #[error("a key must be a scalar, not a list or a mapping; if the key is text, quote it")]
     CollectionKey,
-    #[error("a key is missing here; write it, or remove the entry")]
+    #[error("a key is missing before the colon; write the key, or remove the entry")]
     MissingKey,
-    #[error("`<<` takes a mapping or a list of mappings; quote it if it is meant as a key")]
+    #[error(
+        "`<<` takes a mapping or a list of mappings; for an ordinary key, write \"<<\" in quotes"
+    )]
     BadMerge,
     #[error("invalid YAML: {cause}; {remedy}")]
     Syntax { cause: String, remedy: &'static str },
     #[error(
-        "this document cannot be repaired without changing something else in it, so nothing was \
-         written; rewrite it in plain block style, or leave it out with `skip`"
+        "the document cannot be repaired without changing other values, so nothing was written; \
+         rewrite the document in plain block style, or leave the object out with `--skip`"
     )]
     Unverified,
 }
 
-/// Text that shows a file not to be plain YAML, the most telling first. The template marks are those
-/// of Go and Helm, Jinja, ERB, Terraform and envsubst.
+/// Marks that show a file not to be plain YAML, in the order in which they are blamed. The template
+/// marks are those of Go and Helm, Jinja, ERB, Terraform and envsubst.
 const FOREIGN_MARKS: [(&str, Problem); 8] = [
     ("<<<<<<< ", Problem::Conflict),
     ("{{", Problem::Template),
@@ -73,14 +76,16 @@ pub(super) struct DocumentError {
 }
 
 impl DocumentError {
-    /// Places the fault in the whole `text`, where its document starts at `base`.
+    /// Converts to a line and column in the whole input `text`, where the document starts at
+    /// `base`.
     pub fn locate(self, text: &str, base: usize) -> Error {
         let offset = text.floor_char_boundary(base + self.offset);
         Error::at(self.problem, text, offset)
     }
 
-    /// Blames what is not YAML at all, if there is any between `suspect_start` and the end of the fault's
-    /// line: the parser may stumble over it only a line or two later.
+    /// Replaces a syntax error with a clearer one if a mark such as `{{` lies between
+    /// `suspect_start` and the end of the error's line. The parser may fail a line or two after
+    /// such a mark.
     pub fn blame_foreign_text(self, document: &str, suspect_start: usize) -> Self {
         let (Problem::Syntax { .. } | Problem::CollectionKey) = self.problem else {
             return self;

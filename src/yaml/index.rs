@@ -1,19 +1,21 @@
-//! Finds many places in one document. A lookup in a [`Node`] walks a collection from its start, so
-//! here each is walked once.
+//! A cache for looking up many paths in one YAML document.
+//!
+//! [`Node::get`] scans a mapping from its start, so thousands of lookups in one large collection
+//! would take quadratic time. An [`Index`] scans each collection once.
 
 use std::collections::HashMap;
 
 use super::node::Node;
 use super::path::{Path, Step};
 
-/// For the nodes of one document.
+/// The children of each collection visited so far, by slot. Use one index for one document only.
 #[derive(Default)]
 pub struct Index<'a>(HashMap<usize, HashMap<Step, IndexedChild<'a>>>);
 
 #[derive(Clone, Copy)]
 pub(super) struct IndexedChild<'a> {
     pub node: Node<'a>,
-    /// Where its entry or item starts, if it is written right there in its parent.
+    /// The offset of the entry or item, or `None` if it comes from an alias or a merge key.
     pub start: Option<usize>,
 }
 
@@ -54,8 +56,8 @@ impl<'a> Index<'a> {
             .fold(node, |node, step| self.step(node, step))
     }
 
-    /// Where `path`, or as much of it as is written in `node`, starts in the stream; and the text
-    /// from there to the end of that value.
+    /// The offset in the input of the entry at `path`, and the entry's text. If the path is absent
+    /// or leads through an alias, the deepest entry that is written in `node` is used.
     pub fn locate(&mut self, mut node: Node<'a>, path: &Path) -> (usize, &'a str) {
         let mut start = node.span().start;
         for step in path.steps() {
@@ -74,7 +76,7 @@ impl<'a> Index<'a> {
 }
 
 impl<'a> Node<'a> {
-    /// [`Index::locate`], for one place.
+    /// [`Index::locate`] for a single path.
     pub fn locate(self, path: &Path) -> (usize, &'a str) {
         Index::default().locate(self, path)
     }

@@ -1,8 +1,13 @@
-//! YAML and JSON as spans over the original text: read as kubectl reads it, and edited in place.
+//! Reads YAML and JSON as kubectl does, and edits the text in place.
 //!
-//! Nothing here knows of Kubernetes. [`Text`] decodes bytes, [`Stream`] parses them, [`Node`]
-//! reads them, and [`Stream::edit`] turns [`Edit`]s into a [`Revision`] that has been read back and
-//! checked.
+//! Loading a manifest and serialising it again would lose comments and change its formatting. So a
+//! parsed node is a byte range of the input, and an edit replaces only the bytes that it must. This
+//! module knows nothing about Kubernetes objects.
+//!
+//! 1. [`Text`] decodes the bytes, and [`Stream`] parses the documents.
+//! 2. [`Node`] reads values: `root.get("spec").get("replicas")`.
+//! 3. [`Edit`]s are collected in an [`EditTree`].
+//! 4. [`Stream::edit`] applies them, parses the result to verify it, and returns a [`Revision`].
 
 mod document;
 mod edit;

@@ -1,32 +1,36 @@
-//! What is to be written, before it has a place and a style.
+//! A value that an edit is about to write into a document, before it is given indentation and
+//! quotes.
+//!
+//! A [`NewValue`] may mix JSON values from a rule with text copied from the document, and carries
+//! the comments that move with that text. [`render`](super::render) turns it into YAML or JSON.
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
 pub(super) enum NewValue<'a> {
-    /// Neither a list nor a mapping.
     Scalar(&'a Value),
     Collection {
         members: Vec<NewMember<'a>>,
         is_list: bool,
-        /// Whether it is in flow style even where block style could be.
+        /// Whether to use flow style even inside a block collection.
         is_flow: bool,
     },
     Copied(CopiedText),
 }
 
-/// An entry, or without a key, an item.
+/// An entry of a new mapping, or an item of a new list if `key` is `None`.
 pub(super) struct NewMember<'a> {
     pub key: Option<Cow<'a, str>>,
     pub value: NewValue<'a>,
-    /// Comments, each for a line of its own.
+    /// Comments to write above the member, one on each line.
     pub above: Vec<&'a str>,
-    /// A comment for the end of its line, which only block style has room for.
+    /// A comment for the end of the member's line. Only block style has room for one.
     pub beside: Option<&'a str>,
 }
 
-/// Text from the document. Its lines end in `\n`, and are indented as if it stood at column 0.
+/// A value's text, copied from the document. Line breaks are `\n`, and the indentation is as if the
+/// value started at column 0.
 pub(super) struct CopiedText {
     /// The anchor and the tag, each after a space.
     pub properties: String,
@@ -37,19 +41,21 @@ pub(super) struct CopiedText {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Layout {
-    /// It starts on the line of its key: a scalar, or flow style.
+    /// A scalar or a flow collection, which starts on the line of its key.
     Inline,
     BlockMapping,
     BlockList,
 }
 
-/// How some text ends. A block scalar has no closing mark, so what follows could run into it.
+/// Whether a value's text ends in a block scalar. A block scalar has no closing mark, so blank
+/// lines and comments that follow could become part of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Ending {
+    /// Anything but a block scalar.
     #[default]
     Closed,
     BlockScalar,
-    /// `|+`, to which even empty lines belong.
+    /// A block scalar with `|+` or `>+`, which also keeps trailing empty lines.
     KeepingBlockScalar,
 }
 

@@ -1,5 +1,5 @@
-//! Reading a document's values as kubectl does: aliases followed, merge keys applied, and the
-//! last of duplicate keys winning.
+//! [`Node`] reads the values of a parsed YAML document as kubectl does: aliases are followed, merge
+//! keys (`<<`) are applied, and the last of duplicate keys wins.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -14,10 +14,10 @@ use super::document::{Document, ScalarForm, SlotKind, Span};
 use super::path::{Path, Step};
 use super::scalar::{self, Scalar};
 
-/// A value in a document, or the absence of one.
+/// A value in a document, or an absent value.
 ///
-/// Asking for what is not there, or for the wrong type, gives an absent node, `None` or nothing to
-/// iterate over, so lookups chain and a strange object is simply not understood.
+/// A missing key or a wrong type gives an absent node, `None` or an empty iterator. So
+/// `root.get("spec").get("group").as_str()` never fails, whatever the manifest looks like.
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     pub(super) document: &'a Document<'a>,
@@ -30,7 +30,7 @@ impl Document<'_> {
         Node::new(self, 0)
     }
 
-    /// The runs of slots that aliases refer to, apart and in order.
+    /// The ranges of slots that aliases refer to, sorted and disjoint.
     pub(super) fn find_aliased_slots(&self) -> Vec<Span> {
         let aliases = self.root().subtree().filter(|node| node.is_alias());
         let targets: BTreeSet<_> = aliases.map(|alias| alias.resolved().index).collect();
@@ -43,7 +43,7 @@ impl Document<'_> {
         runs
     }
 
-    /// The last node with text of its own before `offset`, if that is a block scalar.
+    /// The last node written before `offset`, if that node is a block scalar.
     pub(super) fn block_scalar_before(&self, offset: usize) -> Option<Node<'_>> {
         let count = self
             .slots
@@ -104,18 +104,19 @@ impl<'a> Node<'a> {
         matches!(self.scalar(), Some(Scalar::Number(_)))
     }
 
-    /// The strings of a list, or none if it is unset. Anything else is `None`.
+    /// The strings of a list. Empty if the node is unset, and `None` if it is not a list of
+    /// strings.
     pub fn as_strings(self) -> Option<Vec<&'a str>> {
         (self.is_unset() || self.is_list()).then(|| self.items().map(Self::as_str).collect())?
     }
 
-    /// How many bytes it takes up in the input.
+    /// The length of the node's text in bytes.
     pub fn size(self) -> usize {
         self.span().len()
     }
 
-    /// A length that it cannot exceed as compact JSON, whichever characters are escaped. This is
-    /// far cheaper than writing it. `None` if it has an alias.
+    /// An upper bound on the node's length as compact JSON, whichever characters are escaped. Far
+    /// cheaper than serialising. `None` if the node contains an alias.
     pub fn json_bound(self) -> Option<usize> {
         /// The longest that a number gets, with room to spare.
         const NUMBER: usize = 32;
@@ -130,7 +131,7 @@ impl<'a> Node<'a> {
         lengths.sum()
     }
 
-    /// Where its value is written in the stream, which for an alias is at the anchor.
+    /// The byte range of the value in the input. For an alias, the range of the anchored value.
     pub fn extent(self) -> Range<usize> {
         let (start, text) = self.resolved().locate(&Path::default());
         start..start + text.trim_end().len()
@@ -174,7 +175,8 @@ impl<'a> Node<'a> {
         entries
     }
 
-    /// Visits a mapping's entries so that, of those with one key, the winner comes last.
+    /// Visits a mapping's entries, including merged and duplicate ones. Of the entries with one
+    /// key, the one that counts comes last.
     pub fn each_pair(self, visit: &mut impl FnMut(Cow<'a, str>, Self)) {
         for (key, value) in self.resolved().written_pairs() {
             if key.is_merge_key() {
@@ -194,8 +196,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Whether an edit at `path` would land under an anchor that an alias refers to. One that lands
-    /// behind an alias does not, as the alias is written out.
+    /// Whether an edit at `path` would change a value that an alias refers to. A path that leads
+    /// through an alias is not shared, because editing there replaces the alias with a copy.
     pub fn is_shared(self, path: &Path) -> bool {
         let aliased_slots = &self.document.aliased_slots;
         if aliased_slots.is_empty() {
@@ -215,7 +217,7 @@ impl<'a> Node<'a> {
     }
 }
 
-/// The node as it is written.
+/// The node's syntax, for the parser and the splicer.
 impl<'a> Node<'a> {
     pub(super) fn kind(self) -> Option<SlotKind> {
         Some(self.document.slots.get(self.index)?.kind)
@@ -245,7 +247,7 @@ impl<'a> Node<'a> {
         (self.index..self.next()).contains(&other.index)
     }
 
-    /// The slot after this node and all that is in it.
+    /// The index of the first slot after this node and its descendants.
     pub(super) fn next(self) -> usize {
         match self.kind() {
             Some(SlotKind::Mapping { next, .. } | SlotKind::Sequence { next, .. }) => next as usize,
@@ -261,7 +263,7 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// This node and all that is in it, in the order of the text.
+    /// This node and its descendants, in the order of the text.
     pub(super) fn subtree(self) -> impl DoubleEndedIterator<Item = Self> {
         (self.index..self.next()).map(move |index| Self::new(self.document, index))
     }
@@ -272,7 +274,8 @@ impl<'a> Node<'a> {
         iter::from_fn(move || Some((children.next()?, children.next()?)))
     }
 
-    /// Whether this is a mapping as generators write it, where no entry can hide another.
+    /// Whether this is a mapping with strictly ascending keys and no merge key, as generators write
+    /// it. Such a mapping has no duplicates to resolve.
     fn has_sorted_keys(self) -> bool {
         let mut last = None;
         matches!(self.kind(), Some(SlotKind::Mapping { .. }))
@@ -312,7 +315,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A scalar's characters, and whether they stand for something other than a string.
+    /// A scalar's decoded text, and whether the scalar is anything but a string.
     pub(super) fn characters(self) -> Option<(&'a str, bool)> {
         let node = self.resolved();
         let SlotKind::Scalar {
@@ -371,7 +374,7 @@ impl Serialize for Node<'_> {
     }
 }
 
-/// Shows the place only, as a value may be a Secret's.
+/// Shows only the byte range, because the value may belong to a Secret.
 impl fmt::Debug for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Node({:?})", self.span())

@@ -1,4 +1,9 @@
-//! Builds a [`Document`] from granit-parser's events. No other module knows that parser.
+//! Parses one YAML document into a [`Document`], from the events of granit-parser. No other module
+//! uses that crate.
+//!
+//! Edits need the exact byte range of every node, so this file corrects the parser's spans where
+//! they are loose. It also enforces the limits on nesting, and refuses what kubectl cannot convert
+//! to JSON, such as a list as a key.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -21,13 +26,15 @@ pub(super) struct Expansion {
     pub offset: usize,
 }
 
-/// Parses one document. Aliases are measured but never expanded, so a bomb costs nothing here.
+/// Parses a document that starts at offset `base` of the input. Aliases are measured but never
+/// expanded, so an alias bomb costs nothing.
 pub(super) fn document(
     text: &str,
     base: usize,
 ) -> Result<(Document<'_>, Expansion), DocumentError> {
     let (mut document, expansion) = parse_exact(text, base)?;
-    // kubectl ends the last line before it parses, and only a block scalar can tell.
+    // kubectl adds a missing final line break before parsing, which changes the value of a block
+    // scalar at the very end.
     if scan::trailing_break(text).is_none() && document.block_scalar_before(text.len()).is_some() {
         let ended = format!("{text}\n");
         let (ended, _) = parse_exact(&ended, base)?;
@@ -37,12 +44,12 @@ pub(super) fn document(
 }
 
 fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), DocumentError> {
-    // Without these two, block scalars read differently from Go's parser.
+    // These options make block scalars read as they do in Go's YAML parser.
     let options = granit_parser::options! {
         block_scalar_eof_without_line_feed: true,
         block_scalar_indent_at_least_one: true,
     };
-    // Enough for a typical CRD, so that growing does not copy it. What is left over is given back.
+    // Enough for a typical CRD without reallocating. The excess is released below.
     let room = text.len().min(2 << 20);
     let mut builder = Builder {
         document: Document {
@@ -90,7 +97,7 @@ fn syntax_error(error: &ScanError) -> DocumentError {
         ErrorKind::PlainScalarStartsWithDashFlowIndicator
         | ErrorKind::BlockEntryInFlowCollection => "quote the `-`",
         ErrorKind::UnexpectedCharacter { character } if character.is_control() => {
-            "remove this control character, or write it as a `\\u` escape in double quotes"
+            "remove the control character, or write it as a `\\u` escape in double quotes"
         }
         ErrorKind::UnexpectedCharacter { .. } => "put the value in double quotes",
         ErrorKind::MissingAnchorOrAliasName => "quote the `*` or `&`",
@@ -105,12 +112,14 @@ fn syntax_error(error: &ScanError) -> DocumentError {
         | ErrorKind::UnclosedFlowCollection { .. }
         | ErrorKind::UnexpectedEof
         | ErrorKind::UnexpectedEofFlowMapping
-        | ErrorKind::UnexpectedEofFlowSequence => "close it, or check that the input is complete",
-        _ => "check the indentation and quoting here and just above",
+        | ErrorKind::UnexpectedEofFlowSequence => {
+            "close the quote or bracket, or check that the input is complete"
+        }
+        _ => "check the indentation and quoting of this line and the lines just above",
     };
     let cause = match error.kind() {
-        // The parser would show the character, which may be a password's first.
-        ErrorKind::UnexpectedCharacter { .. } => "this character cannot be here".to_owned(),
+        // The parser's message shows the character, which may be part of a password.
+        ErrorKind::UnexpectedCharacter { .. } => "unexpected character".to_owned(),
         kind => kind.to_string(),
     };
     let problem = Problem::Syntax { cause, remedy };
@@ -124,7 +133,7 @@ struct Builder<'a> {
     expansion: Expansion,
     /// The end of the last token that belongs to a node.
     last_end: usize,
-    /// Where a node starts that is refused only at its end.
+    /// The offset to report for an error that is found only at the end of the offending node.
     error_offset: Option<usize>,
 }
 
@@ -135,7 +144,7 @@ struct OpenCollection {
     is_mapping: bool,
     /// In a mapping, the slot of the key whose value comes next.
     key: Option<usize>,
-    /// The levels below it, aliases expanded.
+    /// How many levels are nested below the collection, with aliases expanded.
     height: usize,
     expansion_before: usize,
 }
@@ -144,7 +153,7 @@ struct OpenCollection {
 struct AnchoredNode {
     slot: usize,
     height: usize,
-    /// Its length, aliases expanded.
+    /// The node's length, with aliases expanded.
     bytes: usize,
 }
 
@@ -176,8 +185,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Where the text starts that may not have been read as its author meant. A plain scalar runs
-    /// on over whatever lines follow it.
+    /// Where to start looking for a template mark after a syntax error. A plain scalar continues
+    /// over the lines that follow, so the last one may have swallowed the mark.
     fn suspect_start(&self) -> usize {
         let last = Node::new(&self.document, self.document.slots.len().wrapping_sub(1));
         match last.form() {
@@ -224,8 +233,9 @@ impl Builder<'_> {
         (list.is_block() && list.is_list()).then(|| scan::skip_trivia(&self.document.text, from))
     }
 
-    /// Where a scalar really is. The parser puts an omitted one at a neighbouring token, and
-    /// gives a block scalar the blank lines and indentation that follow it, but not its header.
+    /// A scalar's form and exact range. The parser places an omitted scalar at a neighbouring
+    /// token. Its span of a block scalar lacks the header, and includes the blank lines and
+    /// indentation after.
     fn extent(
         &self,
         value: &str,
@@ -283,7 +293,7 @@ impl Builder<'_> {
         } else {
             value
         };
-        // Settled while the text is at hand, as nearly all are strings and are read many times.
+        // Resolve the type once, here: nearly all scalars are strings, and are read many times.
         let typed =
             typed && (value == "<<" || !matches!(scalar::resolve(value), Scalar::String(_)));
         let Document { text, decoded, .. } = &mut self.document;
@@ -312,7 +322,8 @@ impl Builder<'_> {
             SlotKind::Mapping { next: 0, flow }
         } else {
             if !flow && self.expects_value() {
-                // The parser starts a list that is not indented under its key after the dash.
+                // For a list that is not indented under its key, the parser's span starts after the
+                // dash.
                 let dash = scan::skip_properties(&self.document.text, self.after_colon());
                 range = dash..dash;
             }
@@ -374,7 +385,7 @@ impl Builder<'_> {
         Ok(slots.len() - 1)
     }
 
-    /// Hands a whole node to its parent, and refuses what kubectl cannot turn into JSON.
+    /// Adds a finished node to its parent, and refuses keys that kubectl cannot convert to JSON.
     fn complete(
         &mut self,
         slot: usize,

@@ -1,4 +1,7 @@
-//! Writes pieces in a [`Style`]. Lines end in `\n`, and the first has no indentation.
+//! Writes a [`NewValue`] as YAML or JSON text, in the [`Style`] of the surrounding document.
+//!
+//! The text has `\n` line breaks, and its first line is not indented, because it continues a line
+//! of the document.
 
 use std::fmt::Write;
 
@@ -10,7 +13,7 @@ use super::new_value::{CopiedText, Layout, NewMember, NewValue};
 use super::scalar::is_safe_plain;
 use super::style::Style;
 
-/// Where further lines of flow style start.
+/// The indentation for the second and later lines of a value in flow style.
 #[derive(Clone, Copy)]
 pub(super) struct Margin<'a> {
     pub text: &'a str,
@@ -19,7 +22,7 @@ pub(super) struct Margin<'a> {
 }
 
 impl<'a> Margin<'a> {
-    /// With lines only where comments or quoted text need them.
+    /// Keeps a value on one line, unless comments or copied text need more.
     pub fn compact(text: &'a str) -> Self {
         let one_per_line = false;
         Self { text, one_per_line }
@@ -27,7 +30,7 @@ impl<'a> Margin<'a> {
 }
 
 impl Style<'_> {
-    /// Whether a value in a block collection needs lines of its own.
+    /// Whether a value is written in block style below its key, and not on the key's line.
     pub fn needs_own_lines(self, value: &NewValue) -> bool {
         match value {
             NewValue::Scalar(_) | NewValue::Collection { is_flow: true, .. } => false,
@@ -56,7 +59,7 @@ impl Style<'_> {
         members.iter().map(member).join(&newline(column))
     }
 
-    /// What follows the colon of a key at `column`.
+    /// The text after the colon of a key that is at `column`.
     pub fn block_value(self, member: &NewMember, column: usize) -> String {
         let indent = match &member.value {
             value if !self.needs_own_lines(value) => return self.block_inline(member, column, " "),
@@ -67,7 +70,7 @@ impl Style<'_> {
         heading(member) + &newline(column + indent) + &self.block(&member.value, column + indent)
     }
 
-    /// What follows a dash at `column`.
+    /// The text after a dash that is at `column`.
     pub fn block_item(self, member: &NewMember, column: usize) -> String {
         let (gap, inner) = (spaces(self.item_indent - 1), column + self.item_indent);
         if !self.needs_own_lines(&member.value) {
@@ -82,7 +85,7 @@ impl Style<'_> {
 
     /// A value that starts on the line of its key or dash, after `gap`.
     fn block_inline(self, member: &NewMember, column: usize, gap: &str) -> String {
-        // The further lines of a quotation are already indented under their key.
+        // The later lines of copied text are already indented under their key.
         let is_copied = matches!(member.value, NewValue::Copied(_));
         let margin = spaces(column + if is_copied { 0 } else { 2 });
         let value = self.flow(&member.value, Margin::compact(&margin));
@@ -90,7 +93,7 @@ impl Style<'_> {
         format!("{gap}{value}{}", beside(member))
     }
 
-    /// A value that [is tall](Self::is_tall), at `column`.
+    /// A value that [needs its own lines](Self::needs_own_lines), at `column`.
     pub fn block(self, value: &NewValue, column: usize) -> String {
         match value {
             NewValue::Scalar(value) => self.scalar(value),
@@ -99,7 +102,8 @@ impl Style<'_> {
         }
     }
 
-    /// An entry or item of a flow collection. If it has comments, it must start a line.
+    /// An entry or item of a flow collection. A member with comments must be placed at the start of
+    /// a line.
     pub fn flow_member(self, member: &NewMember, margin: Margin) -> String {
         let mut text = comment_lines(&member.above, margin.text);
         if let Some(key) = &member.key {
@@ -152,7 +156,7 @@ impl Style<'_> {
     }
 }
 
-/// A string in the given form, if it is safe in it.
+/// Writes a string in `form`, or in double quotes if the string could be misread without them.
 pub(super) fn string(text: &str, form: ScalarForm) -> String {
     match form {
         _ if !is_safe_plain(text) => double_quoted(text),
@@ -162,7 +166,7 @@ pub(super) fn string(text: &str, form: ScalarForm) -> String {
     }
 }
 
-/// Comments that go before something at `margin`.
+/// Each comment on its own line, ending with `margin` so that the commented text can follow.
 pub(super) fn comment_lines(comments: &[&str], margin: &str) -> String {
     comments.iter().flat_map(|it| [*it, "\n", margin]).collect()
 }
@@ -193,7 +197,8 @@ fn inline(copied: &CopiedText, margin: &str) -> String {
     }
 }
 
-/// What stays on the line of the key or dash when the value starts below it.
+/// The anchor, tag and comment that stay on the line of the key or dash when the value starts
+/// below.
 fn heading(member: &NewMember) -> String {
     match &member.value {
         NewValue::Copied(copied) => copied.properties.clone() + &beside(member),
@@ -211,7 +216,8 @@ fn double_quoted(text: &str) -> String {
     escape_controls(&Value::from(text).to_string())
 }
 
-/// A JSON string is a YAML string too, once what YAML forbids or takes for a line break is escaped.
+/// Makes JSON text valid as YAML too, by escaping the characters that YAML forbids or reads as line
+/// breaks.
 pub fn escape_controls(json: &str) -> String {
     let mut quoted = String::new();
     for character in json.chars() {

@@ -1,4 +1,5 @@
-//! What an unquoted scalar means to kubectl, whose parser follows YAML 1.1.
+//! Resolves the type of an unquoted scalar as kubectl does. kubectl's parser follows YAML 1.1, so
+//! `no` is false and `0644` is 420.
 
 use serde_json::Number;
 
@@ -30,7 +31,7 @@ fn number(text: &str) -> Option<Number> {
     let text = text.replace('_', "");
     integer(&text).or_else(|| {
         let float: f64 = text.parse().ok()?;
-        // JSON from Go has no `1000.0`.
+        // Go writes a whole float as an integer: `1e3` becomes `1000`, not `1000.0`.
         float
             .to_string()
             .parse()
@@ -59,7 +60,7 @@ fn integer(text: &str) -> Option<Number> {
     })
 }
 
-/// Whether every YAML reader takes `text` for this same string without quotes, in any context.
+/// Whether `text` needs no quotes: every YAML parser reads it as the same string, in any context.
 pub(super) fn is_safe_plain(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphabetic())
         && text

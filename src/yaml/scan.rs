@@ -1,4 +1,8 @@
-//! Finding lines and punctuation around spans that the parser has already vouched for.
+//! Finds line boundaries, indentation and punctuation around a byte offset in YAML text, and
+//! converts offsets to lines and columns.
+//!
+//! These functions do not parse. Those that look for punctuation or comments must be given an
+//! offset outside any scalar, such as the end of a node.
 
 use std::fmt;
 
@@ -26,7 +30,7 @@ pub(super) fn next_unindented_line(text: &str, mut offset: usize) -> usize {
     let starts_one = |(&end, &first): (&u8, &u8)| {
         u8::from(first != b' ') & (u8::from(end == b'\n') | u8::from(end == b'\r'))
     };
-    // With no branch and no early exit, the compiler rules out a whole block in a few instructions.
+    // Without branches or an early exit, the compiler vectorises the test of a whole block.
     while let Some(block) = bytes[offset..].first_chunk::<{ BLOCK + 1 }>()
         && block
             .iter()
@@ -57,14 +61,14 @@ pub(super) fn chomp(text: &str) -> &str {
     &text[..text.len() - trailing_break(text).map_or(0, str::len)]
 }
 
-/// The line break in use at `offset`: its own line's, or else the one before.
+/// The kind of line break used at `offset`: that of its line, or else of the line before.
 pub(super) fn line_break(text: &str, offset: usize) -> &'static str {
     leading_break(&text[line_end(text, offset)..])
         .or_else(|| trailing_break(&text[..line_start(text, offset)]))
         .unwrap_or("\n")
 }
 
-/// The column of something that only indentation and indicators precede.
+/// The column of `offset`, in bytes from 0. Only indentation and indicators may precede it.
 pub(super) fn column(text: &str, offset: usize) -> usize {
     offset - line_start(text, offset)
 }
@@ -94,7 +98,7 @@ pub(super) fn ends_line(text: &str, offset: usize) -> bool {
     matches!(next, None | Some(b'\n' | b'\r' | b'#'))
 }
 
-/// The next token after white space and comments.
+/// The offset of the next token, after white space and comments.
 pub(super) fn skip_trivia(text: &str, mut offset: usize) -> usize {
     while offset < text.len() && ends_line(text, offset) {
         offset = next_line(text, offset);
@@ -102,8 +106,8 @@ pub(super) fn skip_trivia(text: &str, mut offset: usize) -> usize {
     skip_spaces(text, offset)
 }
 
-/// Steps from the end of a line over comments deeper than `column`. They belong to the child above:
-/// a verb that is commented out must not end up under a new rule.
+/// From the line end `end`, skips the comment lines that are indented past `column`. Such comments
+/// belong to the entry above: a commented-out verb must not end up under a newly added RBAC rule.
 pub(super) fn after_inner_comments(text: &str, mut end: usize, column: usize) -> usize {
     loop {
         let start = next_line(text, end);
@@ -121,7 +125,7 @@ pub(super) fn after(indicator: char, text: &str, offset: usize) -> Option<usize>
     text[at..].starts_with(indicator).then_some(at + 1)
 }
 
-/// The next token that is neither an anchor nor a tag.
+/// The offset of the next token that is neither an anchor nor a tag.
 pub(super) fn skip_properties(text: &str, offset: usize) -> usize {
     let mut at = skip_trivia(text, offset);
     while text[at..].starts_with(['&', '!']) {
@@ -131,7 +135,7 @@ pub(super) fn skip_properties(text: &str, offset: usize) -> usize {
     at
 }
 
-/// A place in a text, counted from 1, with columns in characters.
+/// A line and column, both counted from 1. Columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
     pub line: usize,
@@ -144,7 +148,8 @@ impl fmt::Display for Position {
     }
 }
 
-/// Turns offsets into positions. Rising offsets cost one pass over the text in all.
+/// Converts byte offsets to positions. Offsets in ascending order take one pass over the text in
+/// total.
 #[derive(Debug)]
 pub struct Cursor<'a> {
     text: &'a str,

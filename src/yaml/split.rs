@@ -1,8 +1,8 @@
-//! Cuts a stream into its documents, so that they can be parsed in parallel.
+//! Splits a YAML or JSON stream into documents, so that they can be parsed in parallel.
 //!
-//! YAML forbids `---` and `...` at the start of a line anywhere inside a document, so a cut there
-//! is never wrong, and kubectl cuts the same way. Only markers, comments and byte order marks are
-//! left out: every other byte goes to the parser.
+//! YAML forbids `---` and `...` at the start of a line inside a document, so splitting there is
+//! always right, and kubectl does the same. Only markers, comments and byte order marks between
+//! documents are left out: every other byte goes to the parser.
 
 use std::ops::Range;
 
@@ -15,9 +15,9 @@ pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     // Where the open document starts, once it has a line that is more than a comment.
     let mut open = None;
-    // Where the `%` lines start that nothing but comments has followed.
+    // The start of the `%` directives, while only comments have followed them.
     let mut directives = None;
-    // Where a joined file starts, if it has a byte order mark and only comments so far.
+    // The start of a concatenated file that has a byte order mark and only comments so far.
     let mut joined = None;
 
     let mut next = 0;

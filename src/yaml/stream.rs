@@ -1,4 +1,7 @@
-//! A whole input: parsing its documents, and editing them with proof that the edit did no more.
+//! [`Stream`] holds the YAML documents of one file or pipe, and their edited versions.
+//!
+//! An edited document is parsed again and compared with the value that the edits describe. So a bug
+//! in splicing gives an error, never a corrupted manifest.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -14,22 +17,22 @@ use super::splice::{self, SharedAnchor};
 use super::{parse, split};
 use crate::parallel;
 
-/// What aliases may add to an input beyond four times its size.
+/// Expanding aliases may add this many bytes, plus four times the size of the input.
 const ALIAS_ALLOWANCE: usize = 4 << 20;
 
-/// How many documents are parsed before any is checked for a fault.
+/// Documents are parsed in batches of this size, so that an error stops the work early.
 const BATCH: usize = 4096;
 
-/// The documents of a text, as they came and as edits have left them.
+/// The documents of one input, both as they were read and as edited.
 #[derive(Debug)]
 pub struct Stream<'a> {
     text: &'a str,
     originals: Vec<Document<'a>>,
-    /// By document, the oldest first.
+    /// The revisions of each edited document, oldest first.
     revisions: BTreeMap<usize, Vec<Revision>>,
 }
 
-/// An edited document that has been read back and checked.
+/// An edited document that has been parsed again and verified.
 #[derive(Debug)]
 pub struct Revision {
     index: usize,
@@ -38,7 +41,7 @@ pub struct Revision {
 }
 
 impl<'a> Stream<'a> {
-    /// Parses every byte of `text`. Of several faults, the first is reported.
+    /// Parses all of `text`. Of several errors, the first is reported.
     pub fn parse(text: &'a str) -> Result<Self, Error> {
         let ranges = split::documents(text);
         let mut originals = Vec::new();
@@ -65,13 +68,13 @@ impl<'a> Stream<'a> {
         })
     }
 
-    /// The text as it came.
+    /// The text before any edits.
     pub fn text(&self) -> &'a str {
         self.text
     }
 
-    /// The root of each document that has content, as it is now. Other methods count documents
-    /// the same way.
+    /// The root of each non-empty document, with the edits made so far. The `document` argument of
+    /// other methods is an index into this sequence.
     pub fn roots(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
         (0..self.originals.len()).map(|index| self.root(index))
     }
@@ -81,7 +84,7 @@ impl<'a> Stream<'a> {
         self.current(document).root()
     }
 
-    /// The root of a document as it came.
+    /// The root of a document before any edits.
     pub fn original(&self, document: usize) -> Node<'_> {
         self.originals[document].root()
     }
@@ -101,7 +104,7 @@ impl<'a> Stream<'a> {
         })
     }
 
-    /// The places in `edits` that [`Self::edit`] could not change without changing an alias too.
+    /// The anchored values that `edits` cannot change without also changing an alias.
     pub fn shared_anchors(&self, document: usize, edits: &EditTree) -> Vec<SharedAnchor> {
         let document = self.current(document);
         if !document.has_aliases {
@@ -110,7 +113,7 @@ impl<'a> Stream<'a> {
         splice::shared_anchors(document, edits)
     }
 
-    /// How many bytes a document has, which is what it costs to edit.
+    /// A document's length in bytes, as an estimate of the work to edit it.
     pub fn size(&self, document: usize) -> usize {
         self.current(document).text.len()
     }
@@ -130,7 +133,7 @@ impl<'a> Stream<'a> {
         })
     }
 
-    /// From now on, the revision stands for its document.
+    /// Makes `revision` the current version of its document.
     pub fn revise(&mut self, revision: Revision) {
         let history = self.revisions.entry(revision.index).or_default();
         history.push(revision);
@@ -156,7 +159,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// A document that is in no input, such as the result of a merge.
+/// A document built from a value and not read from an input, such as the result of merging a patch.
 #[derive(Debug)]
 pub struct OwnedDocument(Document<'static>);
 

@@ -1,4 +1,6 @@
-//! How a document's author writes, learnt from the neighbours of a new value.
+//! Detects a document's formatting, so that new values look like their neighbours.
+//!
+//! For example, a rule added after `verbs: ['get']` also gets single quotes and one-line lists.
 
 use super::document::ScalarForm;
 use super::node::Node;
@@ -11,21 +13,22 @@ pub(super) struct Style<'a> {
     pub mapping_indent: usize,
     /// How far a block list's dash is indented under its key.
     pub list_indent: usize,
-    /// From a dash to its item.
+    /// The number of columns from a dash to its item.
     pub item_indent: usize,
     /// Whether lists of scalars are written `[a, b]` even in block style.
     pub inline_lists: bool,
     pub quotes: ScalarForm,
     /// Whether keys are in double quotes.
     pub json: bool,
-    /// What follows `:` and `,` in flow style.
+    /// The space after `:` and `,` in flow style, which is empty in minified JSON.
     pub space: &'static str,
     /// One level of indentation in a flow collection that has a line for each child.
     pub flow_indent: &'a str,
 }
 
 impl<'a> Style<'a> {
-    /// The indentation of the first nested mapping and the first list in a document.
+    /// The default style, with the indentation of the document's first nested mapping and first
+    /// list.
     pub fn of_document(root: Node<'a>) -> Self {
         let mut style = Self {
             mapping_indent: 2,
@@ -46,7 +49,8 @@ impl<'a> Style<'a> {
             let mut values = parent.written_pairs().map(|(_, value)| value);
             Some((parent, values.find(|it| it.is_block() && wanted(*it))?))
         };
-        // A mapping any deeper is in a list, whose items may each come from another author.
+        // Take the mapping from the top level only. Deeper ones may be list items from different
+        // authors, as in a ResourceList.
         let mapping = nested(node, Node::is_mapping);
         let list = node.subtree().find_map(|it| nested(it, Node::is_list));
         for (parent, child) in mapping.into_iter().chain(list) {
@@ -54,7 +58,7 @@ impl<'a> Style<'a> {
         }
     }
 
-    /// This style, corrected by what a collection shows of it.
+    /// This style, updated with the indentation and spacing of the collection `node`.
     pub fn inside(mut self, parent: Node<'a>, node: Node<'a>) -> Self {
         let text = &*node.document.text;
         let column = |node: Node| scan::column(text, node.span().start);
@@ -91,7 +95,7 @@ impl<'a> Style<'a> {
         self
     }
 
-    /// This style, corrected by a value that the new one replaces or follows.
+    /// This style, updated to match the value that a new one replaces or follows.
     pub fn like_neighbour(mut self, neighbour: Node<'a>) -> Self {
         self.learn_indentation(neighbour);
         let list = neighbour
@@ -100,7 +104,8 @@ impl<'a> Style<'a> {
         let text = &*neighbour.document.text;
         self.inline_lists =
             list.is_some_and(|list| list.is_flow() && !text[list.span()].contains(['\n', '\r']));
-        // A string that needs its quotes, as `'*'` does, says nothing of the author's taste.
+        // A string such as `'*'` must be quoted, so it does not show which quotes the author
+        // prefers.
         let model = list
             .unwrap_or(neighbour)
             .subtree()

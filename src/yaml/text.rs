@@ -1,4 +1,4 @@
-//! Bytes to text and back, in the encoding that the input had.
+//! Decodes input bytes as UTF-8 or UTF-16, and encodes the output the same way.
 
 use std::borrow::Cow;
 
@@ -9,7 +9,7 @@ use super::error::{Error, Problem};
 /// The largest input that is read.
 pub const MAX_BYTES: usize = 512 << 20;
 
-/// Decoded input.
+/// Decoded input, which remembers its encoding.
 #[derive(Debug)]
 pub struct Text<'a> {
     decoded: Cow<'a, str>,
@@ -34,7 +34,7 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// Reads whatever is text, to search it.
+    /// Decodes without failing: invalid bytes become U+FFFD. For searching a file, not for editing.
     pub fn lossy(bytes: &'a [u8]) -> Self {
         let (decoded, encoding, is_malformed) = UTF_8.decode(bytes);
         Self {
@@ -49,7 +49,7 @@ impl<'a> Text<'a> {
         &self.decoded
     }
 
-    /// Pieces of text as bytes to write one after the other, encoded as this text was.
+    /// Encodes `pieces` in the input's encoding, after the input's byte order mark if it had one.
     pub fn encode<'p>(&self, pieces: impl Iterator<Item = &'p str>) -> Vec<Cow<'p, [u8]>> {
         let encode = |piece: &'p str| match self.encoding {
             it if it == UTF_16LE => piece.encode_utf16().flat_map(u16::to_le_bytes).collect(),

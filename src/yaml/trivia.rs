@@ -1,5 +1,6 @@
-//! What is written between the nodes: comments, anchors and tags. The tape records none of them,
-//! as only an edit ever asks.
+//! Finds the comments, anchors (`&name`) and tags (`!!str`) in the text between YAML nodes.
+//!
+//! A parsed [`Document`] does not record them, because only edits need them.
 
 use std::iter;
 use std::ops::Range;
@@ -8,7 +9,7 @@ use super::document::{Document, ScalarForm};
 use super::node::Node;
 use super::scan;
 
-/// A comment, an anchor or a tag. Its first character says which.
+/// A comment, an anchor or a tag, including its leading `#`, `&` or `!`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Token<'a> {
     pub start: usize,
@@ -29,7 +30,7 @@ impl Token<'_> {
     }
 }
 
-/// The comments in a range that cuts no scalar in two.
+/// The comments in `range`, which must not start or end inside a scalar.
 pub(super) fn comments<'a>(document: &'a Document, range: Range<usize>) -> Vec<Token<'a>> {
     let text = &*document.text;
     if range.is_empty() || !text[range.clone()].contains('#') {
@@ -64,7 +65,7 @@ pub(super) fn properties(node: Node<'_>) -> impl Iterator<Item = Token<'_>> {
     tokens(&node.document.text, gap).filter(|token| !token.is_comment())
 }
 
-/// Where the text starts that lies between `node` and the scalar or opening before it.
+/// The end of the scalar before `node`, or the start of the collection that precedes it.
 fn gap_before(node: Node) -> usize {
     let before = Node::new(node.document, node.index.wrapping_sub(1));
     if before.is_collection() {
@@ -74,7 +75,7 @@ fn gap_before(node: Node) -> usize {
     }
 }
 
-/// The tokens in a stretch that holds no scalar.
+/// The tokens in `gap`, which must contain no scalar.
 fn tokens(text: &str, mut gap: Range<usize>) -> impl Iterator<Item = Token<'_>> {
     iter::from_fn(move || {
         let start = gap.start + text.get(gap.clone())?.find(['#', '&', '!'])?;

@@ -1,4 +1,4 @@
-//! Splicing in block style, where a child is a run of whole lines.
+//! Edits mappings and lists in YAML's block style, where each entry or item takes whole lines.
 
 use std::mem;
 use std::ops::Range;
@@ -14,11 +14,11 @@ use crate::yaml::render::{Margin, comment_lines, spaces};
 use crate::yaml::scan;
 use crate::yaml::style::Style;
 
-/// Where a child is written.
+/// Where an entry or item of a block collection is in the text.
 struct BlockItemSpan {
-    /// Its key or dash.
+    /// The offset of the key or dash.
     start: usize,
-    /// The end of its last line. For a collection, that may be a comment indented under it.
+    /// The end of the last line. After a nested collection, that line may be an indented comment.
     end: usize,
     column: usize,
 }
@@ -33,7 +33,8 @@ impl<'a> Pass<'a> {
     pub fn block_collection(&mut self, node: Node<'a>, children: &[Child<'a>], style: Style<'a>) {
         let text = self.text;
         let column = scan::column(text, node.span().start);
-        // After `- `, the first child shares its line; if it goes, the next must take its place.
+        // In `- a: 1`, the first entry shares a line with the dash. If that entry is removed, the
+        // next must move up to take its place.
         let mut shares_line = scan::indentation(text, node.span().start).is_none();
 
         let mut previous = None;
@@ -72,7 +73,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Writes a root of which no entry or item stays.
+    /// Replaces the whole document, when none of the root's entries or items is kept.
     pub fn block_root(&mut self, edited: EditedValue<'a>, style: Style<'a>) {
         let span = self.top.span();
         let range = span.start..scan::line_end(self.text, span.end);
@@ -89,7 +90,7 @@ impl<'a> Pass<'a> {
         self.replace_to_line_end(range, text, member.value.ending(), column);
     }
 
-    /// Replaces a child's value, and returns the comments that must go above it.
+    /// Replaces a child's value, and returns the comments to write above the child.
     fn block_value(
         &mut self,
         child: &Child<'a>,
@@ -106,7 +107,7 @@ impl<'a> Pass<'a> {
         let (indicator, new) = match child.key.map(|key| scan::after(':', text, key.span().end)) {
             None => (span.start + 1, style.block_item(&member, column)),
             Some(Some(colon)) if colon <= old.end => (colon, style.block_value(&member, column)),
-            // `? key` needs no colon.
+            // An explicit key, `? key`, may have no colon, so write the whole entry again.
             Some(_) => {
                 member.key = child.name();
                 self.mark_key_erased(child);
@@ -116,8 +117,8 @@ impl<'a> Pass<'a> {
             }
         };
 
-        // A new value that is one word, or starts on the next line, leaves room for the comments
-        // before and after the old one. Its anchor and tag go with the old one in any case.
+        // If the new value fits on the line or starts on the next, the comments before and after
+        // the old value can stay where they are. The old anchor and tag are always removed.
         let is_word = !new.contains('\n') && member.beside.is_none() && ending == Ending::Closed;
         let is_bare = !old.is_empty() && scan::skip_trivia(text, indicator) == old.start;
         // The space before a nested dash or key is indentation, which may have no tab.
@@ -202,7 +203,8 @@ impl<'a> Pass<'a> {
         self.replace_lines(lines, comments.collect(), span.column);
     }
 
-    /// Replaces a range that ends where a line does.
+    /// Replaces a range that ends at the end of a line. If `text` ends in a block scalar, the line
+    /// break is replaced too, because it is part of the scalar's value.
     fn replace_to_line_end(
         &mut self,
         range: Range<usize>,

@@ -1,4 +1,9 @@
-//! Takes a value's own text, with its edits made, for writing at another place.
+//! Builds the [`NewValue`] that an edit writes, reusing the document's own text for a value that is
+//! copied or moved.
+//!
+//! Serialising a moved value would lose its comments and turn `1.0` into `1`. So the source text is
+//! copied, and a [`Pass`] of its own applies the edits inside it. A value is rebuilt child by child
+//! only where its text cannot be reused, as when block style moves into JSON.
 
 use std::mem;
 use std::ops::Range;
@@ -12,7 +17,7 @@ use crate::yaml::node::Node;
 use crate::yaml::style::Style;
 use crate::yaml::{render, scan, trivia};
 
-/// The kind of collection that something is written into.
+/// The style of the collection that a new value is written into.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Destination {
     Block,
@@ -25,8 +30,8 @@ impl Destination {
         if style.json { Self::Json } else { Self::Flow }
     }
 
-    /// Moves the comment beside a member above it, where the end of its line is not free: a comma
-    /// may follow in flow style, and a block scalar would take the comment in.
+    /// Moves a member's end-of-line comment above the member where the line has no room for it: a
+    /// comma may follow in flow style, and a block scalar would absorb the comment.
     fn place_comment(self, mut member: NewMember) -> NewMember {
         let is_block_scalar = matches!(&member.value, NewValue::Copied(it)
             if it.layout == Layout::Inline && it.ending != Ending::Closed);
@@ -46,8 +51,8 @@ impl<'a> Pass<'a> {
         children.iter().map(member).collect()
     }
 
-    /// What takes the place of a value in the text, and the old children that it writes again. The
-    /// comments around that value are no part of it: they are still there.
+    /// The value that replaces an existing one, and the old children that it writes again. The
+    /// comments around the old value are not included, because they stay in the text.
     pub fn replacement(
         &self,
         edited: EditedValue<'a>,
@@ -64,7 +69,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// A value for a new place. Only a mere copy leaves the comments around its source behind.
+    /// A value for a new entry or item. The comments around its source come along, unless the edit
+    /// is a copy.
     fn new_member(&self, edited: EditedValue<'a>, to: Destination) -> NewMember<'a> {
         let mut member = self.contents(edited, to);
         let node = edited.node;
@@ -89,7 +95,8 @@ impl<'a> Pass<'a> {
         to.place_comment(member)
     }
 
-    /// A value with the comments inside it: quoted if it can be, and otherwise child by child.
+    /// A value with its inner comments: the source text if possible, or else rebuilt child by
+    /// child.
     fn contents(&self, edited: EditedValue<'a>, to: Destination) -> NewMember<'a> {
         if let ValueSource::Literal(value) = edited.source {
             return NewMember::new(None, NewValue::of(value));
@@ -122,7 +129,7 @@ impl<'a> Pass<'a> {
         children: &[NewChild<'a>],
         to: Destination,
     ) -> NewValue<'a> {
-        // `{}` says nothing of its author's taste, as block style has no other way to write it.
+        // An empty `{}` or `[]` shows no preference for flow style: block style cannot write one.
         let node = edited.node.resolved();
         let is_flow = node.is_flow() && node.children().next().is_some();
         let to = match to {
@@ -147,7 +154,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// The text of this pass's value, unless none of it would stay or it cannot stand there.
+    /// The edited text of `self.top`. `None` if no part of the text is kept, or if its style is not
+    /// valid at the destination.
     fn copy_text(&mut self, edited: EditedValue<'a>, to: Destination) -> Option<NewMember<'a>> {
         let node = self.top;
         let fits = if node.is_block() {
@@ -183,10 +191,11 @@ impl<'a> Pass<'a> {
             .then(|| heading.remove(0).text);
         let heading: Vec<_> = heading.iter().map(|comment| comment.text).collect();
 
-        // Cuts take whole lines, unless a dash comes first on the line.
+        // Splices in block style cover whole lines, so start at the indentation unless a dash
+        // precedes.
         let margin = scan::indentation(source, start);
         let lines = start - margin.map_or(0, str::len)..scan::next_line(source, extent.end);
-        // An empty cut at the end has it looked at, like any place that a block scalar may precede.
+        // An empty splice at the end makes `join` check whether the text ends in a block scalar.
         self.replace_lines(lines.end..lines.end, String::new(), column);
         let (text, ending) = join::apply(node.document, mem::take(&mut self.raw_splices), lines);
         let text = match ending {
@@ -254,7 +263,8 @@ impl<'a> Pass<'a> {
         NewMember::new(None, NewValue::Copied(copied))
     }
 
-    /// A second anchor of one name would capture the later aliases of the first.
+    /// Removes the anchors from a copy. A second anchor with the same name would capture later
+    /// aliases.
     fn delete_anchors(&mut self) {
         let (top, text) = (self.top, self.text);
         if !text[top.span()].contains('&') {
@@ -309,8 +319,8 @@ fn dedented(text: &str, width: usize) -> String {
     }
 }
 
-/// Flow style lets a line start anywhere. Under a block key, or if it could be taken for the end of
-/// the document, it must be indented.
+/// Indents copied flow text where needed. Its lines may start at column 0, which is invalid under a
+/// block key, and could be read as a document marker or a directive.
 fn indent_if_needed(text: String, to: Destination) -> String {
     let is_exposed = |line: &str| match to {
         Destination::Block => !line.is_empty() && !line.starts_with(' '),

@@ -1,4 +1,5 @@
-//! Splicing in flow style and JSON, where children lie between brackets and commas.
+//! Edits mappings and lists in JSON and in YAML's flow style, such as `{a: 1, b: [2]}`, where
+//! commas must be added and removed along with entries.
 
 use std::mem;
 use std::ops::Range;
@@ -13,18 +14,19 @@ use crate::yaml::render::{Margin, comment_lines, spaces};
 use crate::yaml::scan;
 use crate::yaml::style::Style;
 
-/// Where a child is written.
+/// Where an entry or item of a flow collection is in the text.
 struct FlowItemSpan<'a> {
     range: Range<usize>,
-    /// The offset after the comma that follows it.
+    /// The offset after the following comma, if there is one.
     comma: Option<usize>,
     starts_line: bool,
-    /// Its indentation if it starts a line, and otherwise one that is safe for a new line.
+    /// The item's indentation if it starts a line, or else an indentation that is valid for a new
+    /// line.
     margin: &'a str,
 }
 
 impl FlowItemSpan<'_> {
-    /// A new value is spread over lines as its neighbours are, if they are pretty-printed JSON.
+    /// In pretty-printed JSON, a new value gets one line for each child, like its neighbours.
     fn margin(&self, style: Style) -> Margin<'_> {
         Margin {
             text: self.margin,
@@ -61,7 +63,8 @@ impl<'a> Pass<'a> {
                 margin: margin.unwrap_or(&safe_margin),
                 range,
             };
-            // The child that becomes the last gives up its comma: JSON allows no trailing one.
+            // Remove the comma after the child that becomes the last: JSON allows no trailing
+            // comma.
             if Some(index) == last_kept
                 && !has_trailing_comma
                 && let Some(comma) = span.comma.take()
@@ -84,7 +87,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Writes a root of which no entry or item stays.
+    /// Replaces the whole document, when none of the root's entries or items is kept.
     pub fn flow_root(&mut self, edited: EditedValue<'a>, style: Style<'a>) {
         let range = self.top.span();
         let (mut member, rewritten) = self.replacement(edited, Destination::flow(style));
@@ -93,7 +96,7 @@ impl<'a> Pass<'a> {
         self.replace(range, style.flow_member(&member, Margin::compact("")));
     }
 
-    /// Puts children after the opening bracket of a collection that has only comments.
+    /// Adds children to an empty collection that has comments between its brackets.
     pub fn fill_brackets(&mut self, node: Node, edited: EditedValue<'a>, style: Style) {
         let members = self.new_members(&edited.children(), Destination::flow(style));
         let margin = spaces(self.flow_column);
@@ -101,7 +104,7 @@ impl<'a> Pass<'a> {
         self.insert(node.span().start + 1, without_separator(&text).to_owned());
     }
 
-    /// Replaces a child's value, and returns the comments that must go before it.
+    /// Replaces a child's value, and returns the comments to write before the child.
     fn flow_value(
         &mut self,
         child: &Child<'a>,
@@ -164,7 +167,7 @@ impl<'a> Pass<'a> {
         if !span.starts_line || !scan::ends_line(text, end) {
             return self.insert(span.range.end, added_after);
         }
-        // A comment at the end of the line stays with the child that it is about.
+        // Keep a comment at the end of the line beside the existing child.
         let (comma, lines) = added_after.split_at(1);
         if span.comma.is_some() {
             self.insert(scan::line_end(text, end), format!("{lines}{comma}"));
@@ -212,7 +215,7 @@ fn separated(members: &[NewMember], margin: Margin, start_lines: bool, style: St
     members.iter().map(member).collect()
 }
 
-/// What [`separated`] wrote, for a place that needs no comma before it.
+/// Removes the first comma from the output of [`separated`].
 fn without_separator(members: &str) -> &str {
     members.trim_start_matches([',', ' '])
 }

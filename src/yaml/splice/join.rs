@@ -1,5 +1,9 @@
-//! Makes splices of cuts. Each cut is made with only its own collection in view, so what lies
-//! between them is settled here: overlaps, line breaks, and where a block scalar ends.
+//! Combines the splices of one document into its new text.
+//!
+//! Each [`RawSplice`] is made with only its own collection in view. This file handles what they
+//! cannot see: overlapping white space, CRLF line breaks, and block scalars. For example, removing
+//! the entry after a `|+` scalar must not add the blank lines below that entry to the scalar's
+//! value.
 
 use std::ops::Range;
 
@@ -18,19 +22,20 @@ struct Splice {
 pub(super) struct RawSplice {
     pub range: Range<usize>,
     pub text: String,
-    /// Whether it puts whole lines, or none, in place of whole lines, or none.
+    /// Whether both `range` and `text` are zero or more whole lines.
     pub is_lines: bool,
-    /// If this is not closed, the text ends in a line break.
+    /// How `text` ends. After a block scalar, `text` includes the final line break.
     pub ending: Ending,
-    /// The column of its block collection, at which a comment is safe from any block scalar above.
+    /// The column of the block collection. A comment at this column cannot join a block scalar
+    /// above.
     pub column: usize,
 }
 
-/// The splices for a whole document.
+/// The text of the whole document after the splices.
 pub(super) fn apply_to_document(document: &Document, raws: Vec<RawSplice>) -> String {
     let text = &*document.text;
     let (mut splices, ending) = join(document, raws, 0..text.len());
-    // A text with no last line break stays so, unless that break is part of a value.
+    // Do not add a final line break that the input lacked, unless it is part of a block scalar.
     if scan::trailing_break(text).is_none()
         && ending == Ending::Closed
         && let Some(last) = splices.last_mut().filter(|it| it.range.end == text.len())
@@ -43,7 +48,7 @@ pub(super) fn apply_to_document(document: &Document, raws: Vec<RawSplice>) -> St
     spliced(text, 0..text.len(), &splices)
 }
 
-/// The text of `range` after the cuts, and how it ends.
+/// The text of `range` after the splices, and whether it ends in a block scalar.
 pub(super) fn apply(
     document: &Document,
     raws: Vec<RawSplice>,
@@ -68,7 +73,7 @@ fn join(
     mut raws: Vec<RawSplice>,
     range: Range<usize>,
 ) -> (Vec<Splice>, Ending) {
-    // Stable: of two insertions at one place, the more deeply nested was made first.
+    // The sort is stable: of two insertions at one offset, the more deeply nested was made first.
     raws.sort_by_key(|raw| (raw.range.start, raw.range.end));
     let mut joiner = Joiner {
         document,
@@ -88,12 +93,13 @@ fn join(
 struct Joiner<'a> {
     document: &'a Document<'a>,
     splices: Vec<Splice>,
-    /// How far the text has been kept or replaced.
+    /// The offset up to which the text has been kept or replaced.
     done: usize,
     pending: Option<PendingSpace>,
 }
 
-/// Holds back the white space that has come to follow a block scalar, until something ends it.
+/// White space that follows a block scalar after an edit. It is held back until the next text is
+/// known, because it could change the scalar's value.
 struct PendingSpace {
     ending: Ending,
     column: usize,
@@ -137,7 +143,7 @@ impl Joiner<'_> {
         self.pending = pending(raw.ending).or(self.pending.take());
     }
 
-    /// Passes over text that stays.
+    /// Keeps the text up to `end`.
     fn keep(&mut self, end: usize) {
         let kept = &self.document.text[self.done..end];
         let held = self.hold(kept);
@@ -163,7 +169,8 @@ impl Joiner<'_> {
         self.done = end;
     }
 
-    /// Gives the guard, if there is one, the white space that `text` starts with.
+    /// If a block scalar precedes, holds back the white space at the start of `text`, and returns
+    /// its length.
     fn hold(&mut self, text: &str) -> usize {
         self.pending.as_mut().map_or(0, |pending| {
             let length = text.len() - text.trim_start_matches(WHITE_SPACE).len();
@@ -178,7 +185,7 @@ impl Joiner<'_> {
         }
     }
 
-    /// Writes as much of the held white space as the block scalar would not take for its own.
+    /// Writes the held white space, except what would become part of the block scalar.
     fn flush(&mut self, next: &str) {
         let Some(pending) = self.pending.take() else {
             return;
@@ -195,7 +202,7 @@ impl Joiner<'_> {
         }
     }
 
-    /// How the text that was last kept ends.
+    /// Whether the text kept so far ends in a block scalar.
     fn old_ending(&self) -> Ending {
         let text = &*self.document.text;
         let kept_from = self.splices.last().map_or(0, |last| last.range.end);

@@ -1,8 +1,13 @@
-//! Turns an [`EditTree`] into the smallest replacements of text that carry it out.
+//! Applies edits to a YAML document by replacing as few bytes as possible, so that comments and
+//! formatting survive. One such replacement is a splice: setting `a` to 2 in `a: 1 # why` replaces
+//! only the `1`.
 //!
-//! A [`Pass`] walks the edits. [`edit`] decides what changes in each collection, [`block`] and
-//! [`flow`] decide which bytes, and [`join`] makes splices of their cuts. Text that is copied gets a
-//! pass of its own, from [`quote`], so it is edited just as text that stays.
+//! A [`Pass`] walks the document along the [`EditTree`]:
+//!
+//! - [`plan`] decides whether each entry or item is kept, removed or replaced;
+//! - [`block`] and [`flow`] choose the bytes to replace in each style;
+//! - [`copy`] builds the new values, from literals and from the document's own text;
+//! - [`join`] combines the splices into the new text.
 
 mod block;
 mod copy;
@@ -20,7 +25,7 @@ use join::RawSplice;
 use outline::Outline;
 use pass::{AnchorChanges, Pass, Placement};
 
-/// A place that cannot be edited, because an alias elsewhere would change with it.
+/// An edit at `path` that would also change an alias to the anchor `name`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct SharedAnchor {
     pub path: Path,

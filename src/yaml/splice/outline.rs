@@ -1,4 +1,11 @@
-//! Where an entry starts and ends, and which comments are about it.
+//! Finds the full text of a mapping entry or list item, and the comments that belong to it.
+//!
+//! A node's span covers only its value. Moving `b` below must also move its key and both comments:
+//!
+//! ```yaml
+//! # above
+//! b: 1 # beside
+//! ```
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -14,33 +21,34 @@ use crate::yaml::scan;
 use crate::yaml::style::Style;
 use crate::yaml::trivia::{self, Token};
 
-/// What all passes over one document share.
+/// Facts about a document's layout and its copied values, shared by every pass over the document.
 pub(super) struct Outline<'a> {
     pub root: Node<'a>,
     style: Style<'a>,
-    /// For each slot. Only a copy has to look upwards, so most documents never need this.
+    /// One for each slot. Built on first use, since only copies and moves need to find parents.
     parent_links: OnceCell<Vec<ParentLink>>,
-    /// By its offset, each comment that a copy takes along, and the slot of the innermost such copy.
+    /// For the offset of each comment that is copied or moved, the slot of the innermost value that
+    /// takes it along.
     copied_comments: HashMap<usize, usize>,
-    /// The slots that are relocated.
+    /// The slots of the values that are moved.
     moved: HashSet<usize>,
     has_distinct_anchors: OnceCell<bool>,
-    /// The slots whose anchors have been written at their new place.
+    /// The moved slots whose anchors have already been written at a destination.
     anchors_written: RefCell<HashSet<usize>>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct ParentLink {
     parent: u32,
-    /// The sibling before it, or 0 for a first child.
+    /// The slot of the previous sibling, or 0 for a first child.
     previous: u32,
 }
 
-/// The text of an entry or item.
+/// The byte range of an entry or item.
 pub(super) struct EntryExtent {
-    /// From its key or dash to the end of its value, and of any comments indented under it.
+    /// From the key or dash to the end of the value, including comments indented under the value.
     pub entry: Range<usize>,
-    /// That, with the comments directly above it and the one beside it.
+    /// `entry` plus the comments directly above and beside it.
     pub with_comments: Range<usize>,
 }
 
@@ -73,7 +81,7 @@ impl<'a> Outline<'a> {
         outline
     }
 
-    /// The comments in `range`, but for those that leave `top` with a copy of something in it.
+    /// The comments in `range`, except those that go with a copied or moved descendant of `top`.
     pub fn comments(&self, range: Range<usize>, top: Node) -> Vec<Token<'a>> {
         let mut comments = trivia::comments(self.root.document, range);
         let copy_of = |comment: &Token| self.copied_comments.get(&comment.start);
@@ -81,14 +89,15 @@ impl<'a> Outline<'a> {
         comments
     }
 
-    /// The extent of a value that is relocated.
+    /// The extent of `value`'s entry, if the value is moved.
     pub fn moved_extent(&self, value: Node<'a>) -> Option<EntryExtent> {
         let is_moved = self.moved.contains(&value.index);
         is_moved.then(|| self.extent(value))
     }
 
-    /// Whether a value that is relocated may take its anchors along. One copy of it may, unless a
-    /// name is defined twice, where an anchor in a new place could capture the other's aliases.
+    /// Whether a moved value may take its anchors along. Only its first destination may, and none
+    /// if the document defines an anchor name twice: a moved anchor could capture the other's
+    /// aliases.
     pub fn claim_anchors(&self, value: Node) -> bool {
         let are_distinct = || {
             let properties = self.root.subtree().flat_map(trivia::properties);
@@ -166,7 +175,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Where the entry or item of `parent` starts that follows the value `previous`.
+/// The start of the entry or item of `parent` that follows the value `previous`, or of the first.
 pub(super) fn child_start(parent: Node, previous: Option<Node>) -> usize {
     let text = &*parent.document.text;
     match previous.map(|it| it.span().end) {
@@ -179,7 +188,8 @@ pub(super) fn child_start(parent: Node, previous: Option<Node>) -> usize {
     }
 }
 
-/// Where the comment lines start that lie directly above the child at `start`, and are no deeper.
+/// The start of the comment lines directly above the entry at `start` that are not indented past
+/// it. `first` is the entry's key, or the item itself.
 fn comments_above(first: Node, start: usize) -> usize {
     let text = &*first.document.text;
     let Some(margin) = scan::indentation(text, start) else {

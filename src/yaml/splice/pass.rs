@@ -1,4 +1,8 @@
-//! One walk over some text: the document itself, or a value in it that is being copied.
+//! [`Pass`] is the state of one walk that turns edits into splices (replacements of text). This
+//! file has the state and the basic operations: insert, delete, replace and rename a key.
+//!
+//! One pass edits the document itself. Each value that is copied or moved gets another pass, so its
+//! text is edited in the same way as text that stays.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -14,12 +18,12 @@ use crate::yaml::{render, scan, trivia};
 pub(super) struct Pass<'a> {
     pub outline: &'a Outline<'a>,
     pub text: &'a str,
-    /// The value whose text is edited.
+    /// The value whose text is edited: the root, or a value that is copied.
     pub top: Node<'a>,
     pub placement: Placement,
-    /// From `top` to where the walk is.
+    /// The path from `top` to the current node.
     pub path: Path,
-    /// A column that is safe for a new line of flow style where the walk is.
+    /// A valid indentation for a new line of flow style at the current node.
     pub flow_column: usize,
     pub raw_splices: Vec<RawSplice>,
     pub anchor_changes: AnchorChanges,
@@ -28,41 +32,41 @@ pub(super) struct Pass<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Placement {
     InPlace,
-    /// The text will stand elsewhere, without its anchors.
+    /// The text is written elsewhere, without its anchors.
     Copy,
-    /// The text will stand elsewhere, with its anchors.
+    /// The text is written elsewhere, with its anchors.
     Move,
 }
 
-/// What the cuts do to nodes that may have an anchor or be an alias.
+/// The nodes that the splices change or delete, recorded to find aliases that would break.
 #[derive(Default)]
 pub(super) struct AnchorChanges {
-    /// The slots whose value changes or whose text goes, and the path of the edit that does it.
+    /// The slots that are changed or deleted, each with the path of the edit.
     pub changed: HashMap<usize, Path>,
-    /// The slots whose text goes.
+    /// The slots that are deleted.
     pub erased: HashSet<usize>,
 }
 
-/// One entry or item of a collection, and what becomes of it.
+/// One existing entry or item of a collection, and what the edits do to it.
 pub(super) struct Child<'a> {
     pub key: Option<Node<'a>>,
     pub value: Node<'a>,
     pub new_key: Option<Cow<'a, str>>,
     pub edit: ChildEdit<'a>,
-    /// What is added after it.
+    /// New entries or items to write after this one.
     pub added_after: Vec<NewChild<'a>>,
 }
 
 pub(super) enum ChildEdit<'a> {
     Keep,
     Remove,
-    /// Its value is replaced.
+    /// Replace the value and keep the key.
     Replace(EditedValue<'a>),
-    /// It is replaced, key and all, by entries: a merge key is written out.
+    /// Replace a merge key (`<<`) with the entries that it supplies.
     ExpandMerge(Vec<NewChild<'a>>),
 }
 
-/// A new entry, or without a key, a new item.
+/// A new entry of a mapping, or a new list item if the key is `None`.
 pub(super) type NewChild<'a> = (Option<Cow<'a, str>>, EditedValue<'a>);
 
 impl<'a> Child<'a> {
@@ -86,7 +90,7 @@ impl<'a> Child<'a> {
             && self.added_after.is_empty()
     }
 
-    /// Its key after the edits.
+    /// The child's key after the edits.
     pub fn name(&self) -> Option<Cow<'a, str>> {
         self.new_key.clone().or_else(|| self.key.map(Node::as_key))
     }
@@ -108,7 +112,6 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Notes that `node` gets another value.
     pub fn mark_changed(&mut self, node: Node) {
         if node.document.has_aliases {
             let path = || self.path.clone();
@@ -119,7 +122,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Notes that the text of `node` goes, with any anchors and aliases in it.
+    /// Records that the text of `node` is deleted, with any anchors and aliases in it.
     pub fn mark_erased(&mut self, node: Node) {
         if node.document.has_aliases || self.placement == Placement::Copy {
             for node in node.subtree() {
@@ -135,7 +138,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Whether `node` has an alias in it that could mean something else where this text is going.
+    /// Whether `node` contains an alias that must be written out, because its anchor may be missing
+    /// or different at the destination of a copy or move.
     pub fn has_alias_to_expand(&self, node: Node) -> bool {
         let must_expand = |alias: Node| {
             let target = alias.resolved();
@@ -148,8 +152,9 @@ impl<'a> Pass<'a> {
             && node.subtree().any(|it| it.is_alias() && must_expand(it))
     }
 
-    /// The comments that must be written again if `range` goes, and `rewritten` with their own comments
-    /// are written in its place.
+    /// The comments that deleting `range` would lose, and that the caller must write again.
+    /// Comments of the `rewritten` children are left out, since they are written with those
+    /// children.
     pub fn lost_comments(&self, range: Range<usize>, rewritten: &[NewChild<'a>]) -> Vec<&'a str> {
         let mut comments = self.outline.comments(range, self.top);
         if !comments.is_empty() {
@@ -165,7 +170,7 @@ impl<'a> Pass<'a> {
         comments.into_iter().map(|comment| comment.text).collect()
     }
 
-    /// Deletes the comment lines above a child that takes them along.
+    /// Deletes the comment lines above a child that is moved, since they move with it.
     pub fn take_comments_above(&mut self, child: &Child<'a>) {
         if let Some(extent) = self.outline.moved_extent(child.value)
             && extent.with_comments.start < extent.entry.start
@@ -177,12 +182,12 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Gives a child its new key, if it has one, and returns the comments that were in the old.
+    /// Writes a child's new key, if any, and returns the comments that were inside the old key.
     pub fn rename(&mut self, child: &Child<'a>) -> Vec<&'a str> {
         let Some((key, name)) = child.key.zip(child.new_key.as_ref()) else {
             return Vec::new();
         };
-        // A tag would give the new key the type of the old.
+        // Remove the old key's tag too, which would set the new key's type.
         let property = trivia::properties(key).next();
         let range = property.map_or(key.span().start, |it| it.start)..key.span().end;
         let form = key.resolved().form().unwrap_or_default();
@@ -191,7 +196,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn replace(&mut self, range: Range<usize>, mut text: String) {
-        // A comment may touch an indicator, as in `"key":#`, but not a value.
+        // A `#` may directly follow an indicator, as in `"key":#`, but needs a space after a value.
         if !text.is_empty()
             && !text.ends_with([' ', '\n'])
             && self.text[range.end..].starts_with('#')

@@ -1,4 +1,9 @@
-//! Decides what becomes of each entry and item that the edits reach.
+//! Walks a YAML document along its edits, and decides for each entry and item whether it is kept,
+//! removed or replaced.
+//!
+//! A collection is edited in place while at least one child stays. Otherwise its parent replaces it
+//! whole: removing `b` from `a: {b: 1}` writes a new `{}`. Aliases and merge keys (`<<`) that an
+//! edit reaches into are written out, so that the anchored value does not change.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -24,7 +29,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Edits inside `node` where that is possible, and otherwise says what its parent must do.
+    /// Edits inside `node` if possible. Otherwise tells the parent to replace or remove `node`.
     fn plan_value(
         &mut self,
         node: Node<'a>,
@@ -42,7 +47,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Makes the edits of `edited` to the children of `node`. False if nothing of it would stay.
+    /// Applies the inner edits to the children of `node`. Returns false if `node` must be replaced
+    /// whole.
     pub fn edit_inside(
         &mut self,
         node: Node<'a>,
@@ -116,7 +122,7 @@ impl<'a> Pass<'a> {
 
     fn plan_entries(&mut self, edited: EditedValue<'a>, style: Style<'a>) -> Vec<Child<'a>> {
         let mapping = edited.node.resolved();
-        // For each key, the written value that supplies it: its own, or a merge key's.
+        // For each key, the slot of the value that defines it: the entry's own, or a merge key's.
         let mut source_by_key = HashMap::new();
         for (key, value) in mapping.written_pairs() {
             if key.is_merge_key() {
@@ -156,7 +162,7 @@ impl<'a> Pass<'a> {
     ) {
         let (name, value) = (key.as_key(), child.value);
         let edits = edited.key_edits(&name);
-        // An entry that a later one hides would show again if only the later one went.
+        // Remove an overridden duplicate too, or it would take effect once the later entry is gone.
         if !wins(&name) && edits.is_some_and(Branch::gives_up_name) {
             self.mark_erased(value);
             child.edit = ChildEdit::Remove;
@@ -211,12 +217,12 @@ fn merged(value: Node<'_>) -> IndexMap<Cow<'_, str>, Node<'_>> {
 }
 
 /// Puts each of the sorted `entries` after the last key that sorts before it, or else at the end.
-/// Generators sort keys, and sorted ones stay sorted.
+/// This keeps the keys of generated manifests sorted.
 fn insert_sorted<'a>(entries: Vec<(Cow<'a, str>, EditedValue<'a>)>, children: &mut [Child<'a>]) {
     let Some(last) = children.iter().rposition(|child| !child.is_removed()) else {
         return;
     };
-    // The greater a key, the further down it goes, so one walk upwards places them all.
+    // A greater key never goes above a smaller one, so one backward walk places them all.
     let kept = children.iter().positions(|child| !child.is_removed());
     let mut kept = kept.rev().peekable();
     let mut places = Vec::new();

@@ -1,4 +1,4 @@
-//! The text that each kind of edit gives, where no rule makes that edit yet or not in every form.
+//! Tests of the exact text that each kind of edit produces, including forms that no rule uses yet.
 
 #![expect(
     clippy::needless_raw_string_hashes,
@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::internal::splice::{Spliced, is_shared, read, splice, trace};
 use crate::yaml::{Edit, Path};
 
-/// Keys and indexes between dots.
+/// Parses a path such as `spec.versions.0.name`.
 fn path(text: &'static str) -> Path {
     let step = |path: Path, step: &'static str| match step.parse() {
         Ok(index) => path.index(index),

@@ -66,8 +66,16 @@ fn an_unrendered_template() {
 
 #[test]
 fn braces_in_a_string_do_not_make_a_fault_a_template() {
-    assert_refused("a: |\n  {{ $labels.pod }}\nb: [\n", "line 3", "close it");
-    assert_refused("{\n  \"a\": \"{{ $labels.pod }}", "line 2", "close it");
+    assert_refused(
+        "a: |\n  {{ $labels.pod }}\nb: [\n",
+        "line 3",
+        "close the quote or bracket",
+    );
+    assert_refused(
+        "{\n  \"a\": \"{{ $labels.pod }}",
+        "line 2",
+        "close the quote or bracket",
+    );
 }
 
 #[test]
@@ -75,7 +83,11 @@ fn invalid_yaml() {
     for (input, place, remedy) in [
         ("a: 1\n---\nb:\n\tc: 1\n", "line 4", "indent with spaces"),
         ("a:\n    b: 1\n  c: 2\n", "line 3", "check the indentation"),
-        ("a: 1\rb: 2\rc: 'x\r", "line 3", "close it"),
+        (
+            "a: 1\rb: 2\rc: 'x\r",
+            "line 3",
+            "close the quote or bracket",
+        ),
         ("```yaml\na: 1\n```\n", "line 1", "Markdown code fence"),
         (
             "a: 1\nb:\u{a0}2\nc: 3\n",
