@@ -71,10 +71,12 @@ impl Edit {
         }
     }
 
+    /// Whether this is an [`Edit::remove`].
     pub fn is_removal(&self) -> bool {
         self.operation == Operation::Remove
     }
 
+    /// Whether this is an [`Edit::append`].
     pub fn is_append(&self) -> bool {
         matches!(self.operation, Operation::Append(_))
     }
