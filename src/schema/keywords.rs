@@ -1,4 +1,4 @@
-//! The keywords of a CRD's OpenAPI schema: their names, the type of value that each takes, and
+//! The keywords of a CRD's schema: their names, the type of value that each takes, and
 //! [`Keywords`], which reads them from one schema.
 
 use std::borrow::Cow;

@@ -47,7 +47,7 @@ impl Walk {
         }
         for (name, field) in kept {
             self.below_property(&name, |walk| {
-                walk.structure(field, Position::ServerField("string"))
+                walk.structure(field, Position::ServerField("string"));
             });
         }
     }

@@ -142,32 +142,32 @@ impl Walk {
     /// Replaces the `anyOf` or `oneOf` of string and integer that old generators wrote. Returns
     /// whether the schema has `x-kubernetes-int-or-string` after the fixes.
     fn int_or_string(&mut self, schema: &mut Keywords, declared: &str, is_resource: bool) -> bool {
-        let (had_extension, preserves) = (schema.is_true(INT_OR_STRING), schema.is_true(PRESERVE));
-        if had_extension && is_resource {
+        let (was_set, preserves) = (schema.is_true(INT_OR_STRING), schema.is_true(PRESERVE));
+        if was_set && is_resource {
             self.drop(schema, INT_OR_STRING, NOT_IN_RESOURCE, Loss::Validation);
             return false;
         }
         let is_accepted =
-            |key, union| key == "anyOf" && is_allowed_union(union) && (had_extension || preserves);
+            |key, union| key == "anyOf" && is_allowed_union(union) && (was_set || preserves);
         let misspelled = ["anyOf", "oneOf"].into_iter().find(|&key| {
             let is_refused = |union| is_int_or_string(union) && !is_accepted(key, union);
-            (had_extension || declared.is_empty()) && schema.get(key).is_some_and(is_refused)
+            (was_set || declared.is_empty()) && schema.get(key).is_some_and(is_refused)
         });
         if let Some(key) = misspelled {
             let clause = format!("`{key}` with two types must be written as `{INT_OR_STRING}`");
             self.refuse(self.path(key), clause, Loss::Nothing);
             self.fix(RESPELL, Edit::remove(self.path(key)), Loss::Nothing);
             schema.remove(key);
-            if !had_extension {
+            if !was_set {
                 self.set_keyword(RESPELL, INT_OR_STRING, true);
             }
         }
-        let has_extension = had_extension || misspelled.is_some();
-        if has_extension && preserves {
+        let is_set = was_set || misspelled.is_some();
+        if is_set && preserves {
             let problem = "may not be combined with `x-kubernetes-int-or-string`";
             self.drop(schema, PRESERVE, problem, Loss::Nothing);
         }
-        has_extension
+        is_set
     }
 
     /// Adds `x-kubernetes-preserve-unknown-fields` where needed. Pruning starts again in each

@@ -29,7 +29,7 @@ pub(super) enum Problem {
     #[error("an alias refers to a value that contains the alias; write the value out")]
     AliasCycle,
     #[error(
-        "the input looks like an unrendered template; render it first, for example with `helm template`"
+        "the input looks like an unrendered template; render it first, as with `helm template`"
     )]
     Template,
     #[error("the input has a merge conflict marker; resolve the conflict")]

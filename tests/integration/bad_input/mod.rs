@@ -150,7 +150,7 @@ spec: {preserveUnknownFields: false,
 \tgroup: example.com}
 ";
     let run = krm_mend(&["--deployer", "argocd"], input);
-    assert_refusal(run, "line 1", "rewrite it in plain block style");
+    assert_refusal(run, "line 1", "rewrite the document in plain block style");
 }
 
 #[test]
