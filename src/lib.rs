@@ -31,9 +31,11 @@
 mod api;
 #[cfg(feature = "cli")]
 mod argocd;
+mod blocker;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod cluster;
 mod diagnose;
 mod engine;
 mod error;

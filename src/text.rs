@@ -1,6 +1,11 @@
-//! Small pieces of the sentences that the program writes.
+//! Helpers for writing messages.
 
-/// `text` with control characters escaped, so that it can neither start a line nor drive a terminal.
+use std::fmt::Display;
+
+use itertools::Itertools;
+
+/// `text` with control characters escaped, so that a name from the input can neither start a new
+/// line nor drive a terminal.
 pub fn printable(text: &str) -> String {
     let mut printable = String::with_capacity(text.len());
     for character in text.chars() {
@@ -20,20 +25,44 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// How many things of one sort a finding names before it counts the rest.
+/// How many things of one kind a finding names before it counts the rest.
 pub const MOST_LISTED: usize = 12;
 
-/// The first few of `items`, and a count of the rest, so that a finding stays one readable line.
-pub fn join_truncated<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+/// `a, b, c`; or the first [`MOST_LISTED`] and `and 3 more`, so that a finding stays readable.
+pub fn join_truncated(items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items
-        .by_ref()
-        .take(MOST_LISTED)
-        .map(|it| it.to_string())
-        .collect();
+    let shown = items.by_ref().take(MOST_LISTED).join(", ");
     match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn and_list(items: &[impl Display]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => {
+            format!("{} and {last}", first.iter().join(", "))
+        }
+        _ => items.iter().join(""),
+    }
+}
+
+/// Joins the parts that are there, and are not empty.
+pub fn sentences<'a>(parts: impl IntoIterator<Item = Option<&'a str>>) -> String {
+    parts
+        .into_iter()
+        .flatten()
+        .filter(|it| !it.is_empty())
+        .join(" ")
+}
+
+/// A file or folder as one word of a command, which must not take it for a flag.
+pub fn shell_path(path: &str) -> String {
+    match path {
+        "" => ".".to_owned(),
+        _ if path.starts_with('-') => shell_word(&format!("./{path}")),
+        _ => shell_word(path),
     }
 }
 

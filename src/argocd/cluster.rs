@@ -74,8 +74,8 @@ fn numeric_version(version: &str) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cluster::Platform;
     use crate::engine::resolve_settings;
-    use crate::settings::Platform;
 
     #[test]
     fn only_its_own_groups_show_openshift() {
@@ -91,7 +91,7 @@ mod tests {
                 apis: apis.split_terminator(',').map(Into::into).collect(),
             };
             let settings = resolve_settings([cluster.settings()]).unwrap();
-            assert_eq!(settings.platform, platform, "{apis}");
+            assert_eq!(settings.cluster.platform, platform, "{apis}");
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use itertools::{Itertools, chain};
 
-use crate::engine;
+use crate::engine::{self, input_code};
 use crate::finding::{Finding, Severity};
 use crate::rules::Defect;
 use crate::settings::Settings;
@@ -46,7 +46,7 @@ impl SkippedFiles {
                 "Skipped {number} in subfolders: {names}. Argo CD does not deploy the objects of \
                  a skipped file, and prunes any that were deployed before."
             );
-            Defect::new("subfolder-not-rendered", problem).help(
+            Defect::new(input_code::SUBFOLDER_NOT_RENDERED, problem).help(
                 "In the parameter `directory`, set `recurse: true` to render subfolders, or list \
                  the files in `exclude`.",
             )
@@ -56,7 +56,7 @@ impl SkippedFiles {
                 "Skipped {number} because of `include`, `exclude` or `{SKIP_MARKER}`: \
                      {names}."
             );
-            Defect::new("file-excluded", problem).severity(Severity::Info)
+            Defect::new(input_code::FILE_EXCLUDED, problem).severity(Severity::Info)
         });
         let unusable = self.0.iter().filter_map(|(name, reason)| {
             let SkipReason::Unusable(problem) = reason else {
@@ -64,12 +64,15 @@ impl SkippedFiles {
             };
             let problem =
                 format!("The file was skipped, so nothing in the file is deployed. {problem}");
-            Some((Defect::new("file-not-rendered", problem), Some(&**name)))
+            Some((
+                Defect::new(input_code::FILE_NOT_RENDERED, problem),
+                Some(&**name),
+            ))
         });
         let summaries = chain(in_subfolders, excluded).map(|it| (it, None));
         unusable
             .chain(summaries)
-            .filter_map(|(defect, file)| engine::on_files(defect, file, settings))
+            .filter_map(|(defect, file)| engine::finding_on_file(defect, file, settings))
             .collect()
     }
 }

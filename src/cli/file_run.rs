@@ -57,7 +57,7 @@ impl<'a> FileRun<'a> {
             RunMode::Check { .. } => "Checked",
             _ => "Read",
         };
-        let read = count(self.outcome.counts.manifests, "manifest file");
+        let read = count(self.outcome.counts.manifest_files, "manifest file");
         let skipped = clause(" (passed over ", &self.skipped(), ", ", ")");
         let summary = Summary::of(&self.outcome.findings);
         let place = match self.changes.len() {
@@ -70,7 +70,9 @@ impl<'a> FileRun<'a> {
 
     fn skipped(&self) -> Vec<String> {
         let InputCounts {
-            manifests, patches, ..
+            manifest_files: manifests,
+            patch_files: patches,
+            ..
         } = self.outcome.counts;
         let unread = &self.inputs.skipped;
         let asked_for = self.inputs.asked_for().count();

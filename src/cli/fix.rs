@@ -11,7 +11,7 @@ use super::file_run::FileRun;
 use super::inputs::Inputs;
 use super::options::Options;
 use super::replace::Staged;
-use crate::engine::{self, RunMode};
+use crate::engine::{self, RunMode, input_code};
 use crate::finding::{Finding, Severity};
 use crate::report::diff;
 use crate::rules::Defect;
@@ -67,7 +67,7 @@ fn preview(file_run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result
         } else {
             let problem = "This file is left out of the diff, which would show Secret data.";
             // An error, since whoever applies the patch must not take it for all the repairs.
-            let defect = Defect::new("diff-left-out", problem)
+            let defect = Defect::new(input_code::DIFF_LEFT_OUT, problem)
                 .severity(Severity::Error)
                 .help("Repair it with `krm-mend fix`, or move the Secret to a file of its own.");
             left_out.extend(notice(defect, &file.name));
@@ -93,7 +93,7 @@ fn write_warnings(inputs: &Inputs, index: usize) -> Vec<Finding> {
     let mut defects = Vec::new();
     if is_read_only(path) {
         let problem = "This file is read-only, and was repaired all the same.";
-        defects.push(Defect::new("read-only-file", problem));
+        defects.push(Defect::new(input_code::READ_ONLY_FILE, problem));
     }
     if file.origin == FileOrigin::InDirectory
         && let Some(link) = file.links.first()
@@ -101,7 +101,7 @@ fn write_warnings(inputs: &Inputs, index: usize) -> Vec<Finding> {
     {
         let problem = "This file is outside the folders that were named, and was repaired.";
         let detail = format!("The link {} leads here.", inputs.name(Path::new(link)));
-        defects.push(Defect::new("link-out-of-folder", problem).detail(detail));
+        defects.push(Defect::new(input_code::LINK_OUT_OF_FOLDER, problem).detail(detail));
     }
     let help = "To have such a file left alone, use `--exclude`.";
     defects
@@ -119,5 +119,5 @@ fn is_read_only(path: &Path) -> bool {
 
 /// A finding on what `fix` itself did, which no `skip` silences.
 fn notice(defect: Defect, file: &str) -> Option<Finding> {
-    engine::on_files(defect, Some(file), &Settings::default())
+    engine::finding_on_file(defect, Some(file), &Settings::default())
 }

@@ -23,18 +23,18 @@ impl SettingFlags {
     /// A list flag adds up when it is repeated; of any other, the last counts.
     pub fn layer(&self) -> Layer {
         let mut layer = Layer::default();
+        layer.is_flags = true;
         for setting in SETTINGS {
             let place = format!("--{}", flag(setting.name));
-            match (setting.value_type, self.0.get(setting.name)) {
-                (_, None) => {}
-                (ValueType::List(_), Some(values)) => {
-                    layer.set(&place, setting.name, values.clone())
-                }
-                (_, Some(values)) => {
-                    for value in values {
-                        layer.set(&place, setting.name, value.as_str());
-                    }
-                }
+            let values = self.0.get(setting.name).map_or(&[][..], Vec::as_slice);
+            for value in values.iter().filter(|it| !it.is_empty()) {
+                layer.arguments.extend([place.clone(), value.clone()]);
+            }
+            match setting.value_type {
+                ValueType::List(_) if !values.is_empty() => layer.set(&place, setting.name, values),
+                _ => values
+                    .iter()
+                    .for_each(|value| layer.set(&place, setting.name, &**value)),
             }
         }
         layer

@@ -40,9 +40,14 @@ impl Options {
 
     /// The config file, and over it the flags.
     pub fn layers(&self) -> Vec<Layer> {
-        let config = self.config.as_ref().map(|path| match io::read_file(path) {
-            Ok(bytes) => Layer::from_config(&path.to_string_lossy(), &bytes),
-            Err(error) => Layer::refused("--config", &format!("{error:#}")),
+        let config = self.config.as_ref().map(|path| {
+            let name = path.to_string_lossy().into_owned();
+            let mut layer = match io::read_file(path) {
+                Ok(bytes) => Layer::from_config(&name, &bytes),
+                Err(error) => Layer::refused("--config", &format!("{error:#}")),
+            };
+            layer.arguments = vec!["--config".to_owned(), name];
+            layer
         });
         config.into_iter().chain([self.flags.layer()]).collect()
     }

@@ -6,7 +6,7 @@ use super::files::Template;
 use super::inputs::Inputs;
 use super::walk::real;
 use crate::argocd::CONFIG_FILE;
-use crate::engine::on_files;
+use crate::engine::{finding_on_file, input_code};
 use crate::finding::{Excerpt, Finding, Severity};
 use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::rules::Defect;
@@ -17,9 +17,10 @@ use crate::yaml::Position;
 pub fn templates(inputs: &Inputs, templates: &[Template], settings: &Settings) -> Vec<Finding> {
     let findings = templates.iter().filter_map(|template| {
         let problem = "This looks like an unrendered template, so the file was passed over.";
-        let defect = Defect::new("template-passed-over", problem)
+        let defect = Defect::new(input_code::TEMPLATE_SKIPPED, problem)
             .help("Pipe its render into `krm-mend check`, or leave it out with `--exclude`.");
-        let mut finding = on_files(defect, Some(&inputs.files[template.file].name), settings)?;
+        let mut finding =
+            finding_on_file(defect, Some(&inputs.files[template.file].name), settings)?;
         let Position { line, column } = template.position;
         let text = String::new();
         finding.location.as_mut()?.excerpt = Some(Excerpt { line, column, text });
@@ -30,11 +31,14 @@ pub fn templates(inputs: &Inputs, templates: &[Template], settings: &Settings) -
 
 pub fn charts(inputs: &Inputs, settings: &Settings) -> Vec<Finding> {
     let findings = inputs.skipped.charts.keys().filter_map(|chart| {
-        let defect = Defect::new("chart-passed-over", "A chart's templates are not read.")
-            .severity(Severity::Info)
-            .help(format!("Run {}.", helm_command(inputs, chart)));
+        let defect = Defect::new(
+            input_code::CHART_SKIPPED,
+            "A chart's templates are not read.",
+        )
+        .severity(Severity::Info)
+        .help(format!("Run {}.", helm_command(inputs, chart)));
         let file = inputs.name(&chart.join("Chart.yaml"));
-        on_files(defect, Some(&file), settings)
+        finding_on_file(defect, Some(&file), settings)
     });
     findings.collect()
 }
@@ -47,7 +51,7 @@ pub fn configs(inputs: &Inputs, given: Option<&Path>, settings: &Settings) -> Ve
         files.filter(|(path, _)| path.ends_with(CONFIG_FILE) && given.as_ref() != Some(path));
     let findings = unused.filter_map(|(_, file)| {
         let defect = Defect::new(
-            "config-not-used",
+            input_code::CONFIG_NOT_USED,
             "The settings in this file were not used.",
         )
         .severity(Severity::Info)
@@ -55,7 +59,7 @@ pub fn configs(inputs: &Inputs, given: Option<&Path>, settings: &Settings) -> Ve
             "To use them, add `--config {}`.",
             shell_word(&file.name)
         ));
-        on_files(defect, Some(&file.name), settings)
+        finding_on_file(defect, Some(&file.name), settings)
     });
     findings.collect()
 }
@@ -89,8 +93,8 @@ pub fn nothing_checked(inputs: &Inputs, settings: &Settings) -> Option<Finding> 
         "Name .yaml, .yml or .json manifests, or pipe a render into `krm-mend check`.".to_owned()
     };
     let problem = "No Kubernetes object was found, so nothing was checked.";
-    let defect = Defect::new("nothing-checked", problem).help(help);
-    on_files(defect, None, settings)
+    let defect = Defect::new(input_code::NOTHING_CHECKED, problem).help(help);
+    finding_on_file(defect, None, settings)
 }
 
 fn helm_command(inputs: &Inputs, chart: &Path) -> String {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use typed_arena::Arena;
 
 use crate::input::Input;
-use crate::k8s::rbac::{KeepAccounts, Permissions, Rbac, Scope, Subject, name_keys};
+use crate::k8s::rbac::{KeepAccounts, Links, Permissions, Rbac, Scope, Subject, name_keys};
 use crate::k8s::{Builtin, Crd, Environment, GroupResource, Kind, PodTemplate, plural};
 use crate::rules::finalizers_rbac::{OwnerEntries, meant};
 use crate::source::Source;
@@ -72,9 +72,10 @@ impl Controllers {
         let arena = Arena::new();
         let input = Input::read(sources, &arena);
         let environments = input.environments();
-        let models: Vec<_> = environments
-            .iter()
-            .map(|it| Rbac::condensed(it, &KeepAccounts::default()))
+        let graphs: Vec<_> = environments.iter().map(Links::new).collect();
+        let models = graphs.iter().zip(&environments);
+        let models: Vec<_> = models
+            .map(|(links, it)| Rbac::condensed(links, it, &KeepAccounts::default()))
             .collect();
         let entries = OwnerEntries::new(models.iter());
 

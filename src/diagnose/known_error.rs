@@ -5,7 +5,7 @@ use super::dry_runs::{DryRuns, SettingOverrides};
 use crate::error::Error;
 use crate::finding::{Finding, Status};
 use crate::rules::{KnownError, Remedy};
-use crate::settings::{self, FixedIds, Platform, Settings};
+use crate::settings::{self, FixedIds, Settings};
 use crate::text::{join_truncated, shell_word};
 
 /// What a server keeps of a `generateName`.
@@ -95,7 +95,7 @@ fn tried(
 /// Whether the user has given a setting, and not the value that turns its repairs off.
 fn is_settled(name: &str, settings: &Settings) -> bool {
     match name {
-        "platform" => settings.platform == Some(Platform::OpenShift),
+        "platform" => settings.cluster.is_openshift(),
         "fixedIds" => settings.fixed_ids != FixedIds::Report,
         _ => settings.is_given(name),
     }

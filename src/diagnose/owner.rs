@@ -230,7 +230,7 @@ impl OwnerSearch<'_> {
             let obstacles = dry_run
                 .findings
                 .iter()
-                .filter(|it| it.rule == "finalizers-rbac" && it.severity() > Severity::Info);
+                .filter(|it| it.rule() == "finalizers-rbac" && it.severity() > Severity::Info);
             let mut obstacles = obstacles.filter(|it| {
                 it.status == Status::Reported && it.explanation.owners.contains(&owner.resource)
             });

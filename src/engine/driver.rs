@@ -1,57 +1,74 @@
-//! The one way from sources to repaired sources and findings, for every host.
+//! The loop that every command goes through: from sources to repaired sources and findings.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
+use std::sync::OnceLock;
 
+use itertools::Itertools;
 use typed_arena::Arena;
 
+use super::changes::Changes;
+use super::checks::{Round, Scope};
 use super::input_findings;
 use super::locate::{self, UnlocatedFinding};
-use super::plan::{self, Plan};
-use super::planned_finding::{self, PlannedFinding};
+use super::plan::Plan;
+use super::planned_finding::PlannedFinding;
 use crate::error::Error;
 use crate::finding::{Finding, Severity, Status};
 use crate::input::{Input, InputCounts};
 use crate::parallel;
-use crate::rules::Stage;
+use crate::rules::{PAST_LIMIT, RULES, Rule, Stage};
 use crate::settings::Settings;
 use crate::source::Source;
-use crate::yaml::Revision;
 
-/// What the caller wants. Under each, the repairs are made and verified, so that one predicts another.
+/// What becomes of the repairs. They are always made and verified, so `check` predicts `fix`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunMode {
-    /// Keep the repairs, unless an error remains: a part of an install must never reach a cluster.
+    /// Keep the repairs, unless an error remains: part of an install must never reach a cluster.
     Filter,
     /// Keep the repairs.
     Fix,
-    /// Keep the repairs to show them, and report them as not yet made.
+    /// Keep the repairs for a diff, and report them as not yet made.
     Preview,
-    /// Keep none, and fail if there are any; if `strict`, also on a warning.
+    /// Discard the repairs, and fail if there were any. If `strict`, also fail on a warning.
     Check { strict: bool },
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Outcome {
     /// In the order of the input.
     pub findings: Vec<Finding>,
+    /// Whether the exit code is 1.
     pub fails: bool,
     pub counts: InputCounts,
+    /// Empty if the repairs were discarded.
+    pub changes: Changes,
 }
 
 impl Outcome {
-    /// Adds a host's own findings, which fail a run just as the rules' do.
-    pub fn add(&mut self, findings: Vec<Finding>, mode: RunMode) {
-        let added = conclude(findings, self.counts, mode);
-        self.findings.extend(added.findings);
-        self.fails |= added.fails;
+    /// Adds findings, and sets their status for the mode.
+    pub fn add(&mut self, mut findings: Vec<Finding>, mode: RunMode) {
+        let has_error = findings.iter().any(Finding::is_blocking);
+        if !(mode == RunMode::Fix || (mode == RunMode::Filter && !has_error)) {
+            for finding in findings.iter_mut().filter(|it| it.is_repaired()) {
+                finding.status = Status::Repairable;
+            }
+        }
+        let fails_check = |finding: &Finding| match mode {
+            RunMode::Check { strict } => {
+                finding.status == Status::Repairable
+                    || (strict && finding.severity() == Severity::Warning)
+            }
+            _ => false,
+        };
+        self.fails |= has_error || findings.iter().any(fails_check);
+        self.findings.extend(findings);
     }
 }
 
 /// Leaves in `sources` the repairs that `mode` keeps, and none if it returns an error.
 pub fn run(sources: &mut [Source], settings: &Settings, mode: RunMode) -> Result<Outcome, Error> {
-    let outcome =
-        run_stages(sources, settings).map(|(findings, counts)| conclude(findings, counts, mode));
-    let keeps = outcome.as_ref().is_ok_and(|outcome| match mode {
+    let mut result = run_rules(RULES, sources, settings, mode);
+    let keeps = result.as_ref().is_ok_and(|outcome| match mode {
         RunMode::Filter => !outcome.fails,
         RunMode::Fix | RunMode::Preview => true,
         RunMode::Check { .. } => false,
@@ -60,106 +77,92 @@ pub fn run(sources: &mut [Source], settings: &Settings, mode: RunMode) -> Result
         for source in sources {
             source.stream.revert();
         }
+        if let Ok(outcome) = &mut result {
+            outcome.changes = Changes::default();
+        }
     }
-    outcome
+    result
 }
 
-fn run_stages(
+pub(super) fn run_rules(
+    rules: &[Rule],
     sources: &mut [Source],
     settings: &Settings,
-) -> Result<(Vec<Finding>, InputCounts), Error> {
-    let (mut pending, mut counts) = (Vec::new(), None);
-    let mut unmigrated = HashMap::new();
-    let mut stages = Stage::ALL.into_iter().peekable();
-    // The input is read anew only after a stage that changed it.
-    while stages.peek().is_some() {
+    mode: RunMode,
+) -> Result<Outcome, Error> {
+    let (mut outcome, mut unlocated) = (Outcome::default(), Vec::new());
+    let mut rounds = VecDeque::from(Stage::ALL.map(Round::first));
+    // The input is read again only after a round that edited it.
+    for is_first in [true].into_iter().chain(std::iter::repeat(false)) {
         let arena = Arena::new();
         let input = Input::read(sources, &arena);
         let (objects, environments) = (input.objects(), input.environments());
-        let note = |finding: PlannedFinding| UnlocatedFinding::new(finding, &input, sources);
-        if counts.is_none() {
-            counts = Some(input.counts());
-            pending.extend(
+        let rbac_graphs = environments.iter().map(|_| OnceLock::new()).collect_vec();
+        let scope = Scope {
+            input: &input,
+            objects: &objects,
+            environments: &environments,
+            rbac_graphs: &rbac_graphs,
+            settings,
+        };
+        let detach = |finding: PlannedFinding| UnlocatedFinding::new(finding, &input, settings);
+        if is_first {
+            outcome.counts = InputCounts::of(&input);
+            unlocated.extend(
                 input_findings::all(&input, &objects, settings)
                     .into_iter()
-                    .map(note),
+                    .filter_map(detach),
             );
         }
-        let mut edits = Plan::new();
-        while edits.is_empty()
-            && let Some(stage) = stages.next()
+        let mut plan = Plan::default();
+        while plan.edits.is_empty()
+            && let Some(round) = rounds.pop_front()
         {
-            let mut findings = planned_finding::find(
-                stage,
-                &input,
-                &objects,
-                &environments,
-                settings,
-                &unmigrated,
-            );
-            if let Some(index) = findings.iter().position(|it| it.defect.is_past_limit()) {
-                return Err(locate::refusal(note(findings.swap_remove(index)), sources));
+            let mut findings = scope.run(rules, &round);
+            if let Some(index) = findings.iter().position(|it| it.code() == PAST_LIMIT) {
+                let found = detach(findings.swap_remove(index));
+                return Err(locate::limit_error(found, sources));
             }
-            edits = plan::settle(&mut findings, &input, sources)?;
-            let left: Vec<_> = findings
+            plan = Plan::new(&mut findings, &input);
+            if let Some(next) = round.next(&mut findings)? {
+                rounds.push_front(next);
+            }
+            let edits = findings
                 .iter()
-                .filter_map(PlannedFinding::unmigrated)
-                .collect();
-            // The judge reports those, unless the user has asked to see what a migration would do.
-            findings.retain(|finding| {
-                finding.unmigrated().is_none() || finding.is_report_only(settings)
-            });
-            pending.extend(findings.into_iter().map(note));
-            unmigrated.extend(left);
+                .filter(|it| it.is_made())
+                .flat_map(|it| &it.edits);
+            outcome
+                .changes
+                .0
+                .extend(edits.map(|it| input.inventory[it.manifest].location.clone()));
+            unlocated.extend(findings.into_iter().filter_map(detach));
         }
-        for (source, revision) in revisions(sources, &edits)? {
-            sources[source].stream.revise(revision);
+        if plan.edits.is_empty() {
+            break;
         }
+        apply(&plan, sources)?;
     }
-    Ok((
-        locate::findings(pending, sources),
-        counts.unwrap_or_default(),
-    ))
+    outcome.add(locate::findings(unlocated, sources), mode);
+    Ok(outcome)
 }
 
-/// Edits and verifies each document. What is parsed for that is the next stage's input.
-fn revisions(sources: &[Source], edits: &Plan) -> Result<Vec<(usize, Revision)>, Error> {
-    let edits: Vec<_> = edits.iter().collect();
+/// Edits each document, and verifies the result by parsing it again.
+fn apply(plan: &Plan, sources: &mut [Source]) -> Result<(), Error> {
+    let edits = plan.edits.iter().collect_vec();
     let revisions = parallel::map(
         &edits,
         |&(&(source, document), _)| sources[source].stream.size(document),
         |&(&(source, document), edits)| {
             let Source { name, stream, .. } = &sources[source];
-            Ok((
-                source,
-                stream
-                    .edit(document, edits)
-                    .map_err(Error::in_input(*name))?,
-            ))
+            let revision = stream.edit(document, edits);
+            revision
+                .map(|it| (source, it))
+                .map_err(Error::in_input(*name))
         },
     );
-    revisions.into_iter().collect()
-}
-
-fn conclude(mut findings: Vec<Finding>, counts: InputCounts, mode: RunMode) -> Outcome {
-    let has_error = findings.iter().any(|it| it.severity() == Severity::Error);
-    let is_repaired = mode == RunMode::Fix || (mode == RunMode::Filter && !has_error);
-    for finding in findings
-        .iter_mut()
-        .filter(|it| it.is_repaired() && !is_repaired)
-    {
-        finding.status = Status::Repairable;
+    for revision in revisions {
+        let (source, revision) = revision?;
+        sources[source].stream.revise(revision);
     }
-    let fails_check = |finding: &Finding| match mode {
-        RunMode::Check { strict } => {
-            finding.status == Status::Repairable
-                || (strict && finding.severity() == Severity::Warning)
-        }
-        _ => false,
-    };
-    Outcome {
-        fails: has_error || findings.iter().any(fails_check),
-        findings,
-        counts,
-    }
+    Ok(())
 }

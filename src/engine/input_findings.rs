@@ -1,58 +1,80 @@
-//! Findings that are no rule's: on the settings, and on what the input does not show.
+//! Findings that belong to no rule: a setting that has no effect, and input that was not checked.
 
-use std::sync::OnceLock;
-
-use super::planned_finding::{PlannedFinding, build_command};
-use super::policy::{self, INPUT, SKIP};
-use crate::finding::{Finding, Location, Severity, Status};
+use super::planned_finding::PlannedFinding;
+use super::settings::{INPUT, rule_names};
+use crate::finding::{Code, Finding, Location, Severity, Status, codes};
 use crate::input::{Input, ManifestField, UnresolvedPatch};
 use crate::k8s::Object;
 use crate::kustomize::UnresolvedReason;
 use crate::rules::Defect;
-use crate::settings::{FixedIds, Platform, Settings};
+use crate::settings::{FixedIds, SKIP_ANNOTATION, Settings};
 use crate::suggest;
+use crate::text::shell_path;
 use crate::yaml::Path;
+
+pub use code as input_code;
+
+codes!("input":
+    CHART_SKIPPED = "chart-passed-over",
+    CONFIG_NOT_USED = "config-not-used",
+    DIFF_LEFT_OUT = "diff-left-out",
+    FILE_EXCLUDED = "file-excluded",
+    FILE_NOT_RENDERED = "file-not-rendered",
+    LINK_OUT_OF_FOLDER = "link-out-of-folder",
+    NOTHING_CHECKED = "nothing-checked",
+    PATCH_NOT_FOLLOWED = "patch-not-followed",
+    PATCH_NOT_READ = "patch-not-read",
+    PATCH_WITHOUT_OBJECT = "patch-without-object",
+    READ_ONLY_FILE = "read-only-file",
+    SUBFOLDER_NOT_RENDERED = "subfolder-not-rendered",
+    TEMPLATE_OBJECTS_NOT_READ = "template-objects-not-read",
+    TEMPLATE_SKIPPED = "template-passed-over",
+);
+
+mod on_settings {
+    crate::finding::codes!("settings":
+        IDLE_ANNOTATION = "idle-annotation",
+        IDLE_SELECTOR = "idle-selector",
+        IDLE_SETTING = "idle-setting",
+    );
+}
+use on_settings::code as settings_code;
+
+/// The codes of `input` and of `settings`.
+pub const INPUT_CODES: [&[Code]; 2] = [code::ALL, settings_code::ALL];
 
 pub(super) fn all<'a>(
     input: &Input,
     objects: &[&'a Object<'a>],
     settings: &Settings,
 ) -> Vec<PlannedFinding<'a>> {
+    let templates = objects.iter().filter(|it| !settings.skips(INPUT, Some(it)));
     let defects = unused_selectors(objects, settings)
         .into_iter()
-        .chain(idle_annotations(objects))
-        .chain(idle_fixed_ids(settings));
-    let on_settings = defects.map(|defect| PlannedFinding::new("settings", defect, input));
-    let unresolved_patches = input.unresolved_patches.iter();
-    let unresolved_patches =
-        unresolved_patches.filter(|it| !policy::skips(INPUT, input.written(it.manifest), settings));
-    let templates = objects.iter().filter_map(|it| unread_template(it));
-    let templates = templates.filter(|it| !policy::skips(INPUT, it.object, settings));
-    on_settings
-        .chain(templates.map(|defect| PlannedFinding::new(INPUT, defect, input)))
-        .chain(unresolved_patches.map(|it| unknown_result(it, input)))
+        .chain(unknown_rules_in_annotations(objects))
+        .chain(unused_fixed_ids(settings))
+        .chain(templates.filter_map(|it| unread_template(it)));
+    let patches = input.unresolved_patches().iter();
+    let patches = patches.filter(|it| !settings.skips(INPUT, input.written_object(it.manifest)));
+    let findings = defects.map(|defect| PlannedFinding::new(defect, input));
+    findings
+        .chain(patches.map(|it| unresolved_patch(it, input, settings)))
         .collect()
 }
 
-/// A host's finding on files that it did not hand to the engine, unless `skip` has `input`.
-pub fn on_files(defect: Defect, file: Option<&str>, settings: &Settings) -> Option<Finding> {
+/// A finding about a file that the engine was not given. `None` if the user skips `input`.
+pub fn finding_on_file(defect: Defect, file: Option<&str>, settings: &Settings) -> Option<Finding> {
     let location = file.map(|file| Location {
-        object: None,
-        field: String::new(),
         file: Some(file.to_owned()),
-        index: None,
-        excerpt: None,
+        ..Location::default()
     });
-    let finding = Finding {
-        rule: INPUT,
-        unrepaired_severity: defect.severity,
-        status: Status::Reported,
-        explanation: defect.explanation,
-        blocked_by: None,
+    let finding = Finding::new(
+        defect.severity,
+        Status::Reported,
+        defect.explanation,
         location,
-        message: OnceLock::new(),
-    };
-    (!policy::skips(INPUT, None, settings)).then_some(finding)
+    );
+    (!settings.skips(INPUT, None)).then_some(finding)
 }
 
 fn unused_selectors<'a>(objects: &[&Object], settings: &Settings) -> Vec<Defect<'a>> {
@@ -64,35 +86,44 @@ fn unused_selectors<'a>(objects: &[&Object], settings: &Settings) -> Vec<Defect<
         for selector in selectors {
             let mut candidates = [None].into_iter().chain(objects.iter().copied().map(Some));
             if !candidates.any(|object| selector.matches_object(object)) {
-                let problem = format!("{setting}: `{selector}` matches no object here.");
-                defects.push(Defect::new("idle-selector", problem).severity(Severity::Info));
+                let setting = settings.with_value(setting, &selector.to_string());
+                let problem =
+                    format!("{setting} matches no object in the input, and has no effect.");
+                defects.push(
+                    Defect::new(settings_code::IDLE_SELECTOR, problem).severity(Severity::Info),
+                );
             }
         }
     }
     defects
 }
 
-fn idle_annotations<'a>(objects: &[&'a Object<'a>]) -> Vec<Defect<'a>> {
-    let rules = policy::rule_names();
+fn unknown_rules_in_annotations<'a>(objects: &[&'a Object<'a>]) -> Vec<Defect<'a>> {
+    let rules = rule_names();
     let mut defects = Vec::new();
     for object in objects {
         for name in object
-            .list(SKIP)
+            .list(SKIP_ANNOTATION)
             .filter(|it| *it != "*" && !rules.contains(it))
         {
-            let reason = suggest::unknown("rule", name, rules.iter().copied());
-            let defect = Defect::new("idle-annotation", format!("This skips nothing: {reason}."));
-            defects.push(defect.at(object, Path::of("metadata.annotations").key(SKIP)));
+            let unknown = suggest::unknown("rule", name, rules.iter().copied());
+            let problem = format!("The annotation skips nothing: {unknown}.");
+            let field = Path::of("metadata.annotations").key(SKIP_ANNOTATION);
+            defects.push(Defect::new(settings_code::IDLE_ANNOTATION, problem).at(object, field));
         }
     }
     defects
 }
 
-fn idle_fixed_ids<'a>(settings: &Settings) -> Option<Defect<'a>> {
-    let is_idle =
-        settings.fixed_ids != FixedIds::Report && settings.platform != Some(Platform::OpenShift);
-    let problem = "`fixedIds` has no effect without `platform: openshift`.";
-    is_idle.then(|| Defect::new("idle-setting", problem).severity(Severity::Info))
+fn unused_fixed_ids<'a>(settings: &Settings) -> Option<Defect<'a>> {
+    (settings.fixed_ids != FixedIds::Report && !settings.cluster.is_openshift()).then(|| {
+        let (setting, platform) = (
+            settings.name("fixedIds"),
+            settings.with_value("platform", "openshift"),
+        );
+        let problem = format!("{setting} has no effect without {platform}.");
+        Defect::new(settings_code::IDLE_SETTING, problem).severity(Severity::Info)
+    })
 }
 
 fn unread_template<'a>(object: &'a Object<'a>) -> Option<Defect<'a>> {
@@ -101,39 +132,48 @@ fn unread_template<'a>(object: &'a Object<'a>) -> Option<Defect<'a>> {
     if !is_template || object.node.get("objects").items().next().is_none() {
         return None;
     }
-    let problem = "The objects in an OpenShift Template are not checked.";
-    let defect = Defect::new("template-objects-not-read", problem)
+    let problem = "The objects inside an OpenShift Template are not checked.";
+    let defect = Defect::new(code::TEMPLATE_OBJECTS_NOT_READ, problem)
         .at(object, Path::of("objects"))
         .severity(Severity::Info);
     Some(defect.help("Pipe `oc process --local -o yaml -f FILE` into krm-mend."))
 }
 
-fn unknown_result<'a>(unresolved: &UnresolvedPatch, input: &Input) -> PlannedFinding<'a> {
-    let defect = match &unresolved.reason {
-        UnresolvedReason::Patch(path) => Defect::new(
-            "patch-not-read",
-            "Only .yaml, .yml and .json files are read, and it may change a webhook.",
-        )
-        .detail(format!("This lists the patch {path}.")),
-        UnresolvedReason::Change(file) => Defect::new(
-            "patch-not-followed",
-            "What that gives cannot be known from the files, so it is not checked.",
-        )
-        .detail(format!(
-            "{file} changes its webhook or its `preserveUnknownFields`."
-        )),
-        UnresolvedReason::Object => Defect::new(
-            "patch-without-object",
-            "This patch is for a CRD or a webhook configuration that is not among the files, as \
-             with a remote base, so it is not checked.",
+fn unresolved_patch<'a>(
+    patch: &UnresolvedPatch,
+    input: &Input,
+    settings: &Settings,
+) -> PlannedFinding<'a> {
+    let defect = match &patch.reason {
+        UnresolvedReason::UnreadPatch(path) => Defect::new(
+            code::PATCH_NOT_READ,
+            format!(
+                "The patch {path} was not checked, because only .yaml, .yml and .json files are \
+                 read. It may change a webhook."
+            ),
+        ),
+        UnresolvedReason::UnmergedChange(file) => Defect::new(
+            code::PATCH_NOT_FOLLOWED,
+            format!(
+                "{} changes a webhook or `preserveUnknownFields` in a way that only kustomize can \
+                 work out, so the result was not checked.",
+                input.inventory[*file].name
+            ),
+        ),
+        UnresolvedReason::MissingObject => Defect::new(
+            code::PATCH_WITHOUT_OBJECT,
+            "The patch was not checked, because its CRD or webhook configuration is not among the \
+             files. That happens with a remote base.",
         ),
     };
-    let defect = defect.help(format!("Run `{}`.", build_command(&unresolved.folder)));
+    let (folder, check) = (
+        shell_path(&input.folder_of(patch.root)),
+        settings.command("check"),
+    );
+    let defect = defect.help(format!("Run `kustomize build {folder} | {check}`."));
+    let (manifest, path) = (patch.manifest, Path::default());
     PlannedFinding {
-        site: Some(ManifestField {
-            manifest: unresolved.manifest,
-            path: Path::default(),
-        }),
-        ..PlannedFinding::new(INPUT, defect, input)
+        field: Some(ManifestField { manifest, path }),
+        ..PlannedFinding::new(defect, input)
     }
 }

@@ -1,138 +1,150 @@
-//! Turns cases into findings that point at the input as it came, whatever stage they are from.
+//! Gives each finding its line in the input as the user wrote it.
+//!
+//! A rule may see an object that an earlier stage has edited. After a migration, for example, it
+//! finds `webhook.clientConfig.caBundle`, where the user's file has `webhookClientConfig.caBundle`.
+//! So each field is traced back through the edits.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
 
 use kube_core::GroupVersion;
 
 use super::planned_finding::PlannedFinding;
 use crate::error::{Cause, Error};
-use crate::finding::{Excerpt, Finding, Location, ObjectRef, Status};
-use crate::input::Input;
-use crate::source::{DocumentPath, Source, SourceKind, annotation};
+use crate::finding::{Excerpt, Finding, Location, ObjectRef};
+use crate::input::{Input, ManifestField};
+use crate::settings::Settings;
+use crate::source::{DocumentPath, Source, SourceKind};
 use crate::yaml::{Cursor, Index, Path, Position};
 
 /// The most characters of the input that a finding carries.
-const EXCERPT: usize = 80;
+const EXCERPT_LENGTH: usize = 80;
 
-/// A finding that has outlived its stage, and waits for its line.
+const INDEX_ANNOTATIONS: [&str; 2] = [
+    "internal.config.kubernetes.io/index",
+    "config.kubernetes.io/index",
+];
+
+/// A finding that no longer borrows from its round's objects, and does not have its line yet.
 pub(super) struct UnlocatedFinding {
     finding: Finding,
-    /// The manifest, and the field as it was before any edit.
+    /// The manifest, and the field's path before any edit.
     field: Option<(DocumentPath, Path)>,
+    evidence: Option<(Path, String)>,
 }
 
 impl UnlocatedFinding {
-    pub fn new(finding: PlannedFinding, input: &Input, sources: &[Source]) -> Self {
-        let status = if finding.repairs() {
-            Status::Repaired
-        } else {
-            Status::Reported
-        };
-        let located = finding.site.map(|site| {
-            let manifest = input.manifest(site.manifest);
-            let origin = manifest.origin.clone();
-            let whole = origin.path.join(site.path.steps());
-            let traced = sources[origin.source].stream.trace(origin.document, whole);
-            let field = traced.steps().strip_prefix(origin.path.steps());
-            let field = field.map_or(site.path, |steps| Path::default().join(steps));
-
-            let object = finding.defect.object.or(input.written(site.manifest));
-            let index = [
-                "internal.config.kubernetes.io/index",
-                "config.kubernetes.io/index",
-            ]
-            .into_iter()
-            .find_map(|key| annotation(manifest.node, key)?.parse().ok());
-            let location = Location {
-                object: object.map(|it| ObjectRef {
-                    gvk: it.gvk.clone(),
-                    namespace: it.namespace.map(str::to_owned),
-                    name: it.name.to_owned(),
-                }),
-                field: field.to_string(),
-                file: input.file_name(site.manifest).map(str::to_owned),
-                index,
-                excerpt: None,
-            };
-            (location, (origin, field))
-        });
+    /// `None` if the finding turns out to be one that the user skips.
+    pub fn new(mut planned: PlannedFinding, input: &Input, settings: &Settings) -> Option<Self> {
+        let (object, evidence) = (planned.defect.object, planned.defect.evidence.take());
+        let located = planned
+            .field
+            .take()
+            .map(|ManifestField { manifest, path }| {
+                let written = &input.inventory[manifest];
+                let at = written.location.clone();
+                let stream = &input.inventory.sources[at.source].stream;
+                let traced = stream.trace(at.document, at.path.join(path.steps()));
+                let steps = traced.steps().strip_prefix(at.path.steps());
+                let path = steps.map_or(path, |steps| Path::default().join(steps));
+                let index = |key| written.object.annotation(key)?.parse().ok();
+                let location = Location {
+                    object: object
+                        .or(input.written_object(manifest))
+                        .map(|it| ObjectRef {
+                            gvk: it.gvk.clone(),
+                            namespace: it.namespace.map(str::to_owned),
+                            name: it.name.to_owned(),
+                        }),
+                    field: path.to_string(),
+                    file: input.inventory.file_name(manifest).map(str::to_owned),
+                    index: INDEX_ANNOTATIONS.into_iter().find_map(index),
+                    ..Location::default()
+                };
+                (location, (at, path))
+            });
         let (location, field) = located.unzip();
-        let finding = Finding {
-            rule: finding.rule,
-            unrepaired_severity: finding.defect.severity,
-            status,
-            explanation: finding.defect.explanation,
-            blocked_by: finding.blocked_by,
-            location,
-            message: OnceLock::new(),
-        };
-        Self { finding, field }
+        let finding = planned.into_finding(location, settings)?;
+        Some(Self {
+            finding,
+            field,
+            evidence,
+        })
     }
 }
 
-/// The findings in the order of the input.
-pub(super) fn findings(pending: Vec<UnlocatedFinding>, sources: &[Source]) -> Vec<Finding> {
+/// The findings with their lines, in the order of the input.
+pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> Vec<Finding> {
     let mut indices: HashMap<_, Index> = HashMap::new();
-    let placed = pending
-        .into_iter()
-        .map(|UnlocatedFinding { mut finding, field }| {
-            let place = field.map(|(origin, field)| {
-                let index = indices.entry((origin.source, origin.document)).or_default();
-                let root = sources[origin.source].stream.original(origin.document);
-                let manifest = index.at(root, &origin.path);
-                if let Some(object) = finding.location.as_mut().and_then(|it| it.object.as_mut())
-                    && let Some(Ok(written)) = manifest
-                        .get("apiVersion")
-                        .as_str()
-                        .map(str::parse::<GroupVersion>)
-                {
-                    object.gvk = written.with_kind(&object.gvk.kind);
-                }
-                let (offset, text) = index.locate(manifest, &field);
-                (origin.source, offset, text)
-            });
-            (place, finding)
-        });
-    let mut placed: Vec<_> = placed.collect();
-    placed.sort_by_key(|(place, _)| place.map(|(source, offset, _)| (source, offset)));
-
-    let mut cursors: Vec<_> = sources
-        .iter()
-        .map(|it| Cursor::new(it.stream.text()))
-        .collect();
-    let findings = placed.into_iter().map(|(place, mut finding)| {
-        if let Some(((source, offset, text), location)) = place.zip(finding.location.as_mut())
-            && !matches!(sources[source].kind, SourceKind::ResourceList)
-        {
-            let Position { line, column } = cursors[source].position(offset);
-            let text = text.chars().take_while(|it| !matches!(it, '\n' | '\r'));
-            let text = text.take(EXCERPT).collect();
-            location.excerpt = Some(Excerpt { line, column, text });
+    let mut findings = Vec::new();
+    // Each is a source, an offset, the text there, a finding's position, and the evidence's label.
+    let mut marks = Vec::new();
+    for UnlocatedFinding {
+        mut finding,
+        field,
+        evidence,
+    } in unlocated
+    {
+        let mut order = None;
+        if let Some((at, field)) = field {
+            let index = indices.entry((at.source, at.document)).or_default();
+            let manifest = index.at(sources[at.source].stream.original(at.document), &at.path);
+            let api_version = manifest
+                .get("apiVersion")
+                .as_str()
+                .map(str::parse::<GroupVersion>);
+            if let Some(object) = finding.location.as_mut().and_then(|it| it.object.as_mut())
+                && let Some(Ok(written)) = api_version
+            {
+                object.gvk = written.with_kind(&object.gvk.kind);
+            }
+            let evidence = evidence.map(|(path, label)| (path, Some(label)));
+            for (path, label) in [(field, None)].into_iter().chain(evidence) {
+                let (offset, text) = index.locate(manifest, &path);
+                order.get_or_insert((at.source, offset));
+                marks.push((at.source, offset, text, findings.len(), label));
+            }
         }
-        finding
-    });
-    findings.collect()
+        findings.push((order, finding));
+    }
+
+    // A cursor counts lines as it moves forwards, so the marks are visited in order.
+    marks.sort_by_key(|&(source, offset, ..)| (source, offset));
+    marks.retain(|(source, ..)| !matches!(sources[*source].kind, SourceKind::ResourceList));
+    let mut cursors = HashMap::new();
+    for (source, offset, text, finding, label) in marks {
+        let cursor = cursors
+            .entry(source)
+            .or_insert_with(|| Cursor::new(sources[source].stream.text()));
+        let Position { line, column } = cursor.position(offset);
+        let text = text.chars().take_while(|it| !matches!(it, '\n' | '\r'));
+        let excerpt = Excerpt {
+            line,
+            column,
+            text: text.take(EXCERPT_LENGTH).collect(),
+        };
+        let location = findings[finding].1.location.get_or_insert_default();
+        match label {
+            Some(label) => location.evidence = Some((excerpt, label)),
+            None => location.excerpt = Some(excerpt),
+        }
+    }
+    findings.sort_by_key(|(order, _)| *order);
+    findings.into_iter().map(|(_, finding)| finding).collect()
 }
 
-/// The error for a finding that ends the run.
-pub(super) fn refusal(pending: UnlocatedFinding, sources: &[Source]) -> Error {
+/// The error for input that is too much for a rule to check.
+pub(super) fn limit_error(found: Option<UnlocatedFinding>, sources: &[Source]) -> Error {
     let Finding {
         location,
         explanation,
         ..
-    } = findings(vec![pending], sources).remove(0);
-    let place = location.map(|it| {
-        let line = it.excerpt.as_ref().map(|at| format!("line {}: ", at.line));
-        format!(
-            "{}: {}{it}",
-            it.file.as_deref().unwrap_or("input"),
-            line.unwrap_or_default()
-        )
-    });
-    Cause::PastLimit {
-        place: place.unwrap_or_default(),
-        problem: explanation.problem,
-    }
-    .into()
+    } = findings(Vec::from_iter(found), sources).remove(0);
+    let location = location.unwrap_or_default();
+    let file = location.file.as_deref().unwrap_or("input");
+    let line = location
+        .excerpt
+        .as_ref()
+        .map_or(String::new(), |at| format!("line {}: ", at.line));
+    let (place, problem) = (format!("{file}: {line}{location}"), explanation.problem);
+    Cause::PastLimit { place, problem }.into()
 }

@@ -1,12 +1,20 @@
-//! Runs the rules in stages, makes their repairs, and decides whether the run fails.
+//! Runs the rules in stages, makes their repairs, and decides whether the command fails.
+//!
+//! [`driver`] is the loop. In each round, [`checks`] runs the rules, [`planned_finding`] finds the
+//! manifest for each edit, and [`plan`] decides which repairs can be made together. At the end,
+//! [`locate`] gives each finding its line in the original input.
 
+mod changes;
+mod checks;
 mod driver;
 mod input_findings;
 mod locate;
 mod plan;
 mod planned_finding;
-mod policy;
+mod settings;
+#[cfg(test)]
+mod tests;
 
 pub use driver::{Outcome, RunMode, run};
-pub use input_findings::on_files;
-pub use policy::{amend_settings, resolve_settings};
+pub use input_findings::{INPUT_CODES, finding_on_file, input_code};
+pub use settings::{amend_settings, resolve_settings};

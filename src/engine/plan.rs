@@ -1,173 +1,188 @@
-//! Decides which of a stage's repairs can be made together, and gathers their edits.
+//! Decides which of a round's repairs can be made together, and gathers their edits by document.
+//!
+//! Each repair is right for the object that its rule saw. But one file may serve several overlays,
+//! and one YAML anchor several fields, so an edit can reach further than the rule intended.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::planned_finding::PlannedFinding;
-use crate::error::{Cause, Error};
-use crate::input::Input;
-use crate::source::Source;
-use crate::yaml::{Edit, EditTree};
+use crate::blocker::Blocker;
+use crate::input::{Input, ManifestEdit};
+use crate::source::SourceId;
+use crate::yaml::EditTree;
 
-/// By source and document.
-pub(super) type Plan = BTreeMap<(usize, usize), EditTree>;
-
-/// Withholds what cannot be made, and leaves one of the cases that say the same.
-pub(super) fn settle(
-    findings: &mut Vec<PlannedFinding>,
-    input: &Input,
-    sources: &[Source],
-) -> Result<Plan, Error> {
-    // A withheld repair may leave an alias in place that another counted on losing, or be the vote
-    // that another needed.
-    let plan = loop {
-        while block_if_environments_disagree(findings, input)
-            || withhold_half_migrated(findings, input)
-        {}
-        let plan = gather(findings, input)?;
-        if !withhold_shared(findings, &plan, input, sources) {
-            break plan;
-        }
-    };
-    let mut follow_ups = Vec::new();
-    for finding in findings.iter_mut().filter(|finding| finding.repairs()) {
-        let defects = finding.defect.follow_ups.drain(..);
-        follow_ups.extend(defects.map(|it| PlannedFinding::new(finding.rule, it, input)));
-    }
-    findings.append(&mut follow_ups);
-    let mut said = HashSet::new();
-    findings.retain(|finding| {
-        // Environments may want one repair for different reasons, and then one reason will do.
-        let words = (!finding.repairs() || finding.user_count == 1)
-            .then(|| finding.defect.explanation.clone());
-        said.insert((
-            finding.rule,
-            finding.site.clone(),
-            finding.edits.clone(),
-            words,
-        ))
-    });
-    Ok(plan)
+#[derive(Default)]
+pub(super) struct Plan {
+    /// By source and document.
+    pub edits: BTreeMap<(SourceId, usize), EditTree>,
 }
 
-/// A manifest that several objects or environments rest on is edited only if all want the same.
-/// Otherwise each run would undo the last, or one would get a repair that is wrong for it.
+impl Plan {
+    /// Blocks the repairs that cannot be made, adds the follow-ups of the others, and drops repeats.
+    pub fn new(findings: &mut Vec<PlannedFinding>, input: &Input) -> Self {
+        let plan = resolve_conflicts(findings, input);
+        let repairs = findings.iter_mut().filter(|it| it.is_made());
+        let follow_ups = repairs.flat_map(|it| {
+            it.defect
+                .repair
+                .iter_mut()
+                .flat_map(|repair| repair.follow_ups.drain(..))
+        });
+        let follow_ups = follow_ups.map(|defect| PlannedFinding {
+            is_follow_up: true,
+            ..PlannedFinding::new(defect, input)
+        });
+        let follow_ups = follow_ups.collect_vec();
+        findings.extend(follow_ups);
+        let mut seen = HashSet::new();
+        findings.retain(|it| {
+            // Environments may want one repair for different reasons, and then one reason will do.
+            let reason =
+                (!it.is_made() || it.user_count == 1).then(|| it.defect.explanation.clone());
+            let action = it
+                .defect
+                .repair
+                .as_ref()
+                .filter(|_| reason.is_some())
+                .map(|repair| repair.action.clone());
+            seen.insert((
+                it.code().rule,
+                it.field.clone(),
+                it.edits.clone(),
+                reason,
+                action,
+            ))
+        });
+        plan
+    }
+}
+
+/// To block one repair may block another, so this goes on until nothing changes.
+fn resolve_conflicts(findings: &mut [PlannedFinding], input: &Input) -> Plan {
+    loop {
+        while block_if_environments_disagree(findings, input)
+            || block_if_half_migrated(findings, input)
+        {}
+        if let Some(plan) = gather_edits(findings, input)
+            && !block_if_aliased(findings, &plan, input)
+        {
+            return plan;
+        }
+    }
+}
+
+/// A manifest that several objects or environments use is edited only if all want the same edit.
+/// Otherwise each run would undo the last, or one of them would get a repair that is wrong for it.
 fn block_if_environments_disagree(findings: &mut [PlannedFinding], input: &Input) -> bool {
     let proposed_edit = |finding: &PlannedFinding| {
-        let site = finding
-            .site
-            .clone()
-            .filter(|_| finding.repairs() && finding.user_count > 1)?;
-        let edits = finding
-            .edits
-            .iter()
-            .filter(|(_, edit)| edit.path == site.path);
-        let edits: Vec<(usize, Edit)> = edits.cloned().collect();
-        Some((finding.rule, site, edits))
+        let is_shared = finding.repair().is_some() && finding.user_count > 1;
+        let field = finding.field.clone().filter(|_| is_shared)?;
+        let edits = finding.edits.iter().filter(|it| it.edit.path == field.path);
+        Some((finding.code().rule, edits.cloned().collect_vec(), field))
     };
-    let mut votes: HashMap<_, usize> = HashMap::new();
-    for proposed_edit in findings.iter().filter_map(proposed_edit) {
-        *votes.entry(proposed_edit).or_default() += 1;
-    }
-    let mut any = false;
-    for finding in findings {
-        if proposed_edit(finding)
-            .is_some_and(|proposed_edit| votes[&proposed_edit] < finding.user_count)
-        {
-            finding.defer(
-                "the environments or objects that share this file need different repairs",
-                input,
-            );
-            any = true;
-        }
-    }
-    any
+    let supporters = findings.iter().filter_map(proposed_edit).counts();
+    block(findings, |finding| {
+        (supporters[&proposed_edit(finding)?] < finding.user_count).then(|| {
+            let folder = finding.defect.object.and_then(|it| input.build_folder(it));
+            Blocker::EnvironmentsDisagree { folder }
+        })
+    })
 }
 
-/// A patch or a typed list that says the version of several objects goes with all or none.
-fn withhold_half_migrated(findings: &mut [PlannedFinding], input: &Input) -> bool {
+/// Objects that share one `apiVersion` field, in a patch or a typed list, are migrated all or none.
+fn block_if_half_migrated(findings: &mut [PlannedFinding], input: &Input) -> bool {
     let is_migration =
-        |finding: &PlannedFinding| finding.repairs() && finding.defect.new_type.is_some();
-    let mut movers: HashMap<_, HashSet<_>> = HashMap::new();
-    for finding in findings.iter().filter(|it| is_migration(it)) {
-        for (manifest, _) in finding.edits.iter().filter(|it| input.dependants(it.0) > 1) {
-            let object = finding.defect.object.map(|it| it.written);
-            movers.entry(*manifest).or_default().insert(object);
-        }
+        |finding: &PlannedFinding| finding.repair().is_some_and(|it| it.api_version.is_some());
+    let migrations = findings.iter().filter(|it| is_migration(it));
+    let migrated: HashSet<_> = migrations
+        .filter_map(|it| Some(it.defect.object?.manifest))
+        .collect();
+    let mut left_behind = HashMap::new();
+    block(findings, |finding| {
+        let mut holders = finding.edits.iter().filter(|_| is_migration(finding));
+        let other = holders.find_map(|&ManifestEdit { manifest, .. }| {
+            let objects = input.objects_sharing_api_version(manifest)?;
+            let find = || objects.iter().find(|it| !migrated.contains(it));
+            *left_behind.entry(manifest).or_insert_with(find)
+        })?;
+        let other = input.inventory[*other].object.to_string();
+        Some(Blocker::SharedApiVersion { other })
+    })
+}
+
+/// `None` if a repair overlaps an earlier one. It then waits, and the edits must be gathered again.
+fn gather_edits(findings: &mut [PlannedFinding], input: &Input) -> Option<Plan> {
+    let mut plan = Plan::default();
+    let mut add = |edits: &[ManifestEdit]| {
+        edits
+            .chunk_by(|a, b| a.manifest == b.manifest)
+            .all(|chunk| {
+                let location = &input.inventory[chunk[0].manifest].location;
+                let edits = chunk.iter().map(|it| it.edit.clone()).collect_vec();
+                let tree = plan.edits.entry((location.source, location.document));
+                tree.or_default().add(&location.path, &edits).is_ok()
+            })
+    };
+    // Several environments, or several findings, may ask for the very same edits.
+    let mut fits = HashMap::new();
+    let overlapping = findings
+        .iter()
+        .positions(|it| it.is_made() && !*fits.entry(&it.edits).or_insert_with(|| add(&it.edits)));
+    let overlapping = overlapping.collect_vec();
+    for &index in &overlapping {
+        findings[index].waits = true;
     }
-    movers.retain(|manifest, objects| objects.len() < input.dependants(*manifest));
-    for finding in findings.iter_mut().filter(|it| is_migration(it)) {
-        if finding
-            .edits
-            .iter()
-            .any(|(manifest, _)| movers.contains_key(manifest))
+    overlapping.is_empty().then_some(plan)
+}
+
+/// Blocks the repairs that would also change another field, through a YAML alias.
+fn block_if_aliased(findings: &mut [PlannedFinding], plan: &Plan, input: &Input) -> bool {
+    let mut anchors = HashMap::new();
+    for (&(source, document), edits) in &plan.edits {
+        for anchor in input.inventory.sources[source]
+            .stream
+            .shared_anchors(document, edits)
         {
-            let reason = "its list or its patch also says the version of an object that is not";
-            finding.blocked_by = Some(reason.to_owned());
-        }
-    }
-    !movers.is_empty()
-}
-
-fn gather(findings: &[PlannedFinding], input: &Input) -> Result<Plan, Error> {
-    let mut plan = Plan::new();
-    let mut added = HashSet::new();
-    for finding in findings.iter().filter(|finding| finding.repairs()) {
-        // Environments may ask for one repair, and one repair may have several reasons.
-        if !added.insert(&finding.edits) {
-            continue;
-        }
-        for run in finding.edits.chunk_by(|left, right| left.0 == right.0) {
-            let origin = &input.manifest(run[0].0).origin;
-            let edits: Vec<_> = run.iter().map(|(_, edit)| edit.clone()).collect();
-            let tree = plan.entry((origin.source, origin.document)).or_default();
-            tree.add(&origin.path, &edits)
-                .map_err(|overlap| Cause::Overlap {
-                    rule: finding.rule,
-                    path: overlap.path.to_string(),
-                })?;
-        }
-    }
-    Ok(plan)
-}
-
-/// Withholds the repairs that would change another place through an alias.
-fn withhold_shared(
-    findings: &mut [PlannedFinding],
-    plan: &Plan,
-    input: &Input,
-    sources: &[Source],
-) -> bool {
-    let mut shared = HashMap::new();
-    for (&(source, document), edits) in plan {
-        for anchor in sources[source].stream.shared_anchors(document, edits) {
-            shared.insert(
+            anchors.insert(
                 (source, document, anchor.path.steps().to_vec()),
                 anchor.name,
             );
         }
     }
-    let mut any = false;
-    for finding in findings
-        .iter_mut()
-        .filter(|finding| !shared.is_empty() && finding.repairs())
-    {
-        let anchor = finding.edits.iter().find_map(|(manifest, edit)| {
-            let origin = &input.manifest(*manifest).origin;
-            [&edit.path]
-                .into_iter()
-                .chain(edit.source())
-                .find_map(|path| {
-                    let steps = [origin.path.steps(), path.steps()].concat();
-                    let key = |length| (origin.source, origin.document, steps[..length].to_vec());
-                    (0..=steps.len()).find_map(|length| shared.get(&key(length)))
-                })
-        });
-        if let Some(name) = anchor {
-            let reason =
-                format!("the anchor &{name} shares this place with another; write the alias out");
-            finding.blocked_by = Some(reason);
-            any = true;
+    let anchor_of = |ManifestEdit { manifest, edit }: &ManifestEdit| {
+        let location = &input.inventory[*manifest].location;
+        [&edit.path]
+            .into_iter()
+            .chain(edit.source())
+            .find_map(|path| {
+                let steps = [location.path.steps(), path.steps()].concat();
+                let key = |length| (location.source, location.document, steps[..length].to_vec());
+                (0..=steps.len()).find_map(|length| anchors.get(&key(length)))
+            })
+    };
+    !anchors.is_empty()
+        && block(findings, |it| {
+            it.edits
+                .iter()
+                .find_map(anchor_of)
+                .cloned()
+                .map(Blocker::Anchor)
+        })
+}
+
+/// Blocks each repair for which `blocker` gives a reason, and says whether there was any.
+fn block(
+    findings: &mut [PlannedFinding],
+    mut blocker: impl FnMut(&PlannedFinding) -> Option<Blocker>,
+) -> bool {
+    let mut has_blocked = false;
+    for finding in findings.iter_mut().filter(|it| it.repair().is_some()) {
+        if let Some(blocker) = blocker(finding) {
+            finding.block(blocker);
+            has_blocked = true;
         }
     }
-    any
+    has_blocked
 }

@@ -1,131 +1,184 @@
-//! Runs the rules of one stage, and ties each defect to the manifests that it is about.
+//! A rule's defect on its way to a finding: where its field is written, and which manifests its
+//! repair would edit.
 
 use std::collections::HashMap;
+use std::mem;
 
-use super::policy;
-use crate::input::{Input, ManifestField};
-use crate::k8s::{Environment, Object, ObjectId};
-use crate::parallel;
-use crate::rules::{Check, Context, Defect, RULES, Stage};
-use crate::settings::Settings;
-use crate::text::shell_word;
+use crate::blocker::Blocker;
+use crate::finding::{Code, Finding, Location, Severity, Status};
+use crate::input::{Input, ManifestEdit, ManifestField};
+use crate::k8s::{Object, ObjectId};
+use crate::rules::{Defect, Repair};
+use crate::settings::{Deployer, Settings};
 use crate::yaml::{Edit, Index, Path, Step};
 
-/// A defect, and what is to be done about it.
 pub(super) struct PlannedFinding<'a> {
-    pub rule: &'static str,
     pub defect: Defect<'a>,
-    pub site: Option<ManifestField>,
-    /// The defect's edits, each for the manifest that holds its field.
-    pub edits: Vec<(usize, Edit)>,
-    /// How many objects, or environments of one, rest on the site's manifest and so have a say.
+    /// `None` if the defect is in the settings.
+    pub field: Option<ManifestField>,
+    /// The repair's edits, each for the manifest in which its field is written.
+    pub edits: Vec<ManifestEdit>,
+    /// How many objects or environments use the field's manifest, and so must agree on its edit.
     pub user_count: usize,
-    /// Why the defect is only reported, whatever the intent.
-    pub blocked_by: Option<String>,
+    /// Whether the repair overlaps another, and waits for the next round.
+    pub waits: bool,
+    /// Whether the finding is a warning that comes with another finding's repair.
+    pub is_follow_up: bool,
 }
 
 impl<'a> PlannedFinding<'a> {
-    pub fn new(rule: &'static str, defect: Defect<'a>, input: &Input) -> Self {
-        let beside = defect.beside.as_ref();
+    pub fn new(defect: Defect<'a>, input: &Input) -> Self {
+        let sibling = defect
+            .repair
+            .as_ref()
+            .and_then(|it| it.in_same_patch_as.as_ref());
         Self {
-            rule,
-            site: defect
+            field: defect
                 .object
-                .map(|it| input.site(it, &defect.field, beside)),
+                .map(|it| input.find_field(it, &defect.field, sibling)),
             defect,
             edits: Vec::new(),
             user_count: 1,
-            blocked_by: None,
+            waits: false,
+            is_follow_up: false,
         }
     }
 
-    pub fn repairs(&self) -> bool {
-        !self.edits.is_empty() && self.blocked_by.is_none()
+    pub fn code(&self) -> Code {
+        self.defect.explanation.code
     }
 
-    pub fn is_report_only(&self, settings: &Settings) -> bool {
-        policy::only_reports(self.rule, self.defect.object, settings)
+    /// The repair, unless something blocks it.
+    pub fn repair(&self) -> Option<&Repair<'a>> {
+        self.defect
+            .repair
+            .as_deref()
+            .filter(|it| it.blocker.is_none())
     }
 
-    /// If it is a migration that is not made, the object and the reason.
-    pub fn unmigrated(&self) -> Option<(ObjectId, String)> {
+    /// Whether the repair is made in this round.
+    pub fn is_made(&self) -> bool {
+        self.repair().is_some() && !self.waits
+    }
+
+    pub fn block(&mut self, blocker: Blocker) {
+        if let Some(repair) = &mut self.defect.repair {
+            repair.blocker = Some(blocker);
+        }
+    }
+
+    /// Fills in `edits`, or blocks the repair. `indices` speeds up many edits to one large object.
+    pub fn plan_edits(
+        &mut self,
+        input: &Input,
+        settings: &Settings,
+        indices: &mut HashMap<ObjectId, Index<'a>>,
+    ) {
+        let Some(object) = self.defect.object else {
+            return;
+        };
+        if settings.only_reports(self.code().rule, Some(object)) {
+            self.block(Blocker::ReportOnly);
+        } else if self.repair().is_some()
+            && let Err(blocker) =
+                self.try_plan_edits(object, input, indices.entry(object.id).or_default())
+        {
+            self.block(blocker);
+        }
+    }
+
+    /// Settles the code, severity and status. `None` if the user skips the code that it ends with.
+    pub fn into_finding(self, location: Option<Location>, settings: &Settings) -> Option<Finding> {
+        let status = if self.is_made() {
+            Status::Repaired
+        } else {
+            Status::Reported
+        };
         let Defect {
             object,
-            new_type,
-            refusal,
+            mut severity,
+            mut explanation,
+            repair,
             ..
-        } = &self.defect;
-        let reason = refusal
-            .as_ref()
-            .or(new_type.as_ref().and(self.blocked_by.as_ref()))?;
-        Some(((*object)?.written, reason.clone()))
-    }
-
-    /// Withholds a repair that the files cannot settle, and says what can.
-    pub fn defer(&mut self, reason: &str, input: &Input) {
-        let remedy = match self.defect.object.and_then(|it| input.build_of(it)) {
-            Some(folder) => format!("run `{}`", build_command(folder)),
-            None => "give each its own copy".to_owned(),
-        };
-        self.blocked_by = Some(format!("{reason}; {remedy}"));
-    }
-
-    fn route(&mut self, input: &Input, indices: &mut HashMap<ObjectId, Index<'a>>) {
-        let Defect {
-            object: Some(object),
-            field,
-            edits,
-            beside,
-            new_type,
-            preconditions,
-            ..
-        } = &self.defect
-        else {
-            return;
-        };
-        let route = |edit: &Edit| {
-            input.route(
-                object,
-                edit,
-                beside.as_ref().filter(|_| edit.path == *field),
-            )
-        };
-        let index = indices.entry(object.id).or_default();
-        if let Some(field) = edits.iter().find_map(|it| misfit(object, it, index)) {
-            self.blocked_by = Some(format!("`{field}` has an unexpected type"));
-            return;
-        }
-        if object.is_sealed() && (new_type.is_some() || !edits.is_empty()) {
-            let reason =
-                "SOPS has sealed it, and an edit would break the seal; repair it decrypted";
-            self.blocked_by = Some(reason.to_owned());
-            return;
-        }
-        let caveat = match input.check_preconditions(object, new_type.as_ref(), preconditions) {
-            Ok(caveat) => caveat,
-            Err(objection) => {
-                let remedy = "run krm-mend on what `kustomize build` prints instead";
-                self.blocked_by = Some(format!("{objection}; {remedy}"));
-                return;
+        } = self.defect;
+        if let Some(repair) = repair {
+            explanation.action = Some(repair.action);
+            if let Some(blocker) = repair.blocker {
+                severity = blocker.severity(severity);
+                explanation.blocked_by = Some(blocker.explain(settings));
+                if let Some(code) = repair
+                    .code_if_blocked
+                    .filter(|_| !matches!(blocker, Blocker::ReportOnly))
+                {
+                    if settings.skips(code.rule, object) {
+                        return None;
+                    }
+                    explanation.code = code;
+                }
+                // The cluster accepts a role without its grant, and the owner may be a wrong guess.
+                if explanation.confidence.is_some() {
+                    severity = Severity::Warning;
+                }
             }
-        };
-        let retyped = new_type.iter().flat_map(|it| input.retype(object, it));
-        match retyped.map(Ok).chain(edits.iter().map(route)).collect() {
-            Ok(edits) => self.edits = edits,
-            Err(reason) => self.defer(&reason, input),
         }
-        let own = &mut self.defect.explanation.caveat;
-        *own = own.take().or(caveat);
+        let is_applied = settings.deployer != Some(Deployer::ArgoCd)
+            || !object.is_some_and(Object::is_ignored_by_argo_cd);
+        if status == Status::Reported && severity == Severity::Error {
+            if !is_applied {
+                explanation.help =
+                    Some("Argo CD never applies this hook, so the sync is not affected.".into());
+            }
+            if !is_applied || settings.only_reports(explanation.code.rule, object) {
+                severity = Severity::Warning;
+            }
+        }
+        Some(Finding::new(severity, status, explanation, location))
+    }
+
+    fn try_plan_edits(
+        &mut self,
+        object: &Object<'a>,
+        input: &Input,
+        index: &mut Index<'a>,
+    ) -> Result<(), Blocker> {
+        let Defect {
+            repair: Some(repair),
+            field,
+            explanation,
+            ..
+        } = &mut self.defect
+        else {
+            return Ok(());
+        };
+        if let Some(field) = repair
+            .edits
+            .iter()
+            .find_map(|edit| wrong_type(object, edit, index))
+        {
+            return Err(Blocker::UnexpectedType(field));
+        }
+        if object.has_sops_checksum() {
+            return Err(Blocker::Sops);
+        }
+        let api_version = repair.api_version.as_ref();
+        let caveat = input.check_preconditions(object, api_version, &repair.preconditions)?;
+        explanation.caveat = explanation.caveat.take().or(caveat);
+        self.edits.extend(
+            api_version
+                .into_iter()
+                .flat_map(|new| input.api_version_edits(object, new)),
+        );
+        let sibling = repair.in_same_patch_as.as_ref();
+        for edit in mem::take(&mut repair.edits) {
+            self.edits
+                .push(input.edit_for_source_file(object, edit, field, sibling)?);
+        }
+        Ok(())
     }
 }
 
-pub(super) fn build_command(folder: &str) -> String {
-    let folder = if folder.is_empty() { "." } else { folder };
-    format!("kustomize build {} | krm-mend check", shell_word(folder))
-}
-
-/// The first value that an edit would have to reach into, and that is not the collection for it.
-fn misfit<'a>(object: &Object<'a>, edit: &Edit, index: &mut Index<'a>) -> Option<Path> {
+/// The first value on an edit's path that is not the mapping or the list that the edit expects.
+fn wrong_type<'a>(object: &Object<'a>, edit: &Edit, index: &mut Index<'a>) -> Option<Path> {
     let steps = edit.path.steps();
     let into_list = edit.is_append().then_some(&Step::Index(0));
     let mut node = object.node;
@@ -139,88 +192,4 @@ fn misfit<'a>(object: &Object<'a>, edit: &Edit, index: &mut Index<'a>) -> Option
         node = index.step(node, step);
     }
     None
-}
-
-pub(super) fn find<'a>(
-    stage: Stage,
-    input: &Input,
-    objects: &[&'a Object<'a>],
-    environments: &[Environment<'a>],
-    settings: &'a Settings,
-    unmigrated: &'a HashMap<ObjectId, String>,
-) -> Vec<PlannedFinding<'a>> {
-    let rules = RULES
-        .iter()
-        .filter(|it| !policy::skips(it.name, None, settings));
-    let checks = rules.flat_map(|rule| {
-        let own = rule.checks.iter().filter(|(own, _)| *own == stage);
-        own.map(|(_, check)| (rule.name, *check))
-    });
-    let checks: Vec<_> = checks.collect();
-    let found = parallel::map(
-        &checks,
-        |_| usize::MAX,
-        |&(rule, check)| {
-            let cx = Context {
-                settings,
-                rule,
-                exemption: policy::exempts,
-                unmigrated,
-            };
-            run(check, &cx, objects, environments)
-        },
-    );
-
-    let (mut findings, mut indices) = (Vec::new(), HashMap::new());
-    for ((rule, check), mut defects) in checks.into_iter().zip(found) {
-        defects.retain(|it| it.is_past_limit() || !policy::skips(rule, it.object, settings));
-        let judged = match check {
-            _ if defects.is_empty() => Vec::new(),
-            Check::Object(_) => objects.to_vec(),
-            Check::Environment(_) => environments
-                .iter()
-                .flat_map(Environment::own_objects)
-                .collect(),
-            Check::Input(_) => Vec::new(),
-        };
-        let mut user_count: HashMap<_, usize> = HashMap::new();
-        for manifest in judged.into_iter().flat_map(|it| input.manifests_of(it)) {
-            *user_count.entry(manifest).or_default() += 1;
-        }
-        for defect in defects {
-            let mut finding = PlannedFinding::new(
-                rule,
-                policy::downgrade_unapplied_hook(defect, settings),
-                input,
-            );
-            let own = finding
-                .site
-                .as_ref()
-                .and_then(|it| user_count.get(&it.manifest));
-            finding.user_count = own.map_or(1, |it| *it);
-            if finding.is_report_only(settings) {
-                finding.blocked_by = Some("`reportOnly` selects it".to_owned());
-            } else {
-                finding.route(input, &mut indices);
-            }
-            findings.push(finding);
-        }
-    }
-    findings
-}
-
-fn run<'a>(
-    check: Check,
-    cx: &Context<'a>,
-    objects: &[&'a Object<'a>],
-    environments: &[Environment<'a>],
-) -> Vec<Defect<'a>> {
-    match check {
-        Check::Object(check) => {
-            let found = parallel::map(objects, |it| it.node.size(), |it| check(cx, it));
-            found.into_iter().flatten().collect()
-        }
-        Check::Environment(check) => environments.iter().flat_map(|it| check(cx, it)).collect(),
-        Check::Input(check) => check(cx, environments),
-    }
 }

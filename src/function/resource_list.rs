@@ -66,7 +66,7 @@ pub(super) fn answer(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, E
 }
 
 fn run(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
-    let settings = engine::resolve_settings(config(&list.stream).into_iter().chain(layers))?;
+    let settings = engine::resolve_settings([config(&list.stream)].into_iter().chain(layers))?;
     let is_validator = settings.mode == Mode::KustomizeValidator;
     if is_validator && is_from_kpt(&list.stream) {
         let problem = "mode: `kustomize-validator` returns no items, and kpt would delete every \
@@ -87,10 +87,13 @@ fn run(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
     Ok(outcome)
 }
 
-fn config(list: &Stream) -> Option<Layer> {
+fn config(list: &Stream) -> Layer {
     let config = list.original(0).get("functionConfig");
     let is_empty = config.is_unset() || (config.is_mapping() && config.entries().is_empty());
-    (!is_empty).then(|| Layer::from_object(config, |path| format!("functionConfig.{path}")))
+    if is_empty {
+        return Layer::default();
+    }
+    Layer::from_object(config, |path| format!("functionConfig.{path}"))
 }
 
 /// Adds to the results that came in.

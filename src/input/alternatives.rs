@@ -1,36 +1,64 @@
-//! Which files reach a cluster together, when nothing says so but their folders.
+//! Guesses from the folder layout which files are applied to one cluster together.
 //!
-//! A cluster has one object of each identity. So if `dev/` and `prod/` both define a role, they
-//! are alternatives, while a sibling `base/` that repeats nothing goes with both.
+//! A cluster holds one object of each kind and name. So if `dev/` and `prod/` both define the same
+//! role, they are alternatives, while a sibling `common/` that repeats nothing goes with both.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use crate::k8s::Identity;
+use itertools::Itertools;
 
-/// A file, and what in it a rule may rely on.
-pub struct Leaf<'a> {
-    pub file: usize,
-    pub steps: Vec<&'a str>,
-    pub identities: Vec<Identity<'a>>,
+use crate::k8s::{Identity, Kind, Object};
+use crate::source::FileId;
+
+/// A file's path, and the objects in it that show an alternative if another file repeats them.
+pub struct FileObjects<'i> {
+    file: FileId,
+    steps: Vec<&'i str>,
+    identities: Vec<Identity<'i>>,
 }
 
-/// The sets of files that may be deployed together. Each file is in at least one, and there is at
-/// least one. `leaves` are in the order of their steps, of which the first `depth` are the same.
-pub fn combinations(leaves: &[Leaf], depth: usize) -> Vec<Vec<usize>> {
-    if leaves.iter().all(|leaf| leaf.steps.len() <= depth) {
-        return vec![leaves.iter().map(|leaf| leaf.file).collect()];
+impl<'i> FileObjects<'i> {
+    pub fn new<'a: 'i>(
+        file: FileId,
+        path: &'i str,
+        objects: impl Iterator<Item = &'i Object<'a>>,
+    ) -> Self {
+        // A Namespace is often repeated within one install, and no rule refers to a workload.
+        let objects = objects.filter(|it| it.is_permanent() && it.kind.is_some_and(is_referred_to));
+        Self {
+            file,
+            steps: path.split('/').collect(),
+            identities: objects.map(Object::identity).collect(),
+        }
     }
-    let children = leaves.chunk_by(|left, right| left.steps.get(depth) == right.steps.get(depth));
+}
+
+fn is_referred_to(kind: Kind) -> bool {
+    !kind.is_workload()
+}
+
+/// The sets of files that may be deployed together. There is at least one, and each file is in one.
+pub fn combinations(mut files: Vec<FileObjects>) -> Vec<Vec<FileId>> {
+    files.sort_by(|left, right| left.steps.cmp(&right.steps));
+    combinations_in_folder(&files, 0)
+}
+
+/// `files` are sorted, and the first `depth` steps of their paths are the same.
+fn combinations_in_folder(files: &[FileObjects], depth: usize) -> Vec<Vec<FileId>> {
+    if files.iter().all(|file| file.steps.len() <= depth) {
+        return vec![files.iter().map(|file| file.file).collect()];
+    }
+    let children = files.chunk_by(|left, right| left.steps.get(depth) == right.steps.get(depth));
     let children: Vec<_> = children.collect();
     let within: Vec<_> = children
         .iter()
-        .map(|it| combinations(it, depth + 1))
+        .map(|it| combinations_in_folder(it, depth + 1))
         .collect();
 
     let mut all = Vec::new();
     for siblings in compatible(&children) {
-        // Choices in different folders are independent, so each one's first are tried together,
-        // then each one's second: to try every pairing would multiply them.
+        // Alternatives in different subfolders are independent, and every pairing would be too many.
+        // So the first alternatives of all subfolders are combined, then the second ones, and so on.
         let rounds = siblings.iter().map(|it| within[*it].len()).max();
         for round in 0..rounds.unwrap_or_default() {
             let chosen = siblings
@@ -42,16 +70,14 @@ pub fn combinations(leaves: &[Leaf], depth: usize) -> Vec<Vec<usize>> {
     all
 }
 
-/// Full sets of siblings in which no two define one object, until each sibling is in a set.
-fn compatible(siblings: &[&[Leaf]]) -> Vec<Vec<usize>> {
+/// Groups the files and subfolders of one folder into sets in which no two define the same object.
+/// Each set is as large as it can be, and each sibling is in at least one.
+fn compatible(siblings: &[&[FileObjects]]) -> Vec<Vec<usize>> {
     let mut defined: Vec<HashSet<_>> = siblings
         .iter()
-        .map(|leaves| leaves.iter().flat_map(|leaf| &leaf.identities).collect())
+        .map(|files| files.iter().flat_map(|file| &file.identities).collect())
         .collect();
-    let mut copies: HashMap<_, usize> = HashMap::new();
-    for identity in defined.iter().flatten() {
-        *copies.entry(*identity).or_default() += 1;
-    }
+    let mut copies = defined.iter().flatten().copied().counts();
     copies.retain(|_, count| *count > 1);
     for identities in &mut defined {
         identities.retain(|it| copies.contains_key(it));

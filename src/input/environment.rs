@@ -1,178 +1,152 @@
-//! The environments of an input: the sets of objects that reach one cluster together.
+//! Sorts the input's objects into environments: the sets that are applied to one cluster together.
 //!
-//! A kustomize overlay is one, with all that it builds on. So is each way to deploy the files
-//! outside overlays. Where an overlay builds on those, it answers for them, and they are only
-//! guests in their own environment, which is there because a base may also be deployed alone.
+//! Each kustomize overlay is an environment, with all that it builds on. The files outside overlays
+//! form one more, or several if some are [alternatives]. A base is checked as part of its overlays.
+//! It is also among those other files, as context, because a base may be deployed alone.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use super::alternatives::{self, Leaf};
-use crate::k8s::{Kind, Object};
-use crate::kustomize::{Build, BuiltResource, Kustomization, Kustomize, Transform};
-use crate::source::{ManifestType, paths};
+use itertools::Itertools;
 
-/// Objects are given by the indices of their manifests.
+use super::alternatives::{self, FileObjects};
+use crate::k8s::{ManifestId, Object};
+use crate::kustomize::{Build, BuiltResource, Kustomization, Kustomizations, TransformIndex};
+use crate::source::{Inventory, paths};
+
 #[derive(Default)]
-pub struct EnvironmentMembers<'a> {
-    /// The manifest of the kustomization that builds it.
-    pub kustomization: Option<usize>,
-    pub build: Build<'a>,
-    /// The objects that it answers for beside those of its build.
-    pub own_objects: Vec<usize>,
-    /// The objects that it may refer to, and another environment answers for.
-    pub context_objects: Vec<usize>,
+pub struct EnvironmentMembers<'i, 'a> {
+    /// The root kustomization and its build, if the environment is one.
+    pub build: Option<(ManifestId, Build<'i, 'a>)>,
+    /// The objects to check here, besides those of the build.
+    pub own_objects: Vec<&'i Object<'a>>,
+    /// The objects that references may find here, and that are checked in another environment.
+    pub context_objects: Vec<&'i Object<'a>>,
 }
 
-impl EnvironmentMembers<'_> {
-    fn members(&self) -> impl Iterator<Item = usize> {
-        let built = self.build.parts.iter().map(|resource| resource.manifest);
-        built.chain(
-            self.own_objects
-                .iter()
-                .chain(&self.context_objects)
-                .copied(),
-        )
+impl<'i, 'a> EnvironmentMembers<'i, 'a> {
+    fn objects(&self) -> impl Iterator<Item = &'i Object<'a>> {
+        let built = self.build.iter().flat_map(|(_, build)| &build.resources);
+        let others = self.own_objects.iter().chain(&self.context_objects);
+        built.map(|it| it.object).chain(others.copied())
+    }
+
+    fn is_empty(&self) -> bool {
+        self.objects().next().is_none() && self.build.iter().all(|(_, it)| it.unresolved.is_empty())
     }
 }
 
-/// `transforms` gains those of every build, also of one that is no environment of its own.
-pub fn environments<'a>(
-    kustomize: &Kustomize<'_, 'a>,
-    transforms: &mut Vec<(usize, Transform<'a>)>,
-) -> Vec<EnvironmentMembers<'a>> {
-    let Kustomize { tree, objects, .. } = kustomize;
-    let objects_in = |file: usize| {
-        let manifests = tree.inventory.files[file].manifests.iter().copied();
-        manifests.filter(|it| kustomize.types[*it] == ManifestType::Object)
-    };
-    let mut builds = builds(kustomize, transforms);
-    let built: HashSet<_> = builds
-        .values()
-        .flat_map(EnvironmentMembers::members)
-        .collect();
+/// `transforms` gains those of every build, also of one that is not an environment of its own.
+pub fn all<'i, 'a>(
+    kustomizations: &'i Kustomizations<'i, 'a>,
+    transforms: &mut TransformIndex<'a>,
+) -> Vec<EnvironmentMembers<'i, 'a>> {
+    let inventory = kustomizations.inventory;
+    let mut builds = builds(kustomizations, transforms);
+    let built = builds.values().flat_map(EnvironmentMembers::objects);
+    let built: HashSet<_> = built.map(|it| it.id).collect();
+    let is_built = |object: &&Object| built.contains(&object.id);
 
-    // A file in an overlay's folder belongs to it even if it is not listed yet.
-    let mut loose = Vec::new();
-    for (index, file) in tree.inventory.files.iter().enumerate() {
-        let is_apart = |folder: &&str| tree.kustomizations.get(folder).is_some_and(is_apart);
-        let overlay = paths::folders(&file.path).find(is_apart);
+    // A file in an overlay's folder belongs to that overlay, even if it is not listed yet.
+    let mut other_files = Vec::new();
+    for (id, file) in inventory.files() {
+        let is_separate = |folder: &&str| kustomizations.in_folder(folder).is_some_and(is_separate);
+        let overlay = paths::folders(&file.path).find(is_separate);
+        let objects = inventory.objects_of(id);
         match overlay.and_then(|folder| builds.get_mut(folder)) {
             Some(overlay) => overlay
                 .own_objects
-                .extend(objects_in(index).filter(|it| !built.contains(it))),
-            None => loose.push(Leaf {
-                file: index,
-                steps: file.path.split('/').collect(),
-                identities: objects_in(index)
-                    .map(|it| &objects[it])
-                    .filter(|it| is_contested(it))
-                    .map(Object::identity)
-                    .collect(),
-            }),
+                .extend(objects.filter(|it| !is_built(it))),
+            None => other_files.push(FileObjects::new(id, &file.path, objects)),
         }
     }
-    loose.sort_by(|left, right| left.steps.cmp(&right.steps));
-    let combinations = alternatives::combinations(&loose, 0);
+    let combinations = alternatives::combinations(other_files);
 
-    // What no overlay builds on and has no alternative is deployed beside every overlay.
-    let mut chosen: BTreeMap<_, usize> = BTreeMap::new();
-    for file in combinations.iter().flatten() {
-        *chosen.entry(*file).or_default() += 1;
-    }
-    chosen.retain(|_, times| *times == combinations.len());
-    let everywhere = chosen.into_keys().flat_map(objects_in);
-    let everywhere: Vec<_> = everywhere
-        .filter(|it| objects[*it].kind.is_some() && !built.contains(it))
-        .collect();
+    // A file that no overlay builds on, and that has no alternative, is deployed with every overlay.
+    let uses = combinations.iter().flatten().copied().counts();
+    let everywhere = uses
+        .into_iter()
+        .filter(|(_, uses)| *uses == combinations.len());
+    let everywhere = everywhere.flat_map(|(file, _)| inventory.objects_of(file));
+    let everywhere = everywhere
+        .filter(|it| it.kind.is_some() && !is_built(it))
+        .collect_vec();
 
-    let plain = combinations.iter().map(|files| {
-        let members = files.iter().copied().flat_map(objects_in);
-        let (context_objects, own_objects) = members.partition(|it| built.contains(it));
-        EnvironmentMembers {
+    let mut environments = Vec::new();
+    for files in &combinations {
+        let objects = files.iter().flat_map(|file| inventory.objects_of(*file));
+        let (context_objects, own_objects) = objects.partition(is_built);
+        environments.push(EnvironmentMembers {
+            build: None,
             own_objects,
             context_objects,
-            ..EnvironmentMembers::default()
-        }
-    });
-    let builds = builds
-        .into_values()
-        .filter(|it| it.members().next().is_some() || !it.build.unresolved_patches.is_empty());
-    let builds = builds.map(|environment| EnvironmentMembers {
-        context_objects: everywhere.clone(),
-        ..environment
-    });
-    let mut environments: Vec<_> = plain.chain(builds).collect();
+        });
+    }
+    for mut build in builds.into_values().filter(|it| !it.is_empty()) {
+        build.context_objects.clone_from(&everywhere);
+        environments.push(build);
+    }
     if environments.len() > 1 {
-        lend_roles(&mut environments, kustomize);
+        add_missing_roles(&mut environments, inventory);
     }
     environments
 }
 
-fn is_apart(kustomization: &Kustomization) -> bool {
+/// Whether the files in the kustomization's folder are deployed apart from those around the folder.
+fn is_separate(kustomization: Kustomization) -> bool {
     kustomization.is_overlay() || kustomization.is_component()
 }
 
-/// Whether two of its identity are a sign of two environments. A Namespace is often just repeated.
-fn is_contested(object: &Object) -> bool {
-    object.is_permanent() && object.kind.is_some_and(|kind| !kind.is_workload())
-}
-
 /// By folder: each overlay and component, and each outermost kustomization whose patches matter.
-fn builds<'b, 'a>(
-    kustomize: &Kustomize<'b, 'a>,
-    transforms: &mut Vec<(usize, Transform<'a>)>,
-) -> BTreeMap<&'b str, EnvironmentMembers<'a>> {
-    let kustomizations = &kustomize.tree.kustomizations;
+fn builds<'i, 'a>(
+    kustomizations: &'i Kustomizations<'i, 'a>,
+    transforms: &mut TransformIndex<'a>,
+) -> BTreeMap<&'i str, EnvironmentMembers<'i, 'a>> {
     let listed: HashSet<_> = kustomizations
-        .values()
-        .flat_map(Kustomization::parts)
+        .iter()
+        .flat_map(Kustomization::resources)
         .collect();
-    let builds = kustomizations.iter().filter_map(|(folder, kustomization)| {
-        let mut build = match (listed.contains(*folder), is_apart(kustomization)) {
-            (true, false) => return None,
-            // It is a part of the builds that list it, and no build of its own.
-            (true, true) if kustomization.is_component() => Build::default(),
-            _ => kustomize.build(*kustomization),
+    let mut builds = BTreeMap::new();
+    for at in kustomizations.iter() {
+        let mut build = match (listed.contains(at.folder), is_separate(at)) {
+            (true, false) => continue,
+            // A listed component is a part of the builds that list it, and not a build of its own.
+            (true, true) if at.is_component() => Build::default(),
+            _ => Build::of(at),
         };
-        let has_patches = build.parts.iter().any(BuiltResource::is_patched)
-            || !build.unresolved_patches.is_empty();
-        transforms.append(&mut build.transforms);
-        let environment = EnvironmentMembers {
-            kustomization: kustomize.tree.inventory.files[kustomization.manifest.file]
-                .manifests
-                .first()
-                .copied(),
-            build,
-            ..EnvironmentMembers::default()
-        };
-        (has_patches || is_apart(kustomization)).then_some((*folder, environment))
-    });
-    builds.collect()
-}
-
-/// Where a binding's role is only in other environments, it becomes a guest: to lose the reference
-/// would hide a missing grant.
-fn lend_roles(environments: &mut [EnvironmentMembers], kustomize: &Kustomize) {
-    let objects = kustomize.objects;
-    let as_role = |index: usize| {
-        let kind = objects[index].kind.filter(|kind| Kind::is_role(*kind))?;
-        Some((kind, objects[index].name))
-    };
-    let mut roles: HashMap<_, Vec<_>> = HashMap::new();
-    for index in (0..objects.len()).filter(|it| kustomize.types[*it] == ManifestType::Object) {
-        if let Some(role) = as_role(index) {
-            roles.entry(role).or_default().push(index);
+        let root = at.manifest.object.manifest;
+        for (object, transform) in build.transforms.drain(..) {
+            transforms.add(&kustomizations.inventory[object].object, transform, root);
+        }
+        let has_patches = build.resources.iter().any(BuiltResource::is_patched);
+        if has_patches || !build.unresolved.is_empty() || is_separate(at) {
+            let members: &mut EnvironmentMembers = builds.entry(at.folder).or_default();
+            members.build = Some((root, build));
         }
     }
+    builds
+}
+
+/// If a binding's role is only in other environments, adds that role as context. To lose the
+/// reference would hide a missing grant.
+fn add_missing_roles<'i, 'a>(
+    environments: &mut [EnvironmentMembers<'i, 'a>],
+    inventory: &'i Inventory<'a>,
+) {
+    let as_role = |object: &Object<'a>| Some((object.kind.filter(|it| it.is_role())?, object.name));
+    let objects = inventory
+        .files()
+        .flat_map(|(id, _)| inventory.objects_of(id));
+    let roles = objects
+        .filter_map(|it| Some((as_role(it)?, it)))
+        .into_group_map();
     for environment in environments {
-        let mut present: HashSet<_> = environment.members().filter_map(as_role).collect();
-        let wanted = environment
-            .members()
-            .filter_map(|it| objects[it].role_ref());
-        let lent = wanted
-            .filter(|it| present.insert(*it))
-            .filter_map(|it| roles.get(&it));
-        let lent: Vec<_> = lent.flatten().copied().collect();
-        environment.context_objects.extend(lent);
+        let mut present: HashSet<_> = environment.objects().filter_map(as_role).collect();
+        let wanted = environment.objects().filter_map(Object::role_ref);
+        let missing = wanted.filter(|role| present.insert(*role));
+        let found = missing
+            .filter_map(|role| roles.get(&role))
+            .flatten()
+            .collect_vec();
+        environment.context_objects.extend(found);
     }
 }

@@ -1,13 +1,15 @@
-//! From what any host has to objects in environments, and from a field of an object back to the
-//! text that holds it.
+//! Turns sources into objects in environments, and an edit of an object back into an edit of a file.
 //!
-//! Only this layer knows of files, folders, kustomizations, packages and hooks.
+//! This is the last layer that knows of files, folders and kustomizations. The rules see only
+//! objects and environments.
 
 mod alternatives;
+mod counts;
+mod edits;
 mod environment;
-mod hooks;
 mod manifest_type;
-mod reading;
+mod objects;
 
-pub use hooks::is_ignored_by_argo_cd;
-pub use reading::{Input, InputCounts, ManifestField, UnresolvedPatch, patch_paths};
+pub use counts::InputCounts;
+pub use edits::{ManifestEdit, ManifestField};
+pub use objects::{Input, UnresolvedPatch, patch_paths};

@@ -78,16 +78,12 @@ impl<'a> Crd<'a> {
     /// Where conversion requests go, if the strategy is `Webhook`.
     pub fn conversion_webhook(&self) -> Option<ClientConfig<'a>> {
         let strategy = self.spec.get("conversion").get("strategy");
-        (strategy.as_str() == Some("Webhook")).then(|| {
-            let path = Path::of(match self.version {
+        (strategy.as_str() == Some("Webhook")).then(|| ClientConfig {
+            object: self.object,
+            field: self.object.root().at(match self.version {
                 CrdVersion::V1beta1 => "spec.conversion.webhookClientConfig",
                 CrdVersion::V1 => "spec.conversion.webhook.clientConfig",
-            });
-            ClientConfig {
-                object: self.object,
-                node: self.object.node.at(&path),
-                path,
-            }
+            }),
         })
     }
 

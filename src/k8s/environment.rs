@@ -1,4 +1,7 @@
 //! The objects that are applied to one cluster together.
+//!
+//! A stream is one environment. A repository may hold several, such as `dev/` and `prod/`, and a
+//! reference, such as a binding's `roleRef`, is resolved only among the objects of its own.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,20 +10,26 @@ use super::kinds::{Builtin, GroupResource, Kind};
 use super::object::{Object, ObjectId};
 use super::reference::Names;
 
-/// The objects of one environment. Every reference resolves among them.
 #[derive(Debug)]
 pub struct Environment<'a> {
+    /// The position among the input's environments.
+    pub index: usize,
     objects: Vec<&'a Object<'a>>,
-    /// Those that are here only to be referred to. Another environment answers for them.
+    /// The objects that are here only so that references find them. They are checked as part of
+    /// another environment.
     context_objects: HashSet<ObjectId>,
     pub names: Names<'a>,
-    /// What the CRDs define, by group, by plural and under `*` for either.
+    /// The resources that CRDs define, under their own name and under each matching wildcard.
     defined: HashMap<GroupResource<'a>, Vec<GroupResource<'a>>>,
     cluster_scoped: HashMap<GroupResource<'a>, bool>,
 }
 
 impl<'a> Environment<'a> {
-    pub fn new(objects: Vec<&'a Object<'a>>, context_objects: HashSet<ObjectId>) -> Self {
+    pub fn new(
+        index: usize,
+        objects: Vec<&'a Object<'a>>,
+        context_objects: HashSet<ObjectId>,
+    ) -> Self {
         let mut defined: HashMap<_, Vec<_>> = HashMap::new();
         let mut cluster_scoped = HashMap::new();
         for crd in objects.iter().copied().filter_map(Crd::new) {
@@ -36,6 +45,7 @@ impl<'a> Environment<'a> {
             *scoped &= crd.is_cluster_scoped();
         }
         Self {
+            index,
             names: Names::new(&objects),
             objects,
             context_objects,
@@ -56,7 +66,7 @@ impl<'a> Environment<'a> {
         self.context_objects.contains(&object.id)
     }
 
-    /// The objects that this environment answers for.
+    /// The objects to check in this environment.
     pub fn own_objects(&self) -> impl Iterator<Item = &'a Object<'a>> {
         self.objects().filter(|object| !self.is_context(object))
     }

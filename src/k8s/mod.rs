@@ -6,19 +6,19 @@
 pub mod certificate;
 mod crd;
 mod environment;
+mod hooks;
 mod kinds;
 mod object;
 mod pod;
-mod precondition;
 pub mod rbac;
 mod reference;
 mod webhook;
 
 pub use crd::{Crd, CrdVersion, RootSchema, olm_conversions};
 pub use environment::Environment;
-pub use kinds::{Builtin, GroupResource, Kind, KubernetesVersion, NEWEST, Replacement, plural};
-pub use object::{HookLifetime, Identity, Object, ObjectId};
-pub use pod::{PodTemplate, SecurityContext};
-pub use precondition::Precondition;
+pub use hooks::HookLifetime;
+pub use kinds::{Builtin, GroupResource, Kind, KubernetesVersion, Lifetime, NEWEST, plural};
+pub use object::{Identity, ManifestId, Object, ObjectId};
+pub use pod::PodTemplate;
 pub use reference::{Names, Resolver};
 pub use webhook::{ClientConfig, Webhook};

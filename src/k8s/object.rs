@@ -1,17 +1,23 @@
-//! One Kubernetes object: what it is, and what it is called.
+//! One Kubernetes object: its type, name and annotations.
 
-use std::iter;
+use std::{fmt, iter};
 
 use kube_core::{GroupVersion, GroupVersionKind};
 
+use super::hooks::{self, HookLifetime};
 use super::kinds::{Builtin, Kind};
-use crate::yaml::Node;
+use crate::yaml::{Field, Node};
 
-/// Tells an object from every other of a stage, also from one that says the same.
+/// Tells an object from every other, even from an identical copy. A base that two overlays patch
+/// differently gives two objects. Ids are assigned anew whenever the input is edited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(pub usize);
 
-/// What makes it one object to a cluster.
+/// The position of a YAML document or list item in the input. Edits never change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ManifestId(pub usize);
+
+/// A cluster holds at most one object of each identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity<'a> {
     pub kind: &'a str,
@@ -19,26 +25,15 @@ pub struct Identity<'a> {
     pub name: &'a str,
 }
 
-/// When an object is in the cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum HookLifetime {
-    /// For as long as the operator runs.
-    Permanent,
-    /// During each install or sync, and then it is deleted.
-    DeletedAfterSync,
-    /// For a test, a rollback or an uninstall, or never.
-    NotOnInstall,
-}
-
 #[derive(Clone, Debug)]
 pub struct Object<'a> {
     pub id: ObjectId,
-    /// The id that it has without its patches, which is the same in every stage.
-    pub written: ObjectId,
+    /// Where the object is written, before any kustomize patch.
+    pub manifest: ManifestId,
     pub node: Node<'a>,
     pub gvk: GroupVersionKind,
     pub kind: Option<Kind>,
-    /// `None` if it is left to the deployer, or if the kind has none.
+    /// `None` if the manifest leaves the namespace to the deployer, or the kind is cluster-scoped.
     pub namespace: Option<&'a str>,
     pub name: &'a str,
     pub lifetime: HookLifetime,
@@ -46,7 +41,7 @@ pub struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    pub fn new(id: ObjectId, node: Node<'a>, api_version: &str, kind: &str) -> Self {
+    pub fn new(manifest: ManifestId, node: Node<'a>, api_version: &str, kind: &str) -> Self {
         let version = api_version.parse::<GroupVersion>();
         let gvk = version
             .unwrap_or_else(|_| GroupVersion::gv("", api_version))
@@ -55,19 +50,19 @@ impl<'a> Object<'a> {
         let has_namespace = Builtin::of(&gvk).is_none_or(|it| !it.is_cluster_scoped);
         let namespace = metadata.get("namespace").as_str();
         Self {
-            id,
-            written: id,
+            id: ObjectId(manifest.0),
+            manifest,
             node,
             kind: Kind::of(&gvk),
             gvk,
             namespace: namespace.filter(|name| has_namespace && !name.is_empty()),
             name: metadata.get("name").as_str().unwrap_or_default(),
-            lifetime: HookLifetime::Permanent,
+            lifetime: HookLifetime::of(metadata.get("annotations")),
             annotations: metadata.get("annotations"),
         }
     }
 
-    /// The same object to a cluster, with other fields.
+    /// The object with patched fields. A patch changes neither its kind nor its name.
     pub fn with_node(&self, id: ObjectId, node: Node<'a>) -> Self {
         Self {
             id,
@@ -75,6 +70,10 @@ impl<'a> Object<'a> {
             annotations: node.get("metadata").get("annotations"),
             ..self.clone()
         }
+    }
+
+    pub fn root(&self) -> Field<'a> {
+        Field::root(self.node)
     }
 
     pub fn is(&self, kind: Kind) -> bool {
@@ -85,8 +84,12 @@ impl<'a> Object<'a> {
         self.lifetime == HookLifetime::Permanent
     }
 
-    /// Whether SOPS has encrypted it, with a checksum over the plain values too.
-    pub fn is_sealed(&self) -> bool {
+    pub fn is_ignored_by_argo_cd(&self) -> bool {
+        hooks::is_ignored_by_argo_cd(self.annotations)
+    }
+
+    /// Whether SOPS has encrypted the object with a checksum that also covers the plain values.
+    pub fn has_sops_checksum(&self) -> bool {
         let sops = self.node.get("sops");
         sops.get("mac").exists() && sops.get("mac_only_encrypted").as_bool() != Some(true)
     }
@@ -103,19 +106,19 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// Its name, then each name that it had before kustomize renamed it.
+    /// The current name, then each name from before kustomize renamed the object.
     pub fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         iter::once(self.name).chain(self.list("internal.config.kubernetes.io/previousNames"))
     }
 
-    /// Its namespace, then each that it had before kustomize moved it.
+    /// The current namespace, then each one from before kustomize moved the object.
     pub fn namespaces(&self) -> impl Iterator<Item = Option<&'a str>> + use<'a> {
         let previous = self.list("internal.config.kubernetes.io/previousNamespaces");
         let previous = previous.filter(|namespace| *namespace != "_non_namespaceable_");
         iter::once(self.namespace).chain(previous.map(Some))
     }
 
-    /// The `namePrefix`es and `nameSuffix`es of the kustomizations that it has passed through.
+    /// The `namePrefix`es and `nameSuffix`es of the kustomizations that built the object.
     pub(super) fn affixes(&self) -> [Vec<&'a str>; 2] {
         [
             "internal.config.kubernetes.io/prefixes",
@@ -126,8 +129,7 @@ impl<'a> Object<'a> {
 
     /// The items of an annotation that is a comma-separated list.
     pub fn list(&self, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        let items = self.annotation(key).unwrap_or_default().split(',');
-        items.map(str::trim).filter(|item| !item.is_empty())
+        hooks::comma_list(self.annotations, key)
     }
 
     /// The kind and name of the role that a binding refers to.
@@ -139,5 +141,22 @@ impl<'a> Object<'a> {
             _ => return None,
         };
         Some((kind, reference.get("name").as_str()?))
+    }
+}
+
+/// `Kind/namespace/name`, as messages name an object.
+impl fmt::Display for Object<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.identity().fmt(f)
+    }
+}
+
+impl fmt::Display for Identity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.kind, self.namespace) {
+            ("CustomResourceDefinition", _) => write!(f, "CRD {}", self.name),
+            (kind, Some(namespace)) => write!(f, "{kind}/{namespace}/{}", self.name),
+            (kind, None) => write!(f, "{kind}/{}", self.name),
+        }
     }
 }

@@ -1,125 +1,122 @@
-//! The pod templates of every kind of workload, and those in a ClusterServiceVersion.
+//! The pod templates of every kind of workload, and their containers.
 
 use super::kinds::Kind;
 use super::object::Object;
-use crate::yaml::{Node, Path};
+use crate::yaml::{Field, Node};
 
+/// A Pod, a workload's `template`, or that of one Deployment in a ClusterServiceVersion.
 #[derive(Clone, Debug)]
 pub struct PodTemplate<'a> {
     pub object: &'a Object<'a>,
-    /// The kind and name of the workload. A ClusterServiceVersion stands for several Deployments.
+    /// The kind and name of the workload. In a ClusterServiceVersion, those of the Deployment.
     pub kind: Kind,
     pub name: &'a str,
-    /// Where the mapping with the pod's `metadata` and `spec` is in the object.
-    pub path: Path,
-    pub node: Node<'a>,
+    /// The mapping that holds the pod's `metadata` and `spec`.
+    pub field: Field<'a>,
 }
 
 impl<'a> PodTemplate<'a> {
     pub const REQUIRED_SCC: &'static str = "openshift.io/required-scc";
 
     pub fn all_in(object: &'a Object<'a>) -> Vec<Self> {
-        let own = |kind, path: Path| Self {
+        let root = object.root();
+        let template = |kind, name, field| Self {
             object,
             kind,
-            name: object.name,
-            node: object.node.at(&path),
-            path,
+            name,
+            field,
         };
+        let own = |kind, keys| vec![template(kind, object.name, root.at(keys))];
         let mut templates = match object.kind {
-            Some(kind @ Kind::Pod) => vec![own(kind, Path::default())],
-            Some(kind @ Kind::CronJob) => {
-                vec![own(kind, Path::of("spec.jobTemplate.spec.template"))]
-            }
-            Some(kind) if kind.is_workload() => vec![own(kind, Path::of("spec.template"))],
+            Some(Kind::Pod) => vec![template(Kind::Pod, object.name, object.root())],
+            Some(Kind::CronJob) => own(Kind::CronJob, "spec.jobTemplate.spec.template"),
+            Some(kind) if kind.is_workload() => own(kind, "spec.template"),
             Some(Kind::ClusterServiceVersion) => {
-                let list = Path::of("spec.install.spec.deployments");
-                let deployments = object.node.at(&list).items().enumerate();
-                let templates = deployments.map(|(index, deployment)| Self {
-                    object,
-                    kind: Kind::Deployment,
-                    name: deployment.get("name").as_str().unwrap_or_default(),
-                    path: list.index(index).key("spec").key("template"),
-                    node: deployment.get("spec").get("template"),
+                let deployments = root.at("spec.install.spec.deployments").items();
+                let templates = deployments.map(|deployment| {
+                    let name = deployment.node.get("name").as_str().unwrap_or_default();
+                    template(Kind::Deployment, name, deployment.at("spec.template"))
                 });
                 templates.collect()
             }
             _ => Vec::new(),
         };
-        templates.retain(|template| template.spec().is_mapping());
+        templates.retain(|template| template.spec().node.is_mapping());
         templates
     }
 
-    pub fn spec(&self) -> Node<'a> {
-        self.node.get("spec")
+    pub fn spec(&self) -> Field<'a> {
+        self.field.get("spec")
     }
 
-    /// The name of the ServiceAccount that its pods run as.
+    /// The name of the ServiceAccount that the pods run as.
     pub fn account(&self) -> &'a str {
-        let names = ["serviceAccountName", "serviceAccount"].map(|it| self.spec().get(it).as_str());
+        let spec = self.field.node.get("spec");
+        let names = ["serviceAccountName", "serviceAccount"].map(|key| spec.get(key).as_str());
         let name = names.into_iter().flatten().find(|it| !it.is_empty());
         name.unwrap_or("default")
     }
 
-    /// Its init containers and its containers, each with its path in the object.
-    pub fn containers(&self) -> impl Iterator<Item = (Path, Node<'a>)> {
-        ["initContainers", "containers"]
+    /// The init containers, then the others.
+    pub fn containers(&self) -> impl Iterator<Item = Container<'a>> + use<'a> {
+        let lists = ["initContainers", "containers"].map(|key| self.spec().get(key));
+        lists
             .into_iter()
-            .flat_map(|key| {
-                let list = self.path.key("spec").key(key);
-                let containers = self.spec().get(key).items().enumerate();
-                containers.map(move |(index, container)| (list.index(index), container))
-            })
+            .flat_map(|list| list.items().map(Container))
     }
 
-    /// The pod's own, and that of each of [`Self::containers`].
-    pub fn security_contexts(&self) -> (SecurityContext<'a>, Vec<SecurityContext<'a>>) {
-        let within = |(path, node): (Path, Node<'a>)| SecurityContext {
-            path: path.key("securityContext"),
-            node: node.get("securityContext"),
-        };
-        let pod = within((self.path.key("spec"), self.spec()));
-        (pod, self.containers().map(within).collect())
+    /// The pod's own `securityContext`, whose fields are the defaults for its containers.
+    pub fn security_context(&self) -> Field<'a> {
+        self.spec().get("securityContext")
     }
 
-    /// The pod's, which are not the workload's.
-    pub fn annotations(&self) -> Node<'a> {
-        self.node.get("metadata").get("annotations")
+    /// The pod's annotations, which are not the workload's.
+    pub fn annotations(&self) -> Field<'a> {
+        self.field.at("metadata.annotations")
     }
 
-    /// The one SCC that OpenShift is to try, if the pod names one.
+    /// The only SCC that OpenShift is to try, if the pod names one.
     pub fn required_scc(&self) -> Option<&'a str> {
-        let name = self.annotations().get(Self::REQUIRED_SCC).as_str();
+        let name = self.annotations().node.get(Self::REQUIRED_SCC).as_str();
         name.filter(|it| !it.is_empty())
     }
 
     pub fn is_for_windows(&self) -> bool {
-        self.spec().get("os").get("name").as_str() == Some("windows")
+        self.spec().at("os.name").node.as_str() == Some("windows")
     }
 
     pub fn has_user_namespace(&self) -> bool {
-        self.spec().get("hostUsers").as_bool() == Some(false)
+        self.spec().node.get("hostUsers").as_bool() == Some(false)
     }
 
-    /// Whether it has a volume from a claim that outlives the pod.
+    /// Whether the pod mounts a PersistentVolumeClaim, whose data outlives it.
     pub fn has_claim(&self) -> bool {
         let claims = self.object.node.get("spec").get("volumeClaimTemplates");
-        let mut volumes = self.spec().get("volumes").items();
+        let mut volumes = self.spec().node.get("volumes").items();
         claims.items().next().is_some()
             || volumes.any(|it| !it.get("persistentVolumeClaim").is_unset())
     }
 }
 
-/// The `securityContext` of a pod or of a container, which may be absent.
+/// One entry of a pod's `containers` or `initContainers`.
 #[derive(Clone, Debug)]
-pub struct SecurityContext<'a> {
-    pub path: Path,
-    pub node: Node<'a>,
-}
+pub struct Container<'a>(Field<'a>);
 
-impl SecurityContext<'_> {
-    /// The user or group ID under `key`.
-    pub fn id(&self, key: &str) -> Option<u64> {
-        self.node.get(key).to_value().as_u64()
+impl<'a> Container<'a> {
+    pub fn name(&self) -> Option<&'a str> {
+        self.0.node.get("name").as_str()
+    }
+
+    pub fn security_context(&self) -> Field<'a> {
+        self.0.get("securityContext")
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
+        self.0.get("ports").items()
+    }
+
+    pub fn has_env_variable(&self, name: &str) -> bool {
+        let is_named = |variable: Node| variable.get("name").as_str() == Some(name);
+        self.0.node.get("env").items().any(is_named)
     }
 }

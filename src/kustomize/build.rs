@@ -1,358 +1,285 @@
-//! What `kustomize build` of one folder takes in, and which patches it puts on the objects whose
-//! repairs may belong in a patch: CRDs and webhook configurations.
+//! Works out which objects `kustomize build` of one folder would print, and which patches each gets.
+//!
+//! Patches are collected for merging only on CRDs and webhook configurations, whose repairs often
+//! belong in a patch. Other objects only get a list of the [`Transform`]s that may select them.
 
-use super::config;
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
-use typed_arena::Arena;
 
-use super::kustomization::{Kustomization, Kustomizations, PatchEntry, is_transformer};
+use super::config;
+use super::field_pattern::FieldPattern;
+use super::kustomization::{Kustomization, PatchEntry};
 use super::merge::{self, PatchLayer};
 use super::patch_target::PatchTarget;
-use super::transform::{Transform, may_be_transformed};
+use super::transform::Transform;
 use super::unmerged_change::UnmergedChange;
-use crate::k8s::{Kind, Object};
-use crate::source::{FileOrigin, ManifestType, paths};
-use crate::yaml::{Node, OwnedDocument, Stream};
+use crate::k8s::{Kind, ManifestId, Object};
+use crate::source::{FileId, FileOrigin, paths};
+use crate::yaml::{Node, Step};
 
-/// What a replacement writes. Like any variable, it is taken to be filled in well.
+/// Stands for the value that a replacement writes. The rules take it for a variable, and keep it.
 const REPLACED: &str = "$(REPLACED)";
 
+#[derive(Default)]
+pub struct Build<'i, 'a> {
+    pub resources: Vec<BuiltResource<'i, 'a>>,
+    /// The patches whose result is unknown, each with the manifest at which to report that.
+    pub unresolved: Vec<(ManifestId, UnresolvedReason)>,
+    /// Each transform with the manifest of an object that it may select.
+    pub transforms: Vec<(ManifestId, Transform<'a>)>,
+}
+
 /// One object of a build.
-#[derive(Clone, Debug)]
-pub struct BuiltResource<'a> {
-    pub manifest: usize,
+pub struct BuiltResource<'i, 'a> {
+    pub object: &'i Object<'a>,
     pub patches: Vec<PatchLayer<'a>>,
     pub unmerged_changes: Vec<UnmergedChange>,
-    /// Whether its patches are followed.
-    is_followed: bool,
     is_deleted: bool,
-    /// Each name that it has had so far. Empty if nothing that chooses it matters here.
-    pub(super) names: Vec<String>,
-}
-
-impl BuiltResource<'_> {
-    pub fn is_patched(&self) -> bool {
-        !self.patches.is_empty() || !self.unmerged_changes.is_empty()
-    }
-}
-
-#[derive(Default)]
-pub struct Build<'a> {
-    pub parts: Vec<BuiltResource<'a>>,
-    /// What it cannot settle, each by the manifest that raises it.
-    pub unresolved_patches: Vec<(usize, UnresolvedReason)>,
-    /// By the manifests of their objects.
-    pub transforms: Vec<(usize, Transform<'a>)>,
+    /// Each name that the object has had so far. Empty if no patch of the object matters here.
+    names: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UnresolvedReason {
-    /// What this file makes of a decisive field of the object.
-    Change(String),
-    /// The object of a decisive patch, which is not among the parts.
-    Object,
-    /// What is in this patch of the kustomization, which no host reads for its file's name.
-    Patch(String),
+    /// This file changes a webhook field of the object, in a way that is not merged.
+    UnmergedChange(FileId),
+    /// The patch sets a webhook field, and its object is not among the files.
+    MissingObject,
+    /// The kustomization lists this patch, which was not read because of its extension.
+    UnreadPatch(String),
 }
 
-/// The indices of the parts that have names, so that a patch need not try each.
-pub(super) struct NameIndex {
-    all: Vec<usize>,
-    by_name: HashMap<String, Vec<usize>>,
-}
-
-impl NameIndex {
-    fn new(parts: &[BuiltResource]) -> Self {
-        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        let all: Vec<_> = (0..parts.len())
-            .filter(|it| !parts[*it].names.is_empty())
-            .collect();
-        for &index in &all {
-            for name in parts[index].names.iter().collect::<HashSet<_>>() {
-                by_name.entry(name.clone()).or_default().push(index);
-            }
-        }
-        Self { all, by_name }
-    }
-
-    pub fn candidates(&self, target: &PatchTarget) -> &[usize] {
-        match target.plain_name() {
-            Some(name) => self.by_name.get(name).map_or(&[], Vec::as_slice),
-            None => &self.all,
-        }
-    }
-}
-
-/// Stands in for kustomize, with all that a build reads.
-pub struct Kustomize<'b, 'a> {
-    pub tree: &'b Kustomizations<'b, 'a>,
-    pub objects: &'b [Object<'a>],
-    pub types: &'b [ManifestType],
-    pub arena: &'a Arena<OwnedDocument>,
-}
-
-/// A patch, and the manifest that it is or that holds it.
-type Patch<'a> = (PatchLayer<'a>, usize);
-
-impl<'b, 'a> Kustomize<'b, 'a> {
-    pub fn build(&self, root: Kustomization<'b, 'a>) -> Build<'a> {
-        let mut build = Build::default();
-        self.enter(root, &mut build, &mut HashSet::new());
+impl<'i, 'a> Build<'i, 'a> {
+    pub fn of(root: Kustomization<'i, 'a>) -> Self {
+        let mut build = Self::default();
+        build.add(root, &mut HashSet::new());
         build
     }
 
-    /// Adds to a build, and then changes all of it. Only a component starts with anything in it.
-    fn enter(&self, at: Kustomization<'b, 'a>, build: &mut Build<'a>, seen: &mut HashSet<String>) {
-        for path in at.parts() {
+    /// Adds a kustomization's resources, and then transforms every resource so far. A base starts
+    /// from an empty build, and a component from that of the kustomization which lists it.
+    fn add(&mut self, at: Kustomization<'i, 'a>, seen: &mut HashSet<String>) {
+        for path in at.resources() {
             // This ends a cycle. A base that is reached twice counts as it was first patched.
             if !seen.insert(path.clone()) {
                 continue;
             }
-            match (self.tree.file(&path), self.tree.kustomizations.get(&*path)) {
-                (Some(file), _) => self.take(file, build),
-                (_, Some(component)) if component.is_component() => {
-                    self.enter(*component, build, seen);
-                }
+            match (at.all.file(&path), at.all.in_folder(&path)) {
+                (Some(file), _) => self.add_file(at, file),
+                (_, Some(component)) if component.is_component() => self.add(component, seen),
                 (_, Some(base)) => {
-                    let mut inner = Build::default();
-                    self.enter(*base, &mut inner, seen);
-                    build.parts.extend(inner.parts);
-                    build.unresolved_patches.extend(inner.unresolved_patches);
-                    build.transforms.extend(inner.transforms);
+                    let mut inner = Self::default();
+                    inner.add(base, seen);
+                    self.resources.extend(inner.resources);
+                    self.unresolved.extend(inner.unresolved);
+                    self.transforms.extend(inner.transforms);
                 }
-                _ => self
-                    .tree
+                _ => at
+                    .all
                     .inventory
                     .files_in(&path)
-                    .for_each(|it| self.take(it, build)),
+                    .for_each(|file| self.add_file(at, file)),
             }
         }
 
-        let names = NameIndex::new(&build.parts);
-        self.transform(at, &names, build);
-        let follows_any = build.parts.iter().any(|it| it.is_followed);
-        for entry in self.patch_entries(at) {
-            let unread = self.unread(at, entry).filter(|_| follows_any);
-            build.unresolved_patches.extend(unread);
-            for patch in self.patches(at, entry) {
-                self.apply(patch, entry.target, &names, build);
+        let names = NameIndex::new(&self.resources);
+        self.add_transforms(at, &names);
+        let has_webhooks = self.resources.iter().any(BuiltResource::has_webhooks);
+        for entry in at.patch_entries() {
+            self.unresolved
+                .extend(unread_patch(at, entry).filter(|_| has_webhooks));
+            for (layer, holder) in at.patches(entry) {
+                self.apply_patch(at, layer, holder, entry.target, &names);
             }
         }
-        build.parts.retain(|resource| !resource.is_deleted);
-        let [prefix, suffix] =
-            ["namePrefix", "nameSuffix"].map(|it| at.get(it).as_str().unwrap_or_default());
-        let common = at.get("commonAnnotations");
-        for resource in build.parts.iter_mut().filter(|it| !it.names.is_empty()) {
-            if !self.objects[resource.manifest].is(Kind::CustomResourceDefinition) {
-                resource.names.extend(
-                    resource
-                        .names
-                        .last()
-                        .map(|it| format!("{prefix}{it}{suffix}")),
-                );
-            }
-            if resource.is_followed && common.is_mapping() {
-                self.annotate(resource, &common.to_value());
-            }
-        }
-        self.replace(at, build);
+        self.resources.retain(|resource| !resource.is_deleted);
+        self.rename_and_annotate(at);
+        self.apply_replacements(at);
     }
 
-    fn unread(
-        &self,
-        at: Kustomization,
-        entry: PatchEntry<'a>,
-    ) -> Option<(usize, UnresolvedReason)> {
-        let path = entry.path.filter(|it| !paths::has_manifest_extension(it))?;
-        let holder = &self.tree.inventory.files[at.manifest.file];
-        let matters = holder.origin != FileOrigin::ParentKustomization
-            && PatchTarget::new(entry.target, entry.target).may_be_followed()
-            && self.tree.file(&paths::join(at.folder, path)).is_none();
-        matters.then(|| {
-            (
-                holder.manifests[0],
-                UnresolvedReason::Patch(path.to_owned()),
-            )
-        })
+    fn add_file(&mut self, at: Kustomization<'i, 'a>, file: FileId) {
+        self.resources
+            .extend(at.all.inventory.objects_of(file).map(BuiltResource::new));
     }
 
-    /// Its own patches, and those of its transformers.
-    pub(super) fn patch_entries(
-        &self,
-        at: Kustomization<'b, 'a>,
-    ) -> impl Iterator<Item = PatchEntry<'a>> {
-        let transformers = self.listed(at, "transformers").into_iter();
-        let transformers = transformers.filter(|node| is_transformer(*node));
-        [at.manifest.node]
-            .into_iter()
-            .chain(transformers)
-            .flat_map(PatchEntry::all_in)
-    }
-
-    /// The documents of the files that it lists under `key`.
-    pub(super) fn listed(&self, at: Kustomization, key: &str) -> Vec<Node<'a>> {
-        at.paths(key)
-            .flat_map(|path| self.nodes_of(&path))
-            .collect()
-    }
-
-    pub(super) fn replacements(&self, at: Kustomization<'b, 'a>) -> Vec<Node<'a>> {
-        let replacements = at.get("replacements").items().flat_map(|entry| {
-            let path = config::get(entry, "path").as_str();
-            let path = path.map(|it| paths::join(at.folder, it));
-            let nodes = path.map_or(vec![entry], |path| self.nodes_of(&path));
-            nodes.into_iter().flat_map(|it| it.items().chain([it]))
-        });
-        replacements.collect()
-    }
-
-    fn take(&self, file: usize, build: &mut Build<'a>) {
-        let manifests = self.tree.inventory.files[file].manifests.iter();
-        for &manifest in manifests.filter(|it| self.types[**it] == ManifestType::Object) {
-            let object = &self.objects[manifest];
-            let is_followed = object.kind.is_some_and(Kind::has_webhooks);
-            let is_named = is_followed || may_be_transformed(object);
-            let name = is_named.then(|| object.name.to_owned());
-            build.parts.push(BuiltResource {
-                manifest,
-                patches: Vec::new(),
-                unmerged_changes: Vec::new(),
-                is_followed,
-                is_deleted: false,
-                names: name.into_iter().collect(),
-            });
-        }
-    }
-
-    fn nodes_of(&self, path: &str) -> Vec<Node<'a>> {
-        let manifests = self
-            .tree
-            .file(path)
-            .into_iter()
-            .flat_map(|it| self.tree.inventory.manifests_of(it));
-        manifests.map(|(_, manifest)| manifest.node).collect()
-    }
-
-    pub(super) fn patches(&self, at: Kustomization, entry: PatchEntry<'a>) -> Vec<Patch<'a>> {
-        if let Some(text) = entry.inline {
-            let holder = self.tree.inventory.files[at.manifest.file].manifests[0];
-            let stream = Stream::parse(text).ok();
-            let roots = stream.iter().flat_map(Stream::roots);
-            return roots
-                .filter_map(|it| Some((self.detach(&it)?, holder)))
-                .collect();
-        }
-        let file = entry
-            .path
-            .and_then(|path| self.tree.file(&paths::join(at.folder, path)));
-        let manifests = file
-            .into_iter()
-            .flat_map(|it| self.tree.inventory.manifests_of(it));
-        let patches = manifests.map(|(index, manifest)| {
-            let layer = PatchLayer {
-                node: manifest.node,
-                manifest: Some(index),
-            };
-            (layer, index)
-        });
-        patches.collect()
-    }
-
-    fn detach(&self, value: &impl serde::Serialize) -> Option<PatchLayer<'a>> {
-        Some(PatchLayer {
-            node: self.arena.alloc(OwnedDocument::new(value)?).root(),
-            manifest: None,
-        })
-    }
-
-    fn apply(
-        &self,
-        (layer, holder): Patch<'a>,
-        target: Node<'a>,
-        names: &NameIndex,
-        build: &mut Build<'a>,
-    ) {
-        let (patch, file) = (layer.node, self.tree.inventory.manifests[holder].file);
-        let target = PatchTarget::new(target, patch);
-        let operations = || {
-            patch
-                .items()
-                .filter_map(|it| Some((UnmergedChange::of_operation(it, file)?, it)))
-        };
-        if !target.may_be_followed() {
+    fn add_transforms(&mut self, at: Kustomization<'i, 'a>, names: &NameIndex) {
+        let matters = |resource: &&BuiltResource| Transform::may_matter_to(resource.object);
+        if !self.resources.iter().any(|it| matters(&it)) {
             return;
         }
+        for transform in Transform::all_in(at) {
+            let target = transform.target();
+            let candidates = names
+                .candidates(&target)
+                .iter()
+                .map(|it| &self.resources[*it]);
+            for BuiltResource { object, names, .. } in candidates.filter(matters) {
+                if target.matches_kind_and_name(names, object) && transform.applies_to(object) {
+                    self.transforms.push((object.manifest, transform.clone()));
+                }
+            }
+        }
+    }
+
+    fn apply_patch(
+        &mut self,
+        at: Kustomization<'i, 'a>,
+        layer: PatchLayer<'a>,
+        holder: ManifestId,
+        selector: Node<'a>,
+        names: &NameIndex,
+    ) {
+        let (patch, file) = (layer.node, at.all.inventory[holder].file);
+        let target = PatchTarget::of_patch(selector, patch);
+        if !target.may_have_webhooks() {
+            return;
+        }
+        let operations = patch.items().filter_map(|operation| {
+            Some((
+                UnmergedChange::of_operation(operation, file)?,
+                operation.get("value"),
+            ))
+        });
+        let operations = operations.collect_vec();
         let mut is_applied = false;
         for index in names.candidates(&target) {
-            let resource = &mut build.parts[*index];
-            let object = &self.objects[resource.manifest];
-            if !resource.is_followed
-                || resource.is_deleted
-                || !target.may_select(&resource.names, object)
-            {
+            let resource = &mut self.resources[*index];
+            if !resource.has_webhooks() || resource.is_deleted || !resource.may_match(&target) {
                 continue;
             }
             is_applied = true;
-            for (change, operation) in operations() {
-                self.change(resource, change, &operation.get("value").to_value());
+            for (change, value) in &operations {
+                resource.change(at, change.clone(), &value.to_value());
             }
             if !target.is_certain {
-                resource
-                    .unmerged_changes
-                    .extend(UnmergedChange::in_patch(patch, file));
+                let changes = UnmergedChange::in_patch(patch, file);
+                resource.unmerged_changes.extend(changes);
             } else if patch.is_mapping() {
                 resource.patches.push(layer);
             }
             resource.is_deleted = target.is_certain && merge::deletes(patch);
         }
-        let mut changes =
-            UnmergedChange::in_patch(patch, file).chain(operations().map(|(change, _)| change));
-        if !is_applied && changes.any(|it| it.is_decisive()) {
-            build
-                .unresolved_patches
-                .push((holder, UnresolvedReason::Object));
+        let sets_webhook_field = UnmergedChange::in_patch(patch, file).next().is_some()
+            || operations.iter().any(|(it, _)| it.writes_webhook_field());
+        if !is_applied && sets_webhook_field {
+            self.unresolved
+                .push((holder, UnresolvedReason::MissingObject));
         }
     }
 
-    /// kubebuilder asks for a CA to be injected by replacements into an annotation.
-    fn replace(&self, at: Kustomization<'b, 'a>, build: &mut Build<'a>) {
-        let replacements = self.replacements(at).into_iter();
-        for target in replacements.flat_map(|it| config::get(it, "targets").items()) {
-            let read = |node| PatchTarget::new(node, node);
-            let select = read(config::get(target, "select"));
-            let rejects: Vec<_> = config::get(target, "reject").items().map(read).collect();
-            for resource in build.parts.iter_mut().filter(|it| it.is_followed) {
-                let object = &self.objects[resource.manifest];
-                let is_rejected = rejects
-                    .iter()
-                    .any(|it| it.is_certain && it.may_select(&resource.names, object));
-                if select.may_select(&resource.names, object) && !is_rejected {
-                    for field in config::get(target, "fieldPaths")
-                        .as_strings()
-                        .unwrap_or_default()
-                    {
-                        let change = UnmergedChange::of_field_path(field, at.manifest.file);
-                        self.change(resource, change, &json!(REPLACED));
+    fn rename_and_annotate(&mut self, at: Kustomization<'i, 'a>) {
+        let [prefix, suffix] =
+            ["namePrefix", "nameSuffix"].map(|it| at.get(it).as_str().unwrap_or_default());
+        let annotations = at.get("commonAnnotations");
+        for resource in &mut self.resources {
+            if let Some(name) = resource.names.last()
+                && !resource.object.is(Kind::CustomResourceDefinition)
+            {
+                resource.names.push(format!("{prefix}{name}{suffix}"));
+            }
+            if resource.has_webhooks() && annotations.is_mapping() {
+                resource.annotate(at, &annotations.to_value());
+            }
+        }
+    }
+
+    /// kubebuilder writes cert-manager's `inject-ca-from` annotation with a replacement.
+    fn apply_replacements(&mut self, at: Kustomization<'i, 'a>) {
+        for target in at
+            .replacements()
+            .flat_map(|it| config::items(it, "targets"))
+        {
+            let select = PatchTarget::new(config::get(target, "select"));
+            let rejects = config::items(target, "reject").map(PatchTarget::new);
+            let rejects = rejects.filter(|it| it.is_certain).collect_vec();
+            for resource in self.resources.iter_mut().filter(|it| it.has_webhooks()) {
+                if resource.may_match(&select) && !rejects.iter().any(|it| resource.may_match(it)) {
+                    for field in config::strings(target, &["fieldPaths"]).map(FieldPattern::parse) {
+                        let change = UnmergedChange::write(field, at.manifest.file);
+                        resource.change(at, change, &json!(REPLACED));
                     }
                 }
             }
         }
     }
+}
 
-    /// Follows a change to annotations, which say who injects a CA, and notes any other.
-    fn change(&self, resource: &mut BuiltResource<'a>, change: UnmergedChange, value: &Value) {
-        match change.annotations() {
-            Some([]) => self.annotate(resource, value),
-            Some([key]) => self.annotate(resource, &json!({ key: value })),
-            _ => resource.unmerged_changes.push(change),
+fn unread_patch(at: Kustomization, entry: PatchEntry) -> Option<(ManifestId, UnresolvedReason)> {
+    let path = entry.path.filter(|it| !paths::has_manifest_extension(it))?;
+    let matters = at.all.inventory[at.manifest.file].origin != FileOrigin::ParentKustomization
+        && PatchTarget::new(entry.target).may_have_webhooks()
+        && at.file(path).is_none();
+    let reason = UnresolvedReason::UnreadPatch(path.to_owned());
+    matters.then_some((at.manifest.object.manifest, reason))
+}
+
+impl<'i, 'a> BuiltResource<'i, 'a> {
+    fn new(object: &'i Object<'a>) -> Self {
+        let matters =
+            object.kind.is_some_and(Kind::has_webhooks) || Transform::may_matter_to(object);
+        Self {
+            object,
+            patches: Vec::new(),
+            unmerged_changes: Vec::new(),
+            is_deleted: false,
+            names: Vec::from_iter(matters.then(|| object.name.to_owned())),
         }
     }
 
-    fn annotate(&self, resource: &mut BuiltResource<'a>, annotations: &Value) {
-        resource
-            .patches
-            .extend(self.detach(&json!({ "metadata": { "annotations": annotations } })));
+    pub fn is_patched(&self) -> bool {
+        !self.patches.is_empty() || !self.unmerged_changes.is_empty()
+    }
+
+    fn has_webhooks(&self) -> bool {
+        self.object.kind.is_some_and(Kind::has_webhooks)
+    }
+
+    fn may_match(&self, target: &PatchTarget) -> bool {
+        target.may_select(&self.names, self.object)
+    }
+
+    /// Merges a change to the annotations, which show who injects a CA. Any other is only noted.
+    fn change(&mut self, at: Kustomization<'i, 'a>, change: UnmergedChange, value: &Value) {
+        let annotations = FieldPattern::parse("metadata.annotations");
+        match change.field.steps().strip_prefix(annotations.steps()) {
+            Some([]) => self.annotate(at, value),
+            Some([Some(Step::Key(key))]) => self.annotate(at, &json!({ &**key: value })),
+            _ => self.unmerged_changes.push(change),
+        }
+    }
+
+    fn annotate(&mut self, at: Kustomization<'i, 'a>, annotations: &Value) {
+        let patch = json!({ "metadata": { "annotations": annotations } });
+        self.patches.extend(at.all.inline_patch(&patch));
+    }
+}
+
+/// The positions of a build's resources by name, so that a patch need not try every resource.
+struct NameIndex {
+    all: Vec<usize>,
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+impl NameIndex {
+    fn new(resources: &[BuiltResource]) -> Self {
+        let all = resources
+            .iter()
+            .positions(|it| !it.names.is_empty())
+            .collect_vec();
+        let names = all.iter().flat_map(|&index| {
+            let names = resources[index].names.iter().unique();
+            names.map(move |name| (name.clone(), index))
+        });
+        let by_name = names.into_group_map();
+        Self { all, by_name }
+    }
+
+    fn candidates(&self, target: &PatchTarget) -> &[usize] {
+        match target.plain_name() {
+            Some(name) => self.by_name.get(name).map_or(&[], Vec::as_slice),
+            None => &self.all,
+        }
     }
 }

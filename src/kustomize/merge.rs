@@ -1,31 +1,42 @@
-//! An object under its strategic-merge patches: what they add up to, and which holds each field.
+//! Merges an object with its strategic-merge patches, and finds the file that sets each field.
+//!
+//! kubebuilder keeps a CRD in one file and its `caBundle: Cg==` in a patch. The rules must see the
+//! merged CRD, and the edit that removes the `caBundle` must go into the patch.
 
 use indexmap::IndexSet;
 use serde::{Serialize, Serializer};
 
+use crate::k8s::{ManifestId, Object};
 use crate::yaml::{Node, Path, Step};
 
 /// The key of a directive such as `$patch: delete`.
 const DIRECTIVE: &str = "$patch";
 
-/// An object as written, or one patch of it.
+/// The base object, or one of its patches.
 #[derive(Clone, Copy, Debug)]
 pub struct PatchLayer<'a> {
     pub node: Node<'a>,
-    /// Its index among the manifests. `None` if a kustomization holds it, where no edit reaches.
-    pub manifest: Option<usize>,
+    /// `None` for a patch written inside a kustomization, which is a string and cannot be edited.
+    pub manifest: Option<ManifestId>,
+}
+
+impl<'a> PatchLayer<'a> {
+    pub fn of(object: &Object<'a>) -> Self {
+        let (node, manifest) = (object.node, Some(object.manifest));
+        Self { node, manifest }
+    }
 }
 
 pub fn deletes(patch: Node) -> bool {
     patch.get(DIRECTIVE).as_str() == Some("delete")
 }
 
-/// What one sheet says at some place of the merged object.
+/// One field's value in the base object or in one of its patches.
 #[derive(Clone)]
 struct LayerValue<'a> {
-    /// The index of the sheet. The object itself is 0.
+    /// 0 for the base object, and higher for each later patch.
     layer_index: usize,
-    manifest: Option<usize>,
+    manifest: Option<ManifestId>,
     path: Path,
     node: Node<'a>,
 }
@@ -39,7 +50,7 @@ impl<'a> LayerValue<'a> {
         }
     }
 
-    /// Of a CRD or a webhook configuration, this is the one list whose items merge, by name.
+    /// In CRDs and webhook configurations, `webhooks` is the only list whose items merge (by name).
     fn is_webhooks(&self) -> bool {
         self.node.is_list() && self.path == Path::of("webhooks")
     }
@@ -51,43 +62,33 @@ impl<'a> LayerValue<'a> {
         (self.node.is_mapping() && !has_directive(self.node))
             || (self.is_webhooks() && !self.node.items().any(is_bare_directive))
     }
-
-    fn target(&self, rest: &[Step]) -> Option<(usize, Path)> {
-        Some((self.manifest?, self.path.join(rest)))
-    }
 }
 
-/// What counts at one place of the merged object, the lowest sheet first.
+/// One field of the merged object: the values that make it up, from the base to the last patch.
 #[derive(Clone)]
 pub struct MergedValue<'a> {
     values: Vec<LayerValue<'a>>,
-    /// Whether a sheet below these says something too, which they replace.
+    /// Whether these values replace one from an earlier layer.
     hides: bool,
 }
 
 /// Where a field of the merged object is written, or would be.
 pub struct FieldSource {
-    pub manifest: usize,
+    pub manifest: ManifestId,
     pub path: Path,
-    /// Whether removing it there would uncover another value.
+    /// Whether removing the field from this manifest would uncover a value from an earlier layer.
     pub hides: bool,
-    /// Later sheets are higher, and win.
     pub layer_index: usize,
 }
 
 impl<'a> MergedValue<'a> {
     pub fn new(layers: &[PatchLayer<'a>]) -> Self {
-        Self::of(
-            layers
-                .iter()
-                .enumerate()
-                .map(|(layer_index, layer)| LayerValue {
-                    layer_index,
-                    manifest: layer.manifest,
-                    path: Path::default(),
-                    node: layer.node,
-                }),
-        )
+        Self::of((0..).zip(layers).map(|(layer_index, layer)| LayerValue {
+            layer_index,
+            manifest: layer.manifest,
+            path: Path::default(),
+            node: layer.node,
+        }))
     }
 
     fn of(values: impl Iterator<Item = LayerValue<'a>>) -> Self {
@@ -138,15 +139,14 @@ impl<'a> MergedValue<'a> {
         items.filter(|item| !item.is_deleted()).collect()
     }
 
-    /// The highest sheet that has the field; or if none has, the lowest of those that come nearest.
-    /// `None` if no edit reaches that sheet.
+    /// The last layer that sets the field. If none does, the first layer that has the field's
+    /// nearest parent. `None` if that layer is an inline patch.
     pub fn field_source(&self, path: &Path) -> Option<FieldSource> {
         let steps = path.steps();
         let field_source = |value: &LayerValue, rest, hides| {
-            let (manifest, path) = value.target(rest)?;
             Some(FieldSource {
-                manifest,
-                path,
+                manifest: value.manifest?,
+                path: value.path.join(rest),
                 hides,
                 layer_index: value.layer_index,
             })
@@ -158,7 +158,7 @@ impl<'a> MergedValue<'a> {
                 .values
                 .iter()
                 .find_map(|value| field_source(value, &steps[depth..], false));
-            // A mapping that only a kustomization has still merges with one written below it.
+            // A mapping that only an inline patch has still merges with one added to an earlier layer.
             let is_open = merged.values.iter().all(LayerValue::merges)
                 && !matches!(steps[..depth].last(), Some(Step::Index(_)));
             nearest = lowest.or(nearest.filter(|_| is_open));

@@ -1,9 +1,9 @@
-//! The objects that a kustomize patch or replacement is for.
+//! The `target` of a kustomize patch, or the `select` of a replacement: which objects it is for.
 
-use super::config;
 use kube_core::GroupVersionKind;
 use regex::Regex;
 
+use super::config;
 use crate::k8s::Object;
 use crate::yaml::Node;
 
@@ -13,27 +13,24 @@ pub struct PatchTarget<'a> {
     version: Pattern<'a>,
     kind: Pattern<'a>,
     name: Pattern<'a>,
-    /// False if it also asks for labels or annotations, which a build may yet add.
+    /// False if the target also selects by labels or annotations, which the build may add.
     pub is_certain: bool,
 }
 
-/// What one field must be.
+/// One field of a target. kustomize reads each as a regular expression.
 struct Pattern<'a> {
-    /// `None` takes anything.
+    /// `None` matches anything.
     text: Option<&'a str>,
-    /// kustomize takes each for an expression. Most are plain names, and need no compiling.
+    /// `None` for a plain name, which needs no compiling.
     expression: Option<Regex>,
 }
 
 impl<'a> Pattern<'a> {
-    fn new(node: Node<'a>) -> Self {
-        let text = node.as_str().filter(|it| !it.is_empty());
+    fn new(text: Option<&'a str>) -> Self {
         let is_plain = |it: char| it.is_alphanumeric() || matches!(it, '.' | '-');
         let expression = text.filter(|it| !it.chars().all(is_plain));
-        Self {
-            text,
-            expression: expression.and_then(|it| Regex::new(&format!("^(?:{it})$")).ok()),
-        }
+        let expression = expression.and_then(|it| Regex::new(&format!("^(?:{it})$")).ok());
+        Self { text, expression }
     }
 
     fn matches(&self, text: &str) -> bool {
@@ -43,59 +40,59 @@ impl<'a> Pattern<'a> {
 }
 
 impl<'a> PatchTarget<'a> {
-    /// Without a `selector`, a patch is for the object of its own kind and name.
-    pub fn new(selector: Node<'a>, patch: Node<'a>) -> Self {
-        let (typed, name) = if selector.is_mapping() {
-            (selector, config::get(selector, "name"))
-        } else {
-            (patch, patch.get("metadata").get("name"))
-        };
-        let asks_for = |key| {
-            config::get(selector, key)
+    pub fn new(selector: Node<'a>) -> Self {
+        Self::of_patch(selector, selector)
+    }
+
+    /// Without a `selector`, a patch is for the object with the patch's own type and name.
+    pub fn of_patch(selector: Node<'a>, patch: Node<'a>) -> Self {
+        let text = |mapping, key| {
+            config::get(mapping, key)
                 .as_str()
-                .is_some_and(|it| !it.is_empty())
+                .filter(|it| !it.is_empty())
         };
+        let (typed, named) = if selector.is_mapping() {
+            (selector, selector)
+        } else {
+            (patch, patch.get("metadata"))
+        };
+        let by_labels = text(selector, "labelSelector").or(text(selector, "annotationSelector"));
         Self {
-            api_version: config::get(typed, "apiVersion").as_str(),
-            group: Pattern::new(config::get(selector, "group")),
-            version: Pattern::new(config::get(selector, "version")),
-            kind: Pattern::new(config::get(typed, "kind")),
-            name: Pattern::new(name),
-            is_certain: !asks_for("labelSelector") && !asks_for("annotationSelector"),
+            api_version: text(typed, "apiVersion"),
+            group: Pattern::new(text(selector, "group")),
+            version: Pattern::new(text(selector, "version")),
+            kind: Pattern::new(text(typed, "kind")),
+            name: Pattern::new(text(named, "name")),
+            is_certain: by_labels.is_none(),
         }
     }
 
-    /// `names` are those that the object has had so far.
+    /// `names` are the object's own name and each that a `namePrefix` or `nameSuffix` gave it.
     pub fn may_select(&self, names: &[String], object: &Object) -> bool {
-        self.may_name(names, object)
+        self.matches_kind_and_name(names, object)
             && self.group.matches(&object.gvk.group)
             && self.version.matches(&object.gvk.version)
     }
 
-    /// Whether it may be for the object, were its group and version the right ones.
-    pub fn may_name(&self, names: &[String], object: &Object) -> bool {
+    pub fn matches_kind_and_name(&self, names: &[String], object: &Object) -> bool {
         self.kind.matches(&object.gvk.kind) && names.iter().any(|name| self.name.matches(name))
     }
 
-    /// The one name that it takes, unless it takes any, or is an expression.
-    pub fn plain_name(&self) -> Option<&'a str> {
-        self.name.text.filter(|_| self.name.expression.is_none())
-    }
-
-    /// Whether it takes this group and version.
-    pub fn takes(&self, gvk: &GroupVersionKind) -> bool {
+    pub fn matches_api_version(&self, gvk: &GroupVersionKind) -> bool {
         self.api_version.is_none_or(|it| it == gvk.api_version())
             && self.group.matches(&gvk.group)
             && self.version.matches(&gvk.version)
     }
 
-    /// Whether it may be for a kind whose patches are followed.
-    pub fn may_be_followed(&self) -> bool {
-        let kinds = [
-            "CustomResourceDefinition",
-            "MutatingWebhookConfiguration",
-            "ValidatingWebhookConfiguration",
-        ];
-        kinds.into_iter().any(|kind| self.kind.matches(kind))
+    /// The target's name, unless that is missing or is a regular expression.
+    pub fn plain_name(&self) -> Option<&'a str> {
+        self.name.text.filter(|_| self.name.expression.is_none())
+    }
+
+    /// Whether the target may be a CRD or a webhook configuration, whose patches are merged.
+    pub fn may_have_webhooks(&self) -> bool {
+        self.kind.matches("CustomResourceDefinition")
+            || self.kind.matches("MutatingWebhookConfiguration")
+            || self.kind.matches("ValidatingWebhookConfiguration")
     }
 }

@@ -21,7 +21,7 @@ fn command(finding: &Finding) -> String {
         .and_then(place)
         .unwrap_or_default();
     let message = data(&described(finding, finding.message()));
-    format!("::{level} {place}title={}::{message}\n", finding.rule)
+    format!("::{level} {place}title={}::{message}\n", finding.rule())
 }
 
 fn place(location: &Location) -> Option<String> {

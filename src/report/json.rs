@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::summary::Summary;
-use crate::finding::Finding;
+use crate::finding::{Confidence, Finding, Status};
 
 #[derive(Serialize)]
 struct JsonReport<'a> {
@@ -17,8 +17,8 @@ struct JsonFinding<'a> {
     rule: &'a str,
     code: &'a str,
     severity: String,
-    confidence: Option<String>,
-    status: String,
+    confidence: Option<Confidence>,
+    status: Status,
     message: &'a str,
     object: Option<JsonObject<'a>>,
     field: Option<&'a str>,
@@ -55,11 +55,11 @@ fn entry(finding: &Finding) -> JsonFinding<'_> {
     let location = finding.location.as_ref();
     let excerpt = location.and_then(|it| it.excerpt.as_ref());
     JsonFinding {
-        rule: finding.rule,
-        code: finding.explanation.code,
+        rule: finding.rule(),
+        code: finding.explanation.code.name,
         severity: finding.severity().to_string(),
-        confidence: finding.explanation.confidence.map(|it| it.to_string()),
-        status: finding.status.to_string(),
+        confidence: finding.explanation.confidence,
+        status: finding.status,
         message: finding.message(),
         object: location
             .and_then(|it| it.object.as_ref())

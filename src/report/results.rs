@@ -24,7 +24,7 @@ pub fn of_findings(findings: &[Finding]) -> Vec<Value> {
 fn of_finding(finding: &Finding) -> Value {
     // kpt prints the message but not the tags, so the rule is in both.
     let mut result = json!({
-        "message": format!("{}: {}", finding.rule, printable(finding.message())),
+        "message": format!("{}: {}", finding.rule(), printable(finding.message())),
         "severity": finding.severity().to_string(),
     });
     if let Some(location) = &finding.location {
@@ -44,9 +44,9 @@ fn of_finding(finding: &Finding) -> Value {
         }
     }
     result["tags"] = json!({
-        "rule": finding.rule,
-        "code": finding.explanation.code,
-        "status": finding.status.to_string(),
+        "rule": finding.rule(),
+        "code": finding.explanation.code.name,
+        "status": finding.status,
     });
     result
 }
@@ -88,8 +88,7 @@ fn is_repeat(new: &Value, old: &Value) -> bool {
 /// A second run sees the repaired field, and may note what the repair's own result has said: for
 /// example, that the placeholder which was written is not a real CA.
 fn follows_from_repair(new: &Value, old: &Value) -> bool {
-    let has_status =
-        |result: &Value, status: Status| result["tags"]["status"] == status.to_string();
+    let has_status = |result: &Value, status: Status| result["tags"]["status"] == json!(status);
     has_status(old, Status::Repaired)
         && has_status(new, Status::Reported)
         && (new["severity"] == "info" || new["severity"] == old["severity"])

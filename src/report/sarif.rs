@@ -65,7 +65,7 @@ fn result(finding: &Finding, home: &str) -> Value {
         .replace('{', "{{")
         .replace('}', "}}");
     json!({
-        "ruleId": finding.rule,
+        "ruleId": finding.rule(),
         "level": level,
         "message": { "text": text },
         "locations": [{ "physicalLocation": {

@@ -2,9 +2,9 @@
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::wording::{by_reason, remedy, sentences};
-use crate::finding::{Finding, Severity};
-use crate::text::printable;
+use super::wording::by_reason;
+use crate::finding::{Explanation, Finding, Severity};
+use crate::text::{printable, sentences};
 
 /// The last column for which a snippet is shown. Beyond it lies minified JSON.
 const WIDEST: usize = 120;
@@ -25,17 +25,20 @@ fn group(findings: &[&Finding]) -> String {
         Severity::Error => Level::ERROR,
     };
     let title = level.primary_title(printable(&first.explanation.problem));
-    let mut group = Group::with_title(title.id(first.rule));
-    let common =
-        remedy(first).filter(|own| findings.iter().all(|it| remedy(it).as_ref() == Some(own)));
+    let mut group = Group::with_title(title.id(first.rule()));
     for finding in findings {
-        let own = remedy(finding).filter(|_| common.is_none());
-        let note = sentences([finding.explanation.detail.clone(), own]);
+        let Explanation { detail, help, .. } = &finding.explanation;
+        let remedy = finding.remedy(true);
+        let note = sentences([
+            detail.as_deref(),
+            finding.consequence(),
+            Some(&remedy),
+            help.as_deref(),
+        ]);
         group = group.elements(place(finding));
         group = group.elements((!note.is_empty()).then(|| Level::NOTE.message(printable(&note))));
     }
-    let help = common.map(|it| Level::HELP.message(printable(&it)));
-    Renderer::styled().render(&[group.elements(help)])
+    Renderer::styled().render(&[group])
 }
 
 fn place(finding: &Finding) -> Vec<Element<'static>> {

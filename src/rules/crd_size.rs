@@ -7,9 +7,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::defect::Defect;
+use super::defect::{Defect, Repair};
 use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
+use crate::finding::{Verb, codes};
 use crate::k8s::{Crd, Object};
 use crate::settings::Deployer;
 use crate::yaml::{Edit, Node, Path};
@@ -18,7 +19,8 @@ pub const RULE: Rule = Rule {
     name: "crd-size",
     summary: "Warns of a CRD too large for client-side apply; has Argo CD apply it server-side",
     page: include_str!("../../docs/rules/crd-size.md"),
-    checks: &[(Stage::Validate, Check::Object(check))],
+    codes: code::ALL,
+    checks: &[(Stage::AfterRepair, Check::Object(check))],
     error_patterns: &[
         ErrorPattern {
             phrase: "must have at most 262144",
@@ -30,6 +32,10 @@ pub const RULE: Rule = Rule {
         },
     ],
 };
+
+codes!("crd-size":
+    TOO_LARGE_TO_APPLY = "too-large-to-apply",
+);
 
 /// What the keys and values of one object's annotations may add up to.
 const LIMIT: usize = 262_144;
@@ -51,7 +57,7 @@ fn check_crd<'a>(cx: &Context, crd: &'a Object<'a>) -> Option<Defect<'a>> {
     let annotations = Path::of("metadata.annotations");
     let problem =
         format!("Client-side apply fails with \"Too long: must have at most {LIMIT} bytes\".");
-    let defect = Defect::new("too-large-to-apply", problem)
+    let defect = Defect::new(code::TOO_LARGE_TO_APPLY, problem)
         .at(crd, annotations.clone())
         .detail(format!("This CRD needs {size} bytes of annotations."));
     if cx.settings.deployer != Some(Deployer::ArgoCd) {
@@ -67,8 +73,8 @@ fn check_crd<'a>(cx: &Context, crd: &'a Object<'a>) -> Option<Defect<'a>> {
         Some(defect.help("Make its sync options say `ServerSideApply=true`."))
     } else {
         let options = [&options[..], &["ServerSideApply=true"]].concat().join(",");
-        let action = format!("add `ServerSideApply=true` to {SYNC_OPTIONS}");
-        Some(defect.repair(action, [Edit::set(field, options)]))
+        let action = format!("`ServerSideApply=true` to {SYNC_OPTIONS}");
+        Some(defect.repair(Repair::new(Verb::Add, action, [Edit::set(field, options)])))
     }
 }
 
@@ -146,13 +152,13 @@ impl io::Write for GoJsonLength {
 fn too_long() -> KnownError {
     let cause = "An object is too large for client-side apply. With kubectl, use \
                  `kubectl apply --server-side`; what follows is for Argo CD.";
-    KnownError::new(cause, &["too-large-to-apply"]).with("deployer", "argocd")
+    KnownError::new(cause, &[code::TOO_LARGE_TO_APPLY]).with("deployer", "argocd")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::k8s::ObjectId;
+    use crate::k8s::ManifestId;
     use crate::yaml::Stream;
 
     #[test]
@@ -166,7 +172,7 @@ mod tests {
         ] {
             let text = format!("kind: CustomResourceDefinition\n{field}");
             let stream = Stream::parse(&text).unwrap();
-            let crd = Object::new(ObjectId(0), stream.original(0), "", "");
+            let crd = Object::new(ManifestId(0), stream.original(0), "", "");
             assert!(size_bound(&crd).unwrap() >= applied_size(&crd), "{field}");
         }
     }

@@ -1,30 +1,37 @@
 //! Keeps validating webhooks from blocking every delete on clusters older than 1.15.
 
-use super::defect::Defect;
+use super::defect::{Defect, Repair};
 use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
+use crate::finding::{Verb, codes};
 use crate::k8s::{Kind, Object, Webhook};
-use crate::yaml::{Edit, Node, Path};
+use crate::yaml::{Edit, Field};
 
 pub const RULE: Rule = Rule {
     name: "delete-webhook",
     summary: "Below 1.15, takes DELETE from webhooks that would refuse every delete",
     page: include_str!("../../docs/rules/delete-webhook.md"),
+    codes: code::ALL,
     checks: &[(Stage::Repair, Check::Object(check))],
     error_patterns: &[ErrorPattern {
         phrase: "there is no content to decode",
         read: |_| {
             let cause =
                 "Below Kubernetes 1.15 a webhook gets no old object on DELETE, and refuses it.";
-            KnownError::new(cause, &["deletes-refused"])
+            KnownError::new(cause, &[code::DELETES_REFUSED])
                 .with("kubernetesVersion", "1.14")
                 .into()
         },
     }],
 };
 
+codes!("delete-webhook":
+    DELETES_MAY_BE_REFUSED = "deletes-may-be-refused",
+    DELETES_REFUSED = "deletes-refused",
+);
+
 fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    if !cx.targets_before(15) {
+    if !cx.cluster.is_before(15) {
         return Vec::new();
     }
     Webhook::all_in(object)
@@ -33,18 +40,12 @@ fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
 }
 
 fn check_webhook<'a>(webhook: &Webhook<'a>) -> Option<Defect<'a>> {
-    let rules = webhook.path.key("rules");
-    let edits: Vec<_> = webhook
-        .node
-        .get("rules")
-        .items()
-        .enumerate()
-        .flat_map(|(index, rule)| without_delete(rules.index(index), rule))
-        .collect();
+    let rules = webhook.field.get("rules");
+    let edits: Vec<_> = rules.items().flat_map(without_delete).collect();
     if edits.is_empty() {
         return None;
     }
-    let defect = |code, problem| Defect::new(code, problem).at(webhook.object, rules);
+    let defect = |code, problem| Defect::new(code, problem).at(webhook.object, rules.path);
 
     // controller-runtime serves each validator at `/validate-<group>-<version>-<kind>`.
     let is_controller_runtime = webhook.object.is(Kind::ValidatingWebhookConfiguration)
@@ -54,22 +55,26 @@ fn check_webhook<'a>(webhook: &Webhook<'a>) -> Option<Defect<'a>> {
             .is_some_and(|it| it.starts_with("/validate-"));
     Some(if is_controller_runtime {
         defect(
-            "deletes-refused",
+            code::DELETES_REFUSED,
             "Below 1.15 the server sends no old object on DELETE, so this webhook refuses every \
              delete with \"there is no content to decode\".",
         )
-        .repair("take DELETE out of its rules", edits)
+        .repair(Repair::new(
+            Verb::Remove,
+            "DELETE from the webhook's rules",
+            edits,
+        ))
         .caveat(Some("Deletes then go unchecked."))
     } else {
         defect(
-            "deletes-may-be-refused",
+            code::DELETES_MAY_BE_REFUSED,
             "Below 1.15 the server sends no old object on DELETE.",
         )
         .help("Check that this webhook does not need one, or it will block every delete.")
     })
 }
 
-fn without_delete(path: Path, rule: Node) -> Vec<Edit> {
+fn without_delete(Field { path, node: rule }: Field) -> Vec<Edit> {
     let operations = rule.get("operations").as_strings().unwrap_or_default();
     if !operations.is_empty() && operations.iter().all(|it| *it == "DELETE") {
         return vec![Edit::remove(path)];

@@ -2,6 +2,7 @@
 
 use kube_core::{GroupVersion, GroupVersionKind};
 
+use crate::finding::Code;
 use crate::k8s::Builtin;
 use crate::log::LogEntry;
 
@@ -26,7 +27,7 @@ pub enum LogMatch {
 pub struct KnownError {
     /// What went wrong, as sentences.
     pub cause: String,
-    pub codes: &'static [&'static str],
+    pub codes: &'static [Code],
     /// The kind of object that it is about, if the error says.
     pub kind: Option<&'static str>,
     /// The name of the pod that it is about, which holds that of its workload.
@@ -62,7 +63,7 @@ pub struct OwnerRefError {
 }
 
 impl KnownError {
-    pub fn new(cause: impl Into<String>, codes: &'static [&'static str]) -> Self {
+    pub fn new(cause: impl Into<String>, codes: &'static [Code]) -> Self {
         Self {
             cause: cause.into(),
             codes,

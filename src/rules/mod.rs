@@ -1,4 +1,4 @@
-//! The rules. Each reads objects and settings, and gives [`Defect`]s, whose repairs are data.
+//! The rules. Each reads objects and returns [`Defect`]s. Only the engine edits the text.
 
 mod api_migration;
 mod ca_bundle;
@@ -13,11 +13,11 @@ mod removed_api;
 mod rule;
 mod webhook_wiring;
 
-pub use defect::Defect;
+pub use defect::{Defect, PAST_LIMIT, Repair};
 pub use error_pattern::{ErrorPattern, KnownError, LogMatch, OwnerRefError, Remedy};
 pub use rule::{Check, Context, Rule, Stage};
 
-/// Every rule. Within a stage their order changes nothing.
+/// Every rule. If the repairs of two overlap, the later rule waits, and runs again on the result.
 pub const RULES: &[Rule] = &[
     finalizers_rbac::RULE,
     preserve_unknown_fields::RULE,

@@ -2,19 +2,21 @@
 
 use std::collections::HashSet;
 
-use super::defect::Defect;
+use super::defect::{Defect, Repair};
 use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
-use crate::finding::Severity;
+use crate::finding::{Code, Severity, Verb, codes};
 use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, olm_conversions};
 use crate::schema::{self, Loss, SchemaViolation};
-use crate::settings::{Deployer, PreserveUnknownFieldsPolicy as Policy, UnknownFields};
+use crate::settings::PreserveUnknownFieldsPolicy as Policy;
+use crate::settings::{Deployer, UnknownFields};
 use crate::yaml::{Edit, Node, Path};
 
 pub const RULE: Rule = Rule {
     name: "preserve-unknown-fields",
     summary: "Sets `preserveUnknownFields: false` where conversion is Webhook, and keeps the data",
     page: include_str!("../../docs/rules/preserve-unknown-fields.md"),
+    codes: code::ALL,
     checks: &[
         (Stage::Repair, Check::Object(repair)),
         (Stage::Repair, Check::Environment(converted_by_olm)),
@@ -44,6 +46,16 @@ pub const RULE: Rule = Rule {
     ],
 };
 
+codes!("preserve-unknown-fields":
+    CONVERSION_NEEDS_FALSE = "conversion-needs-false",
+    FALSE_DRIFTS = "false-drifts",
+    FALSE_LEFT_OUT = "false-left-out",
+    FIELD_UNWANTED = "field-unwanted",
+    SCHEMA_REFUSED = "schema-refused",
+    TRUE_IN_V1 = "true-in-v1",
+    UPGRADE_NEEDS_FALSE = "upgrade-needs-false",
+);
+
 const FIELD: &str = "spec.preserveUnknownFields";
 const STRATEGY: &str = "spec.conversion.strategy";
 const REFUSAL: &str = "\"must be None if spec.preserveUnknownFields is true\"";
@@ -67,10 +79,14 @@ fn v1beta1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Option<Defect<'a>> {
         .filter(|_| field.as_bool() != Some(false))?;
     let problem = format!("With Webhook conversion the server refuses this CRD: {REFUSAL}.");
     // The field and the refusal both came with 1.15.
-    let defect = defect(crd, "conversion-needs-false", &problem)
-        .severity(Severity::error_if(!cx.targets_before(15)))
-        .beside(Path::of(STRATEGY));
-    Some(start_pruning(cx, crd, defect, write_false()))
+    let defect = defect(crd, code::CONVERSION_NEEDS_FALSE, &problem)
+        .severity(Severity::error_if(!cx.cluster.is_before(15)));
+    Some(start_pruning(
+        cx,
+        crd,
+        defect,
+        write_false_beside_conversion(),
+    ))
 }
 
 /// OLM adds the conversion when it installs the operator, so the CRD itself does not show it.
@@ -90,7 +106,7 @@ fn converted_by_olm<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defe
     let problem = "A ClusterServiceVersion has OLM add Webhook conversion to this CRD, and OLM \
                    fails the install unless the field is false.";
     let defects = crds.map(|crd| {
-        let defect = defect(&crd, "conversion-needs-false", problem).severity(Severity::Error);
+        let defect = defect(&crd, code::CONVERSION_NEEDS_FALSE, problem).severity(Severity::Error);
         start_pruning(cx, &crd, defect, write_false())
     });
     defects.collect()
@@ -101,14 +117,13 @@ fn v1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Vec<Defect<'a>> {
     let avoids_drift = policy == Policy::Auto && cx.settings.deployer == Some(Deployer::ArgoCd);
     let omits = policy == Policy::Omit || avoids_drift;
     let has_webhook = crd.conversion_webhook().is_some();
-    let repair =
-        |code, problem: &str, (action, edits)| defect(crd, code, problem).repair(action, edits);
-    let spell_out = |cause| repair("upgrade-needs-false", &upgrade(cause), write_false());
+    let repair = |code, problem: &str, repair| defect(crd, code, problem).repair(repair);
+    let spell_out = |cause, edit| repair(code::UPGRADE_NEEDS_FALSE, &upgrade(cause), edit);
 
     let repair = match field.as_bool() {
         Some(true) => {
             let problem = "The server refuses to create a v1 CRD where this is true.";
-            let defect = defect(crd, "true-in-v1", problem).severity(Severity::Error);
+            let defect = defect(crd, code::TRUE_IN_V1, problem).severity(Severity::Error);
             Some(start_pruning(
                 cx,
                 crd,
@@ -116,23 +131,24 @@ fn v1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Vec<Defect<'a>> {
                 if omits { remove() } else { write_false() },
             ))
         }
-        _ if avoids_drift && field.exists() => Some(repair("false-drifts", DRIFT, remove())),
+        _ if avoids_drift && field.exists() => Some(repair(code::FALSE_DRIFTS, DRIFT, remove())),
         _ if omits && field.exists() => Some(repair(
-            "field-unwanted",
+            code::FIELD_UNWANTED,
             "`preserveUnknownFieldsPolicy: omit` asks for v1 CRDs without the field.",
             remove(),
         )),
-        None if has_webhook && !omits => {
-            Some(spell_out("Webhook conversion").beside(Path::of(STRATEGY)))
-        }
+        None if has_webhook && !omits => Some(spell_out(
+            "Webhook conversion",
+            write_false_beside_conversion(),
+        )),
         None if policy == Policy::Explicit && schema::has_defaults(crd) => {
-            Some(spell_out("defaults in the schema"))
+            Some(spell_out("defaults in the schema", write_false()))
         }
         _ => None,
     };
     let note = (has_webhook && avoids_drift).then(|| {
         let problem = format!("{} It is left out: {DRIFT}", upgrade("Webhook conversion"));
-        defect(crd, "false-left-out", &problem).severity(Severity::Info)
+        defect(crd, code::FALSE_LEFT_OUT, &problem).severity(Severity::Info)
     });
     repair.into_iter().chain(note).collect()
 }
@@ -144,16 +160,27 @@ fn upgrade(cause: &str) -> String {
     )
 }
 
-fn defect<'a>(crd: &Crd<'a>, code: &'static str, problem: &str) -> Defect<'a> {
+fn defect<'a>(crd: &Crd<'a>, code: Code, problem: &str) -> Defect<'a> {
     Defect::new(code, problem).at(crd.object, Path::of(FIELD))
 }
 
-fn write_false() -> (&'static str, Vec<Edit>) {
-    ("set it to false", vec![Edit::set(Path::of(FIELD), false)])
+fn write_false<'a>() -> Repair<'a> {
+    Repair::new(
+        Verb::Set,
+        "the field to false",
+        [Edit::set(Path::of(FIELD), false)],
+    )
 }
 
-fn remove() -> (&'static str, Vec<Edit>) {
-    ("remove the field", vec![Edit::remove(Path::of(FIELD))])
+fn write_false_beside_conversion<'a>() -> Repair<'a> {
+    Repair {
+        in_same_patch_as: Some(Path::of(STRATEGY)),
+        ..write_false()
+    }
+}
+
+fn remove<'a>() -> Repair<'a> {
+    Repair::new(Verb::Remove, "the field", [Edit::remove(Path::of(FIELD))])
 }
 
 /// Going from true to false turns on pruning and demands a structural schema. The schema's edits
@@ -162,17 +189,18 @@ fn start_pruning<'a>(
     cx: &Context,
     crd: &Crd<'a>,
     defect: Defect<'a>,
-    (action, mut edits): (&str, Vec<Edit>),
+    mut repair: Repair<'a>,
 ) -> Defect<'a> {
     let keep = cx.settings.unknown_fields == UnknownFields::Keep;
     let schema = schema::repair(crd, cx.settings.unknown_fields, Loss::MetadataValidation);
-    let actions: Vec<_> = [action].into_iter().chain(schema.actions).collect();
-    edits.extend(schema.edits);
+    repair
+        .action
+        .steps
+        .extend(schema.actions.into_iter().map(str::to_owned));
+    repair.edits.extend(schema.edits);
     let loss =
         "As `unknownFields: prune` asks, the server will drop fields that are not in the schema.";
-    defect
-        .repair(actions.join("; "), edits)
-        .caveat((!keep).then_some(loss))
+    defect.repair(repair).caveat((!keep).then_some(loss))
 }
 
 /// Only a CRD that prunes must have a structural schema.
@@ -186,7 +214,7 @@ fn judge<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
             .flatten()
             .map(|SchemaViolation { path, clause, .. }| {
                 Defect::new(
-                    "schema-refused",
+                    code::SCHEMA_REFUSED,
                     format!("The server refuses this schema: {clause}."),
                 )
                 .at(object, path)
@@ -198,10 +226,10 @@ fn judge<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
 fn preserves() -> KnownError {
     let cause = "A CRD preserves unknown fields where the server does not allow it.";
     let codes = &[
-        "conversion-needs-false",
-        "true-in-v1",
-        "upgrade-needs-false",
-        "false-left-out",
+        code::CONVERSION_NEEDS_FALSE,
+        code::TRUE_IN_V1,
+        code::UPGRADE_NEEDS_FALSE,
+        code::FALSE_LEFT_OUT,
     ];
     KnownError::new(cause, codes).or_with("preserveUnknownFieldsPolicy", "explicit")
 }
@@ -209,7 +237,7 @@ fn preserves() -> KnownError {
 fn not_structural() -> KnownError {
     KnownError::new(
         "A CRD that prunes has a schema that is not structural.",
-        &["schema-refused"],
+        &[code::SCHEMA_REFUSED],
     )
     .by_hand("Correct the path that the error names, in the CRD's source or with a patch.")
 }

@@ -1,90 +1,89 @@
 //! What a rule is, and what it may look at.
 
-use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use super::defect::Defect;
 use super::error_pattern::ErrorPattern;
-use crate::k8s::{Environment, KubernetesVersion, Object, ObjectId};
+use crate::cluster::TargetCluster;
+use crate::finding::Code;
+use crate::k8s::rbac::Links;
+use crate::k8s::{Environment, Object};
 use crate::settings::Settings;
 use crate::yaml::Path;
 
-/// One rule.
+/// One rule, such as `ca-bundle`.
 #[derive(Debug)]
 pub struct Rule {
-    /// Its name in findings and settings.
+    /// The name in findings and in settings such as `skip`.
     pub name: &'static str,
-    /// What it does, in one line.
+    /// What the rule does, in one line.
     pub summary: &'static str,
-    /// Its page of the manual, in Markdown.
+    /// The rule's page of the manual, in Markdown.
     pub page: &'static str,
+    /// Every kind of finding that the rule reports.
+    pub codes: &'static [Code],
     pub(crate) checks: &'static [(Stage, Check)],
-    /// The errors by which `diagnose` and `explain` find it.
+    /// The error messages by which `diagnose` and `explain` find the rule.
     pub error_patterns: &'static [ErrorPattern],
 }
 
-/// Each stage sees the objects as the one before it wrote them.
+/// The engine runs the stages in order, and each sees the objects with the edits of those before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// Brings objects to API versions that the target serves.
+    /// Moves objects to API versions that the cluster serves.
     Migrate,
     Repair,
-    /// Says what is still wrong with the final objects.
+    /// Repairs that depend on all the others, such as one that depends on an object's size.
+    AfterRepair,
+    /// Reports what is still wrong with the final objects, and edits nothing.
     Validate,
 }
 
 impl Stage {
-    pub const ALL: [Self; 3] = [Self::Migrate, Self::Repair, Self::Validate];
+    pub const ALL: [Self; 4] = [
+        Self::Migrate,
+        Self::Repair,
+        Self::AfterRepair,
+        Self::Validate,
+    ];
 }
 
-/// A function that finds defects, by how much of the input it needs to see.
+/// A function that finds defects. The variants differ in how much of the input it sees.
 #[derive(Clone, Copy, Debug)]
 pub enum Check {
-    /// One object by itself.
+    /// Runs once for each object.
     Object(for<'a> fn(&Context<'a>, &'a Object<'a>) -> Vec<Defect<'a>>),
-    /// The residents of one environment. Environments that share one must agree on its repair.
+    /// Runs once for each environment. An object in several, such as a base under two overlays, is
+    /// repaired only if all of them ask for the same edit.
     Environment(for<'a> fn(&Context<'a>, &Environment<'a>) -> Vec<Defect<'a>>),
-    /// Every environment at once, for repairs that add up.
+    /// Runs once, on all environments, for repairs that add up: a shared role gets every grant.
     Input(for<'a> fn(&Context<'a>, &[Environment<'a>]) -> Vec<Defect<'a>>),
 }
 
+/// What a check knows besides the objects.
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub settings: &'a Settings,
+    pub cluster: &'a TargetCluster,
     /// The name of the rule that is running.
     pub rule: &'static str,
-    /// Whether `skip`, `reportOnly` or an annotation keeps a rule's repairs from an object.
-    pub exemption: fn(&str, &Object, &Settings) -> bool,
-    /// Why each object that was up for migration still has its old version.
-    pub unmigrated: &'a HashMap<ObjectId, String>,
+    /// For each environment, the graph that the first rule to ask for it has built.
+    pub rbac_graphs: &'a [OnceLock<Links<'a>>],
 }
 
-impl Context<'_> {
-    /// Whether the user has exempted an object from this rule's repairs.
+impl<'a> Context<'a> {
+    /// Who is bound to which roles in an environment.
+    pub fn rbac(&self, environment: &Environment<'a>) -> &'a Links<'a> {
+        self.rbac_graphs[environment.index].get_or_init(|| Links::new(environment))
+    }
+
+    /// Whether the user has turned off this rule's repairs for an object.
     pub fn exempts(&self, object: &Object) -> bool {
-        self.exempts_from(self.rule, object)
+        self.settings.exempts(self.rule, object)
     }
 
-    pub fn exempts_from(&self, rule: &str, object: &Object) -> bool {
-        (self.exemption)(rule, object, self.settings)
-    }
-
-    /// Whether a repair there would be made, for a rule that has a choice of places.
+    /// Whether a repair at `path` would be made. It is for a rule that has a choice of places.
     pub fn can_edit(&self, object: &Object, path: &Path) -> bool {
         !self.exempts(object) && !object.node.is_shared(path)
-    }
-
-    /// Why an object was not migrated, as a clause to follow "because".
-    pub fn why_left(&self, object: &Object) -> Option<&str> {
-        self.unmigrated.get(&object.written).map(String::as_str)
-    }
-
-    /// Whether a target is declared, and is older than Kubernetes 1.`minor`.
-    pub fn targets_before(&self, minor: u16) -> bool {
-        let target = self.settings.kubernetes_version;
-        target.is_some_and(|it| it < KubernetesVersion::v1(minor))
-    }
-
-    /// Whether a target is declared, and is Kubernetes 1.`minor` or later.
-    pub fn targets_since(&self, minor: u16) -> bool {
-        self.settings.kubernetes_version.is_some() && !self.targets_before(minor)
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::defect::Defect;
 use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
+use crate::finding::codes;
 use crate::k8s::{ClientConfig, Crd, CrdVersion, Environment, Kind, Object, Webhook};
 use crate::log::LogEntry;
 use crate::suggest;
@@ -14,6 +15,7 @@ pub const RULE: Rule = Rule {
     name: "webhook-wiring",
     summary: "Warns of a webhook whose Service or Certificate is not among those in the input",
     page: include_str!("../../docs/rules/webhook-wiring.md"),
+    codes: code::ALL,
     checks: &[(Stage::Validate, Check::Environment(check))],
     error_patterns: &[
         ErrorPattern {
@@ -29,7 +31,7 @@ pub const RULE: Rule = Rule {
             read: |_| {
                 KnownError::new(
                     "A CRD has Webhook conversion without `conversionReviewVersions`.",
-                    &["no-review-versions"],
+                    &[code::NO_REVIEW_VERSIONS],
                 )
                 .by_hand("List those that the webhook speaks.")
                 .into()
@@ -37,6 +39,12 @@ pub const RULE: Rule = Rule {
         },
     ],
 };
+
+codes!("webhook-wiring":
+    CERTIFICATE_NOT_FOUND = "certificate-not-found",
+    NO_REVIEW_VERSIONS = "no-review-versions",
+    SERVICE_NOT_FOUND = "service-not-found",
+);
 
 fn check<'a>(_: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let mut defects = Vec::new();
@@ -67,7 +75,7 @@ fn check<'a>(_: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
             {
                 let problem = format!("cert-manager would inject no CA: {miss}.");
                 let field = Path::of("metadata.annotations").key(key);
-                defects.push(Defect::new("certificate-not-found", problem).at(object, field));
+                defects.push(Defect::new(code::CERTIFICATE_NOT_FOUND, problem).at(object, field));
             }
         }
     }
@@ -83,7 +91,10 @@ fn missing_service<'a>(
     let (namespace, name) = config.service().filter(|it| !is_built_in(it))?;
     let miss = services.miss(config.object, namespace, name)?;
     let problem = format!("Every call to the webhook would fail: {miss}.");
-    Some(Defect::new("service-not-found", problem).at(config.object, config.path.key("service")))
+    Some(
+        Defect::new(code::SERVICE_NOT_FOUND, problem)
+            .at(config.object, config.field.path.key("service")),
+    )
 }
 
 fn review_versions<'a>(crd: &Crd<'a>) -> Option<Defect<'a>> {
@@ -94,7 +105,7 @@ fn review_versions<'a>(crd: &Crd<'a>) -> Option<Defect<'a>> {
     let help = "List those that the webhook speaks; for controller-runtime, usually `[v1]`.";
     let is_missing = crd.object.node.at(&field).items().next().is_none();
     is_missing.then(|| {
-        Defect::new("no-review-versions", problem)
+        Defect::new(code::NO_REVIEW_VERSIONS, problem)
             .at(crd.object, field)
             .help(help)
     })
@@ -177,7 +188,7 @@ fn no_service(entry: &LogEntry) -> Option<LogMatch> {
         .filter(|(_, rest)| rest.starts_with("notfound"))?;
     KnownError::new(
         "A webhook names a Service that is not in the cluster.",
-        &["service-not-found"],
+        &[code::SERVICE_NOT_FOUND],
     )
     .by_hand("Correct its name or namespace, or install the Service.")
     .into()

@@ -2,27 +2,21 @@
 
 use std::str::FromStr;
 
+use crate::cluster::Platform;
 use crate::suggest;
 
-/// Defines an enum that is read from one word for each variant. The first is the default.
-macro_rules! choice {
-    ($name:ident { $first:ident = $first_word:literal $(, $variant:ident = $word:literal)* }) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub enum $name {
-            #[default]
-            $first,
-            $($variant),*
-        }
-
+/// Reads an enum from one word for each variant, in any letter case.
+macro_rules! from_words {
+    ($name:ident { $($variant:ident = $word:literal),+ }) => {
         impl $name {
-            pub(super) const NAMES: &[&str] = &[$first_word $(, $word)*];
+            pub(super) const NAMES: &[&str] = &[$($word),+];
         }
 
         impl FromStr for $name {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                let mut variants = [Self::$first $(, Self::$variant)*].into_iter().zip(Self::NAMES);
+                let mut variants = [$(Self::$variant),+].into_iter().zip(Self::NAMES);
                 let found = variants.find(|(_, word)| word.eq_ignore_ascii_case(text));
                 let unknown = || suggest::unknown("value", text, Self::NAMES.iter().copied());
                 found.map(|(variant, _)| variant).ok_or_else(unknown)
@@ -31,7 +25,16 @@ macro_rules! choice {
     };
 }
 
-choice!(Platform { Kubernetes = "kubernetes", OpenShift = "openshift" });
+/// Defines an enum, and reads it with `from_words`. The first variant is the default.
+macro_rules! choice {
+    ($name:ident { $($variant:ident = $word:literal),+ }) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum $name { #[default] $($variant),+ }
+        from_words!($name { $($variant = $word),+ });
+    };
+}
+
+from_words!(Platform { Kubernetes = "kubernetes", OpenShift = "openshift" });
 choice!(Deployer { ArgoCd = "argocd" });
 choice!(CaBundlePolicy { Auto = "auto", Placeholder = "placeholder", Omit = "omit" });
 choice!(PreserveUnknownFieldsPolicy { Auto = "auto", Explicit = "explicit", Omit = "omit" });

@@ -12,6 +12,10 @@ pub struct Layer {
     pub(super) entries: Vec<Assignment>,
     /// What is wrong with the source itself.
     pub(super) problems: Vec<String>,
+    /// The command-line words that gave the layer, such as `--config` and a file's name.
+    pub arguments: Vec<String>,
+    /// Whether the layer is the settings' own flags, even if none was typed.
+    pub is_flags: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -92,8 +96,8 @@ impl Layer {
     /// A source that is unusable as a whole.
     pub fn refused(place: &str, problem: &str) -> Self {
         Self {
-            entries: Vec::new(),
             problems: vec![format!("{place}: {problem}")],
+            ..Self::default()
         }
     }
 }

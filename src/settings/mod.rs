@@ -10,13 +10,12 @@ mod table;
 mod values;
 
 pub use choices::{
-    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, Platform, PreserveUnknownFieldsPolicy,
+    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PreserveUnknownFieldsPolicy,
     SideEffects, UnknownFields,
 };
 pub use layer::{API_VERSION, Layer};
 pub use owner::Owner;
 pub use resolve::Error;
 pub use schema::json_schema;
-pub use selector::RuleSelector;
-pub use table::{SETTINGS, ValueType, flag};
-pub use values::Settings;
+pub use table::{SETTINGS, ValueType};
+pub use values::{SKIP_ANNOTATION, Settings, flag};

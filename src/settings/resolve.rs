@@ -21,7 +21,14 @@ impl Settings {
     ) -> Result<Self, Error> {
         let mut settings = self;
         let mut problems = Vec::new();
+        // Messages name flags if the user typed one, or has no config in which to write a key.
+        let layers = Vec::from_iter(layers);
+        settings.uses_flags |= layers.iter().all(|it| it.is_flags)
+            || layers
+                .iter()
+                .any(|it| it.is_flags && !it.entries.is_empty());
         for layer in layers {
+            settings.arguments.extend(layer.arguments);
             problems.extend(layer.problems);
             for entry in layer.entries {
                 let result = match SETTINGS.iter().find(|it| it.name == entry.name) {

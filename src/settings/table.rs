@@ -6,11 +6,12 @@ use std::str::FromStr;
 use serde_json::Value;
 
 use super::choices::{
-    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, Platform, PreserveUnknownFieldsPolicy,
+    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PreserveUnknownFieldsPolicy,
     SideEffects, UnknownFields,
 };
 use super::selector::RuleSelector;
 use super::values::Settings;
+use crate::cluster::Platform;
 use crate::k8s::certificate;
 
 /// One setting.
@@ -48,16 +49,14 @@ pub const SETTINGS: &[Setting] = &[
                     "{value} is a number, and YAML reads 1.30 as 1.3; put the version in quotes"
                 ));
             }
-            given
-                .parse()
-                .map(|it| settings.kubernetes_version = Some(it))
+            given.parse().map(|it| settings.cluster.version = Some(it))
         },
     },
     Setting {
         name: "platform",
         help: "The kind of the target cluster",
         value_type: ValueType::Choice(Platform::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.platform = Some(it)),
+        apply: |settings, given| given.parse().map(|it| settings.cluster.platform = Some(it)),
     },
     Setting {
         name: "deployer",
@@ -145,15 +144,6 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 const SELECTOR: &str = "RULE[:KIND/[NAMESPACE/]NAME]";
-
-/// A setting's flag, without its dashes.
-pub fn flag(name: &str) -> String {
-    let words = name.chars().flat_map(|letter| {
-        let dash = letter.is_ascii_uppercase().then_some('-');
-        dash.into_iter().chain([letter.to_ascii_lowercase()])
-    });
-    words.collect()
-}
 
 /// A value as the user gave it.
 pub(super) struct RawValue<'a> {

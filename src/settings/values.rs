@@ -1,18 +1,25 @@
-//! The settings once they are read.
+//! The parsed settings, and what they say about a rule or an object.
+
+use itertools::Itertools;
 
 use super::choices::{
-    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, Platform, PreserveUnknownFieldsPolicy,
+    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PreserveUnknownFieldsPolicy,
     SideEffects, UnknownFields,
 };
 use super::owner::Owner;
 use super::selector::RuleSelector;
-use crate::k8s::KubernetesVersion;
+use crate::cluster::TargetCluster;
+use crate::k8s::Object;
+use crate::text::shell_word;
+
+/// The annotation whose value lists the rules to skip for one object.
+pub const SKIP_ANNOTATION: &str = "krm-mend.dev/skip";
 
 /// What to repair, and for which cluster. The default assumes nothing about the cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    pub(crate) kubernetes_version: Option<KubernetesVersion>,
-    pub(crate) platform: Option<Platform>,
+    /// From `kubernetesVersion` and `platform`. These are facts, and the rest are wishes.
+    pub(crate) cluster: TargetCluster,
     pub(crate) deployer: Option<Deployer>,
     pub(crate) owners: Vec<Owner>,
     pub(crate) infer_owners: InferOwners,
@@ -26,6 +33,62 @@ pub struct Settings {
     pub(crate) report_only: Vec<RuleSelector>,
     pub(crate) skip: Vec<RuleSelector>,
     pub(crate) mode: Mode,
-    /// The names of those that are not left to their defaults.
+    /// The names of the settings that the user gave.
     pub(super) given: Vec<String>,
+    /// The command-line words that gave the settings, to repeat in a suggested command.
+    pub(super) arguments: Vec<String>,
+    /// Whether messages name a setting by its flag, and not by its key in a config.
+    pub(super) uses_flags: bool,
+}
+
+impl Settings {
+    /// Whether `skip` or the object's annotation turns a rule off.
+    pub(crate) fn skips(&self, rule: &str, object: Option<&Object>) -> bool {
+        let is_annotated = |it: &Object| {
+            it.list(SKIP_ANNOTATION)
+                .any(|name| name == rule || name == "*")
+        };
+        self.skip.iter().any(|it| it.matches(rule, object)) || object.is_some_and(is_annotated)
+    }
+
+    pub(crate) fn only_reports(&self, rule: &str, object: Option<&Object>) -> bool {
+        self.report_only.iter().any(|it| it.matches(rule, object))
+    }
+
+    /// Whether the user has turned off a rule's repairs for an object, in any of the three ways.
+    pub(crate) fn exempts(&self, rule: &str, object: &Object) -> bool {
+        self.skips(rule, Some(object)) || self.only_reports(rule, Some(object))
+    }
+
+    /// A setting as this user writes it: `` `--fixed-ids` `` or `` `fixedIds` ``.
+    pub(crate) fn name(&self, setting: &str) -> String {
+        if self.uses_flags {
+            format!("`--{}`", flag(setting))
+        } else {
+            format!("`{setting}`")
+        }
+    }
+
+    /// A setting with a value, as this user writes it: `` `--fixed-ids remove` `` or
+    /// `` `fixedIds: remove` ``.
+    pub(crate) fn with_value(&self, setting: &str, value: &str) -> String {
+        if self.uses_flags {
+            format!("`--{} {}`", flag(setting), shell_word(value))
+        } else {
+            format!("`{setting}: {value}`")
+        }
+    }
+
+    /// `krm-mend SUBCOMMAND` with the user's own flags. An empty subcommand gives the filter.
+    pub(crate) fn command(&self, subcommand: &str) -> String {
+        let words = ["krm-mend", subcommand]
+            .into_iter()
+            .chain(self.arguments.iter().map(String::as_str));
+        words.filter(|it| !it.is_empty()).map(shell_word).join(" ")
+    }
+}
+
+/// A setting's flag, without the dashes before it: `fixed-ids` for `fixedIds`.
+pub fn flag(setting: &str) -> String {
+    heck::AsKebabCase(setting).to_string()
 }

@@ -1,6 +1,6 @@
 //! The bytes of one file or pipe, before they are parsed.
 
-use super::inventory::FileOrigin;
+use super::parsed::FileOrigin;
 use crate::yaml::Text;
 
 /// What was read from one file or pipe.

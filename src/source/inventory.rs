@@ -1,117 +1,72 @@
-//! What every host turns its input into, and the files that are in it.
+//! Lists every manifest in the sources, and groups the manifests by file.
+//!
+//! A source is not always a file: kpt sends a whole package as one ResourceList, and each item has
+//! an annotation with its path. A document is not always a manifest: a `List` holds several.
 
 use std::collections::BTreeMap;
+use std::ops::Index;
 
+use super::parsed::{FileOrigin, Source, SourceId, SourceKind};
 use super::paths;
-use crate::yaml::{self, Node, Path, Stream, Text};
+use crate::k8s::{ManifestId, Object};
+use crate::yaml::{Node, Path};
 
 const PACKAGE_PATH: &str = "internal.config.kubernetes.io/package-path";
 
-/// One parsed text.
-#[derive(Debug)]
-pub struct Source<'t> {
-    /// What messages call it, unless it is the only input there is.
-    pub name: Option<&'t str>,
-    pub kind: SourceKind<'t>,
-    pub stream: Stream<'t>,
-}
-
-impl<'t> Source<'t> {
-    pub fn piped(text: &'t Text) -> Result<Self, yaml::Error> {
-        Stream::parse(text.as_str()).map(Self::of_pipe)
-    }
-
-    pub fn of_pipe(stream: Stream<'t>) -> Self {
-        Self {
-            name: None,
-            kind: SourceKind::Piped,
-            stream,
-        }
-    }
-}
-
-/// Where the documents of a source come from.
-#[derive(Clone, Copy, Debug)]
-pub enum SourceKind<'t> {
-    /// A pipe or a render, which is in no folder.
-    Piped,
-    /// It is one ResourceList, whose items may each name a file.
-    ResourceList,
-    Disk {
-        /// From the same root as every other, with `/` between folders.
-        path: &'t str,
-        /// The paths of links to it.
-        links: &'t [String],
-        origin: FileOrigin,
-    },
-}
-
-/// Why a file is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileOrigin {
-    /// The user asked for this very file.
-    Argument,
-    /// It is in a folder or a package that the user asked for.
-    InDirectory,
-    /// It is a kustomization above those, read only for what it says of them.
-    ParentKustomization,
-}
-
-/// Where a manifest is written. Edits never change it, as none adds or removes an object.
+/// Where a manifest is written. Edits never change this, because none adds or removes an object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DocumentPath {
-    pub source: usize,
+    pub source: SourceId,
     pub document: usize,
-    /// Empty unless it is an item of a list.
+    /// Empty unless the manifest is an item of a list.
     pub path: Path,
 }
 
-/// A document or an item that may be an object, a patch or a kustomization.
+/// A YAML document or a list item. It may be an object, a patch, a kustomization or anything else.
 #[derive(Clone, Debug)]
 pub struct Manifest<'a> {
-    pub origin: DocumentPath,
-    pub node: Node<'a>,
-    /// Its `apiVersion` and `kind`, which a typed list gives its items.
-    pub type_meta: Option<(&'a str, &'a str)>,
-    /// The manifest of the typed list that it is in, if that has its `apiVersion` too.
-    pub list: Option<usize>,
-    /// Its index among the files.
-    pub file: usize,
+    pub location: DocumentPath,
+    /// The manifest read as an object. The kind is empty if `apiVersion` or `kind` is missing.
+    pub object: Object<'a>,
+    pub used_as: ManifestType,
+    /// The typed list around the manifest, such as a `DeploymentList`, if that has the same `apiVersion`.
+    pub list: Option<ManifestId>,
+    pub file: FileId,
 }
 
-/// What a manifest is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ManifestType {
-    /// It is sent to a cluster.
+    /// An object that is applied to a cluster.
     Object,
-    /// A kustomization lists it as a patch. It is a part of an object, never repaired by itself.
+    /// A file that a kustomization lists as a patch. It is never repaired by itself.
     Patch,
-    /// It can only be a patch, though none that is listed: perhaps it is commented out for now.
+    /// A fragment that can only be a patch, though no kustomization lists it at present.
     UnlistedPatch,
-    /// It configures a host, or has nothing to do with Kubernetes.
+    /// Local configuration, or YAML that has nothing to do with Kubernetes.
     Other,
 }
 
-/// The manifests that their author keeps together.
+/// The position of a file among the inventory's, which are sorted by path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(usize);
+
 #[derive(Debug)]
 pub struct File<'a> {
-    /// Empty for all that is in no file.
+    /// Empty for the one `File` that gathers all piped input.
     pub path: String,
     pub links: &'a [String],
-    /// What messages call it.
-    pub name: Option<String>,
+    /// The name that messages use, or empty.
+    pub name: String,
     pub origin: FileOrigin,
-    /// Its indices among the manifests.
-    pub manifests: Vec<usize>,
+    pub manifests: Vec<ManifestId>,
 }
 
-/// Every manifest in the order of the sources, and their files in the order of their paths.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Inventory<'a> {
+    pub sources: &'a [Source<'a>],
+    /// In the order of the sources.
     pub manifests: Vec<Manifest<'a>>,
-    pub files: Vec<File<'a>>,
-    /// By source. All that are piped are one file, as they are applied together, yet each has a name.
-    pub names: Vec<Option<&'a str>>,
+    files: Vec<File<'a>>,
 }
 
 impl<'a> Inventory<'a> {
@@ -119,50 +74,86 @@ impl<'a> Inventory<'a> {
         let mut manifests = Vec::new();
         let mut files = BTreeMap::new();
         for (index, source) in sources.iter().enumerate() {
-            for (file, origin, node) in roots(index, source) {
+            for (file, location, node) in roots(SourceId(index), source) {
                 let first = manifests.len();
-                unlist(&origin, node, None, &mut manifests);
+                add_manifests(location, node, None, &mut manifests);
                 let file = files.entry(file.path.clone()).or_insert(file);
-                file.manifests.extend(first..manifests.len());
+                file.manifests
+                    .extend((first..manifests.len()).map(ManifestId));
             }
         }
-        for (index, file) in files.values().enumerate() {
+        let files: Vec<_> = files.into_values().collect();
+        for (index, file) in files.iter().enumerate() {
             for manifest in &file.manifests {
-                manifests[*manifest].file = index;
+                manifests[manifest.0].file = FileId(index);
             }
         }
-        let files = files.into_values().collect();
         Self {
+            sources,
             manifests,
             files,
-            names: sources.iter().map(|it| it.name).collect(),
         }
     }
 
-    pub fn manifests_of(&self, file: usize) -> impl Iterator<Item = (usize, &Manifest<'a>)> {
-        let indices = self.files[file].manifests.iter();
-        indices.map(|index| (*index, &self.manifests[*index]))
+    pub fn files(&self) -> impl Iterator<Item = (FileId, &File<'a>)> {
+        (0..).map(FileId).zip(&self.files)
     }
 
-    /// The indices of the files at any depth in a folder.
-    pub fn files_in(&self, folder: &str) -> impl Iterator<Item = usize> {
+    /// The files at any depth in a folder.
+    pub fn files_in(&self, folder: &str) -> impl Iterator<Item = FileId> {
         let prefix = paths::as_prefix(folder);
         let first = self.files.partition_point(|file| file.path < prefix);
-        (first..self.files.len()).take_while(move |it| self.files[*it].path.starts_with(&prefix))
+        let files = (first..self.files.len()).map(FileId);
+        files.take_while(move |file| self[*file].path.starts_with(&prefix))
+    }
+
+    pub fn manifests_of(&self, file: FileId) -> impl Iterator<Item = &Manifest<'a>> + Clone {
+        self[file].manifests.iter().map(|id| &self[*id])
+    }
+
+    /// The objects in a file that are applied to a cluster.
+    pub fn objects_of(&self, file: FileId) -> impl Iterator<Item = &Object<'a>> {
+        let manifests = self
+            .manifests_of(file)
+            .filter(|it| it.used_as == ManifestType::Object);
+        manifests.map(|it| &it.object)
+    }
+
+    /// The name of a manifest's file. Piped sources share one [`File`], yet each may have a name.
+    pub fn file_name(&self, id: ManifestId) -> Option<&str> {
+        let name = self.sources[self[id].location.source].name;
+        name.or(Some(&self[self[id].file].name))
+            .filter(|it| !it.is_empty())
+    }
+}
+
+impl<'a> Index<ManifestId> for Inventory<'a> {
+    type Output = Manifest<'a>;
+
+    fn index(&self, id: ManifestId) -> &Manifest<'a> {
+        &self.manifests[id.0]
+    }
+}
+
+impl<'a> Index<FileId> for Inventory<'a> {
+    type Output = File<'a>;
+
+    fn index(&self, id: FileId) -> &File<'a> {
+        &self.files[id.0]
     }
 }
 
 /// Each document, or each item of a ResourceList, with the file that it is from.
-fn roots<'a>(index: usize, source: &'a Source) -> Vec<(File<'a>, DocumentPath, Node<'a>)> {
+fn roots<'a>(id: SourceId, source: &'a Source) -> Vec<(File<'a>, DocumentPath, Node<'a>)> {
     let at = |document, path| DocumentPath {
-        source: index,
+        source: id,
         document,
         path,
     };
-    let file = |path: &str, name: Option<&str>, links, origin| File {
+    let file = |path: &str, name: &str, links, origin| File {
         path: path.to_owned(),
         links,
-        name: name.map(str::to_owned),
+        name: name.to_owned(),
         origin,
         manifests: Vec::new(),
     };
@@ -179,8 +170,8 @@ fn roots<'a>(index: usize, source: &'a Source) -> Vec<(File<'a>, DocumentPath, N
             let root = packages.min_by_key(|it| it.len()).unwrap_or_default();
             let items = items().enumerate().map(|(index, item)| {
                 let file = match path_of_item(item, root) {
-                    Some(path) => file(&path, Some(&path), &[], FileOrigin::InDirectory),
-                    None => file("", None, &[], FileOrigin::Argument),
+                    Some(path) => file(&path, &path, &[], FileOrigin::InDirectory),
+                    None => file("", "", &[], FileOrigin::Argument),
                 };
                 (file, at(0, Path::of("items").index(index)), item)
             });
@@ -188,22 +179,22 @@ fn roots<'a>(index: usize, source: &'a Source) -> Vec<(File<'a>, DocumentPath, N
         }
     };
     let documents = source.stream.roots().enumerate().map(|(document, root)| {
-        let file = file(path, source.name, links, origin);
+        let file = file(path, source.name.unwrap_or_default(), links, origin);
         (file, at(document, Path::default()), root)
     });
     documents.collect()
 }
 
-/// In a render, kpt gives an item's path from its own subpackage. This is from the `root` package.
+/// The path of an item's file from the `root` package. kpt gives it from the item's own subpackage.
 fn path_of_item(item: Node, root: &str) -> Option<String> {
     let path = annotation(item, "internal.config.kubernetes.io/path")
         .or_else(|| annotation(item, "config.kubernetes.io/path"))?;
     let package = annotation(item, PACKAGE_PATH).unwrap_or_default();
-    let package = package
-        .strip_prefix(root)
-        .unwrap_or(package)
-        .replace('\\', "/");
-    Some(paths::join(package.trim_start_matches('/'), path))
+    let package = package.strip_prefix(root).unwrap_or(package);
+    Some(paths::join(
+        package.replace('\\', "/").trim_start_matches('/'),
+        path,
+    ))
 }
 
 pub fn annotation<'a>(manifest: Node<'a>, key: &str) -> Option<&'a str> {
@@ -211,43 +202,47 @@ pub fn annotation<'a>(manifest: Node<'a>, key: &str) -> Option<&'a str> {
     annotations.get(key).as_str()
 }
 
-/// Adds the manifest at `node`, or those in it if it has `items`: to kubectl that makes any kind a list.
-fn unlist<'a>(
-    origin: &DocumentPath,
+/// A list such as `DeploymentList`, whose items may leave out their `apiVersion` and `kind`.
+#[derive(Clone, Copy)]
+struct TypedList<'a> {
+    id: ManifestId,
+    api_version: &'a str,
+    kind: &'a str,
+}
+
+/// Adds the manifest at `node`, or its `items`: to kubectl, that field makes any kind a list.
+fn add_manifests<'a>(
+    location: DocumentPath,
     node: Node<'a>,
-    typed_list: Option<(usize, &'a str, &'a str)>,
+    list: Option<TypedList<'a>>,
     into: &mut Vec<Manifest<'a>>,
 ) {
-    let api_version = node
-        .get("apiVersion")
-        .as_str()
-        .or(typed_list.map(|it| it.1));
-    let kind = node.get("kind").as_str().or(typed_list.map(|it| it.2));
+    let id = ManifestId(into.len());
+    let api_version = node.get("apiVersion").as_str();
+    let api_version = api_version.or(list.map(|it| it.api_version));
+    let kind = node.get("kind").as_str().or(list.map(|it| it.kind));
     let type_meta = api_version.zip(kind).filter(|_| node.is_mapping());
-    let manifest = Manifest {
-        origin: origin.clone(),
-        node,
-        type_meta,
-        list: typed_list
-            .filter(|it| Some(it.1) == api_version)
-            .map(|it| it.0),
-        file: 0,
+    let same_version = list.filter(|it| Some(it.api_version) == api_version);
+    let manifest = |location, (api_version, kind)| Manifest {
+        location,
+        object: Object::new(id, node, api_version, kind),
+        used_as: ManifestType::Other,
+        list: same_version.map(|it| it.id),
+        file: FileId(0),
     };
-    if let Some((api_version, kind)) = type_meta
-        && node.get("items").is_list()
-    {
-        let kind = kind.strip_suffix("List").unwrap_or_default();
-        let typed_list = (!kind.is_empty()).then_some((into.len(), api_version, kind));
-        // It is no object, but a migration of its items has to edit it.
-        into.extend(typed_list.map(|_| Manifest {
-            type_meta: None,
-            ..manifest
-        }));
-        for (index, item) in node.get("items").items().enumerate() {
-            let path = origin.path.key("items").index(index);
-            unlist(&DocumentPath { path, ..*origin }, item, typed_list, into);
-        }
-    } else {
-        into.push(manifest);
+    let Some((api_version, kind)) = type_meta.filter(|_| node.get("items").is_list()) else {
+        return into.push(manifest(location, type_meta.unwrap_or_default()));
+    };
+    let kind = kind.strip_suffix("List").filter(|it| !it.is_empty());
+    let list = kind.map(|kind| TypedList {
+        id,
+        api_version,
+        kind,
+    });
+    // A typed list is not an object, but a migration of its items must edit its `apiVersion`.
+    into.extend(list.map(|_| manifest(location.clone(), ("", ""))));
+    for (index, item) in node.get("items").items().enumerate() {
+        let path = location.path.key("items").index(index);
+        add_manifests(DocumentPath { path, ..location }, item, list, into);
     }
 }

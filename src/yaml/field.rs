@@ -1,12 +1,15 @@
-//! A node that knows its path, for code that reads its way to the place that it edits.
+//! A value together with its path, for code that reads its way to the field that it edits.
+
+use std::borrow::Cow;
 
 use super::node::Node;
 use super::path::{Path, Step};
 
+/// `root.get("spec").get("replicas")` has the path `spec.replicas`, whether or not that field is set.
 #[derive(Clone, Debug)]
 pub struct Field<'a> {
     pub path: Path,
-    /// Absent if nothing is there yet.
+    /// Absent if the field is not set.
     pub node: Node<'a>,
 }
 
@@ -16,24 +19,32 @@ impl<'a> Field<'a> {
         Self { path, node }
     }
 
-    pub fn get(&self, key: &'static str) -> Self {
-        Self {
-            path: self.path.key(key),
-            node: self.node.get(key),
-        }
+    pub fn get(&self, key: impl Into<Cow<'static, str>>) -> Self {
+        self.join(&[Step::Key(key.into())])
+    }
+
+    /// The field below several keys that are separated by dots, such as `spec.template`.
+    pub fn at(&self, keys: &'static str) -> Self {
+        self.join(Path::of(keys).steps())
     }
 
     pub fn index(&self, index: usize) -> Self {
-        Self {
-            path: self.path.index(index),
-            node: self.node.step(&Step::Index(index)),
-        }
+        self.join(&[Step::Index(index)])
     }
 
-    pub fn items(&self) -> impl Iterator<Item = Self> {
-        self.node.items().enumerate().map(|(index, node)| Self {
-            path: self.path.index(index),
+    pub fn items(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let list = self.path.clone();
+        let items = self.node.items().enumerate();
+        items.map(move |(index, node)| Self {
+            path: list.index(index),
             node,
         })
+    }
+
+    fn join(&self, steps: &[Step]) -> Self {
+        Self {
+            path: self.path.join(steps),
+            node: steps.iter().fold(self.node, Node::step),
+        }
     }
 }

@@ -39,5 +39,5 @@ pub use node::Node;
 pub use path::{Path, Step};
 pub use render::escape_controls;
 pub use scan::{Cursor, Position};
-pub use stream::{OwnedDocument, Revision, Stream};
+pub use stream::{OwnedDocument, Stream};
 pub use text::{MAX_BYTES, Text};

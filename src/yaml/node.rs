@@ -100,6 +100,13 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn as_u64(self) -> Option<u64> {
+        match self.scalar()? {
+            Scalar::Number(number) => number.as_u64(),
+            _ => None,
+        }
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self.scalar(), Some(Scalar::Number(_)))
     }

@@ -43,16 +43,21 @@ impl Path {
     }
 }
 
+impl Step {
+    /// Writes the step as a part of a path: `.name`, `[0]`, or `[a.b]` for a key with a dot.
+    pub fn write(&self, f: &mut fmt::Formatter<'_>, is_first: bool) -> fmt::Result {
+        match self {
+            Self::Index(index) => write!(f, "[{index}]"),
+            Self::Key(key) if key.contains('.') => write!(f, "[{key}]"),
+            Self::Key(key) if is_first => write!(f, "{key}"),
+            Self::Key(key) => write!(f, ".{key}"),
+        }
+    }
+}
+
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, step) in self.0.iter().enumerate() {
-            match step {
-                Step::Index(index) => write!(f, "[{index}]"),
-                Step::Key(key) if key.contains('.') => write!(f, "[{key}]"),
-                Step::Key(key) if position == 0 => write!(f, "{key}"),
-                Step::Key(key) => write!(f, ".{key}"),
-            }?;
-        }
-        Ok(())
+        let mut steps = self.0.iter().enumerate();
+        steps.try_for_each(|(position, step)| step.write(f, position == 0))
     }
 }

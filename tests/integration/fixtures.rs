@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use expect_test::expect_file;
+use krm_mend::Settings;
+use krm_mend::internal::{INPUT_CODES, RULES, changed_objects};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use similar::TextDiff;
@@ -92,10 +94,11 @@ impl Fixture {
         let report = self.check_predicts_the_filter(code, output);
         self.a_resource_list_gets_the_same_items(code, output);
         self.fix_makes_the_same_repairs(code, output, &report);
-        every_code_is_documented(&report);
+        every_code_is_declared(&report);
         if code == 0 {
             assert_eq!(self.run(&[], output).exits(0).text(), output, "second run");
             self.only_objects_with_a_repair_change(&report, output);
+            self.the_engine_lists_the_changed_objects(output);
             self.style_and_order_do_not_matter(output);
             self.roles_gain_only_finalizer_updates(output);
             self.every_comment_survives(output);
@@ -176,6 +179,24 @@ impl Fixture {
             );
             first = next;
         }
+    }
+
+    fn the_engine_lists_the_changed_objects(&self, output: &str) {
+        fn unlisted(value: &Value) -> Vec<Value> {
+            let items = value.as_array().or(value["items"].as_array());
+            items.map_or(vec![value.clone()], |it| {
+                it.iter().flat_map(unlisted).collect()
+            })
+        }
+        let config = fs::read(self.folder.join("config.yaml"));
+        let settings = config.map_or(Ok(Settings::default()), |it| Settings::from_config(&it));
+        let [before, after] = [&self.input, output].map(|it| unlisted(&json!(documents(it))));
+        let pairs = before.into_iter().zip(after).map(<[Value; 2]>::from);
+        let changed: Vec<_> = pairs.filter(|[before, after]| before != after).collect();
+        let listed = changed_objects(&self.input, &settings.unwrap()).unwrap();
+        // The two parsers differ on a number such as `1.0`, which only a schema has.
+        let text = |pairs: &[[Value; 2]]| documents(&json!(pairs).to_string().replace(".0}", "}"));
+        assert_eq!(text(&listed), text(&changed));
     }
 
     /// An independent parser turns the input into JSON, backwards, and reads both outputs.
@@ -259,13 +280,13 @@ fn rule_lists(value: &Value) -> Vec<&[Value]> {
         .collect()
 }
 
-fn every_code_is_documented(report: &Value) {
+/// The manual is tested against the declared codes.
+fn every_code_is_declared(report: &Value) {
     for finding in report["findings"].as_array().unwrap() {
-        let page = match finding["rule"].as_str().unwrap() {
-            "settings" | "input" => "docs/commands.md".to_owned(),
-            rule => format!("docs/rules/{rule}.md"),
-        };
-        let code = format!("`{}`", finding["code"].as_str().unwrap());
-        assert!(read(repo(&page)).contains(&code), "{page} lacks {code}");
+        let mut declared = RULES.iter().map(|it| it.codes).chain(INPUT_CODES).flatten();
+        assert!(
+            declared.any(|it| finding["rule"] == it.rule && finding["code"] == it.name),
+            "{finding}"
+        );
     }
 }

@@ -451,7 +451,7 @@ fn a_resource_list_gets_its_results_in_its_own_form() {
     let reply: serde_json::Value = serde_json::from_str(run.text()).unwrap();
     assert_eq!(
         reply["results"][0]["tags"],
-        json!({"rule": "finalizers-rbac"})
+        json!({"rule": "finalizers-rbac", "code": "missing-grant", "status": "repaired"})
     );
     assert_eq!(reply["items"], documents(&after(&json))[0]["items"]);
 
@@ -465,7 +465,9 @@ fn a_resource_list_gets_its_results_in_its_own_form() {
     let results = run.text().strip_prefix(&after(&yaml)).unwrap();
     assert!(results.starts_with("results:\n- message: "), "{results}");
     assert!(
-        results.ends_with("\n  tags:\n    rule: finalizers-rbac\n"),
+        results.ends_with(
+            "\n  tags:\n    rule: finalizers-rbac\n    code: missing-grant\n    status: repaired\n"
+        ),
         "{results}"
     );
 }

@@ -18,13 +18,6 @@ pub struct Builtin {
     pub versions: &'static [Lifetime],
 }
 
-/// What has become of an API version that a release no longer has.
-#[derive(Debug)]
-pub struct Replacement {
-    pub removed: KubernetesVersion,
-    pub successor: GroupVersionKind,
-}
-
 static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
     let builtins = ROWS.iter().flat_map(|row| {
         row.kinds.split_whitespace().map(|entry| {
@@ -91,28 +84,10 @@ impl Builtin {
             .copied()
     }
 
-    /// The newest of its versions that a release has.
-    pub fn newest(&self, cluster: KubernetesVersion) -> Option<GroupVersionKind> {
-        let lifetime = self.versions.iter().rfind(|it| it.includes(cluster))?;
-        Some(GroupVersionKind::gvk(
-            self.group,
-            lifetime.version,
-            self.kind,
-        ))
-    }
-
-    /// The newest type that a release has for a kind: in the same group, or else in another.
-    pub fn current(gvk: &GroupVersionKind, cluster: KubernetesVersion) -> Option<GroupVersionKind> {
-        let mut homes = Self::of(gvk).into_iter().chain(Self::of_kind(&gvk.kind));
-        homes.find_map(|it| it.newest(cluster))
-    }
-
-    /// `None` unless `cluster` has lost this version and has a later one.
-    pub fn replacement(gvk: &GroupVersionKind, cluster: KubernetesVersion) -> Option<Replacement> {
-        Some(Replacement {
-            removed: Self::removal(gvk).filter(|it| *it <= cluster)?,
-            successor: Self::current(gvk, cluster)?,
-        })
+    /// Whether the group is Kubernetes' own, so that the table has its API versions.
+    pub fn is_versioned_group(group: &str) -> bool {
+        ROWS.iter()
+            .any(|row| row.group == group && !row.versions.is_empty())
     }
 
     /// The first release without this version.

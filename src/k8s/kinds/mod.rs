@@ -7,8 +7,8 @@ mod resource;
 mod table;
 mod version;
 
-pub use builtin::{Builtin, Replacement, plural};
+pub use builtin::{Builtin, plural};
 pub use kind::Kind;
 pub use resource::GroupResource;
-pub use table::NEWEST;
+pub use table::{Lifetime, NEWEST};
 pub use version::KubernetesVersion;

@@ -52,11 +52,27 @@ enum Whereabouts<'a> {
     Elsewhere,
 }
 
+pub(super) struct Condensed<'a> {
+    pub kept: Vec<&'a Link<'a>>,
+    pub left_out: HashSet<Subject<'a>>,
+    pub collapsed: CollapsedAccounts<'a>,
+}
+
+impl<'a> Condensed<'a> {
+    pub fn everything(links: &'a Links<'a>) -> Self {
+        Self {
+            kept: links.all.iter().collect(),
+            left_out: HashSet::new(),
+            collapsed: CollapsedAccounts::default(),
+        }
+    }
+}
+
 pub(super) fn condense<'a>(
-    links: &mut Links<'a>,
+    links: &'a Links<'a>,
     environment: &Environment<'a>,
     keep: &KeepAccounts,
-) -> CollapsedAccounts<'a> {
+) -> Condensed<'a> {
     let gifts = gifts(links);
     // What a group has tells its members, and the namespaces where it has it, from all others.
     let mut special = HashSet::from([None]);
@@ -113,15 +129,15 @@ pub(super) fn condense<'a>(
         collapsed.insert(class[MOST_LISTED - 1], class.len() - MOST_LISTED);
         left_out.extend(class[MOST_LISTED..].iter().copied());
     }
-    links
-        .defined
-        .retain(|it, _| !left_out.contains(&Subject::Account(*it)));
-    let duplicates = &links.duplicates;
-    links.all.retain(|link| {
-        kept.remove(&(link.subject, link.scope, gift(link, duplicates)))
+    let kept = links.all.iter().filter(|link| {
+        kept.remove(&(link.subject, link.scope, gift(link, &links.duplicates)))
             && !left_out.contains(&link.subject)
     });
-    CollapsedAccounts(collapsed)
+    Condensed {
+        kept: kept.collect(),
+        left_out,
+        collapsed: CollapsedAccounts(collapsed),
+    }
 }
 
 fn gift(link: &Link, duplicates: &HashMap<ObjectId, Duplicate>) -> Gift {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::condense::{self, CollapsedAccounts, KeepAccounts};
+use super::condense::{self, CollapsedAccounts, Condensed, KeepAccounts};
 use super::duplicates::Duplicate;
 use super::links::Links;
 use super::role::{PolicyRule, Role};
@@ -50,7 +50,7 @@ impl Access<'_> {
 
 #[derive(Debug)]
 pub struct Rbac<'a> {
-    links: Links<'a>,
+    links: &'a Links<'a>,
     pub accesses: Vec<Access<'a>>,
     /// Every ServiceAccount that is defined or bound, with its object if it is here.
     pub accounts: BTreeMap<Account<'a>, Option<&'a Object<'a>>>,
@@ -60,24 +60,36 @@ pub struct Rbac<'a> {
 }
 
 impl<'a> Rbac<'a> {
-    pub fn new(environment: &Environment<'a>) -> Self {
-        Self::expand(Links::new(environment), CollapsedAccounts::default())
+    pub fn new(links: &'a Links<'a>) -> Self {
+        Self::expand(links, Condensed::everything(links))
     }
 
     /// With only a few of the namespaces, and of the accounts, that are bound alike.
-    pub fn condensed(environment: &Environment<'a>, keep: &KeepAccounts) -> Self {
-        let mut links = Links::new(environment);
-        let collapsed = condense::condense(&mut links, environment, keep);
-        Self::expand(links, collapsed)
+    pub fn condensed(
+        links: &'a Links<'a>,
+        environment: &Environment<'a>,
+        keep: &KeepAccounts,
+    ) -> Self {
+        Self::expand(links, condense::condense(links, environment, keep))
     }
 
-    fn expand(links: Links<'a>, collapsed: CollapsedAccounts<'a>) -> Self {
+    fn expand(
+        links: &'a Links<'a>,
+        Condensed {
+            kept,
+            left_out,
+            collapsed,
+        }: Condensed<'a>,
+    ) -> Self {
         let mut accesses = Vec::new();
         let mut by_subject: HashMap<_, Vec<_>> = HashMap::new();
-        let defined = links.defined.iter();
+        let defined = links
+            .defined
+            .iter()
+            .filter(|(it, _)| !left_out.contains(&Subject::Account(**it)));
         let mut accounts: BTreeMap<_, _> =
             defined.map(|(it, object)| (*it, Some(*object))).collect();
-        for link in &links.all {
+        for link in kept {
             if let Subject::Account(account) = link.subject {
                 accounts.entry(account).or_default();
             }

@@ -48,7 +48,7 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
             reshape(rewrite, &metric.get(key), goals)?;
         }
     }
-    let readings = rewrite.root().get("status").get("currentMetrics");
+    let readings = rewrite.object.root().get("status").get("currentMetrics");
     rewrite.remove("drop the old readings in `status`", &readings);
     Ok(())
 }
@@ -69,7 +69,7 @@ fn reshape(rewrite: &mut Rewrite, source: &Field, goals: &[Goal]) -> Progress {
         &source.get("target"),
         &source.get("describedObject"),
     )?;
-    for (old, new, _) in goals {
+    for &(old, new, _) in goals {
         rewrite.move_field(ACTION, &source.get(old), &target.get(new))?;
     }
     let edits = [

@@ -1,5 +1,6 @@
 //! CustomResourceDefinitions. In v1 each version has its own schema, and that schema prunes.
 
+use super::code;
 use super::rewrite::{Progress, Rewrite, is_blank, mappings, require};
 use crate::k8s::Crd;
 use crate::rules::defect::Defect;
@@ -96,7 +97,11 @@ fn structural(
     require(is_flag, &field, "is neither true nor false")?;
     let preserved = !crd.prunes();
     let keeps = preserved && cx.settings.unknown_fields == UnknownFields::Keep;
-    if keeps && cx.exempts_from(preserve_unknown_fields::RULE.name, crd.object) {
+    if keeps
+        && cx
+            .settings
+            .exempts(preserve_unknown_fields::RULE.name, crd.object)
+    {
         return Err(
             "v1 would prune its objects, and `preserve-unknown-fields`, which prevents \
                     that, is turned off for it; turn that on, or set `unknownFields: prune`"
@@ -125,11 +130,11 @@ fn structural(
     for SchemaViolation { path, clause, loss } in repair.losses {
         let (code, problem) = match loss {
             Loss::IgnoredKeyword => (
-                "keyword-dropped",
+                code::KEYWORD_DROPPED,
                 "The migration drops it. It checked nothing, though it may have been meant to.",
             ),
             _ => (
-                "validation-dropped",
+                code::VALIDATION_DROPPED,
                 "The migration drops this check, so the server may take values that it refused.",
             ),
         };
@@ -142,7 +147,7 @@ fn structural(
     }
     if preserved && !keeps {
         let problem = "As `unknownFields: prune` asks, the server will drop fields that are not in the schema.";
-        rewrite.warn(field.path, Defect::new("pruning-starts", problem));
+        rewrite.warn(field.path, Defect::new(code::PRUNING_STARTS, problem));
     }
     Ok(edits_shared)
 }
@@ -226,20 +231,20 @@ fn approval(rewrite: &mut Rewrite, spec: &Field) {
     let problem = "v1 demands an approval for a group under k8s.io or kubernetes.io, and the \
                    migration says `unapproved`. The CRD is served, with the condition \
                    KubernetesAPIApprovalPolicyConformant false.";
-    let warning = Defect::new("group-unapproved", problem)
+    let warning = Defect::new(code::GROUP_UNAPPROVED, problem)
         .help("If the API was approved, annotate the CRD with the link to its review.");
     rewrite.warn(Path::of("spec.group"), warning);
 }
 
 /// Nobody can tell what these meant, so they stay, and move with what holds them.
 fn unknown_fields(rewrite: &mut Rewrite, spec: &Field, versions: &[Field]) {
-    let root = rewrite.root();
+    let root = rewrite.object.root();
     let mut look = |holder: &Field, known: &str| {
         for key in holder.node.entries().into_keys() {
             if !known.split(' ').any(|it| it == key) {
                 let problem = "No CRD has this field. The migration keeps it, and strict \
                                validation, as in `kubectl apply`, refuses it.";
-                let warning = Defect::new("unknown-field-kept", problem)
+                let warning = Defect::new(code::UNKNOWN_FIELD_KEPT, problem)
                     .help("Remove it, or move it to where it was meant to be.");
                 rewrite.warn(holder.path.key(key.into_owned()), warning);
             }

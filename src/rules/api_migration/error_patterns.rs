@@ -2,7 +2,7 @@
 
 use kube_core::GroupVersionKind;
 
-use super::covers;
+use super::{code, covers};
 use crate::k8s::{Builtin, Kind};
 use crate::log::LogEntry;
 use crate::rules::error_pattern::{
@@ -57,7 +57,7 @@ fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch>
     );
     let error = |cause| KnownError {
         kind: Some(builtin.kind),
-        ..KnownError::new(cause, &["version-removed", "api-removed"])
+        ..KnownError::new(cause, &[code::VERSION_REMOVED, super::API_REMOVED])
             .with("kubernetesVersion", removed.to_string())
     };
     if Kind::of(gvk).is_some_and(Kind::is_webhook_configuration) {

@@ -1,5 +1,6 @@
 //! Objects whose `apiVersion` someone has changed by hand, and nothing else.
 
+use super::code;
 use crate::k8s::Object;
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
@@ -7,10 +8,10 @@ use crate::text::join_truncated;
 use crate::yaml::Field;
 
 pub(super) fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    if cx.settings.kubernetes_version.is_none() || object.gvk.version != "v1" {
+    if cx.cluster.version.is_none() || object.gvk.version != "v1" {
         return Vec::new();
     }
-    let spec = Field::root(object.node).get("spec");
+    let spec = object.root().get("spec");
     let mut fields = match (&*object.gvk.group, &*object.gvk.kind) {
         ("apiextensions.k8s.io", "CustomResourceDefinition") => of_crd(&spec),
         ("networking.k8s.io", "Ingress") => of_ingress(&spec),
@@ -23,7 +24,7 @@ pub(super) fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>>
     let problem = "Only v1beta1 has these fields. The server refuses the object, or drops them.";
     let help = "Move them, or set `apiVersion` back to v1beta1 and let the migration do it.";
     let names = join_truncated(fields.iter().map(|it| format!("`{}`", it.path)));
-    let defect = Defect::new("half-migrated", problem).at(object, first.path.clone());
+    let defect = Defect::new(code::HALF_MIGRATED, problem).at(object, first.path.clone());
     vec![
         defect
             .detail(format!("It says v1, and has {names}."))

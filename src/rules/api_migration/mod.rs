@@ -12,10 +12,12 @@ mod simple_kinds;
 mod webhooks;
 mod workloads;
 
-use super::defect::Defect;
+use super::defect::{Defect, Repair};
 use super::rule::{Check, Context, Rule, Stage};
-use crate::finding::Severity;
-use crate::k8s::{Builtin, Object, Replacement};
+use crate::blocker::Blocker;
+use crate::cluster::Replacement;
+use crate::finding::{Code, Severity, codes};
+use crate::k8s::Object;
 use crate::yaml::Path;
 use rewrite::{Progress, Rewrite};
 
@@ -25,6 +27,7 @@ pub const RULE: Rule = Rule {
     name: NAME,
     summary: "Rewrites an object whose API version the declared target no longer serves",
     page: include_str!("../../../docs/rules/api-migration.md"),
+    codes: code::ALL,
     checks: &[
         (
             Stage::Migrate,
@@ -37,6 +40,30 @@ pub const RULE: Rule = Rule {
     ],
     error_patterns: error_patterns::ALL,
 };
+
+codes!("api-migration":
+    GROUP_UNAPPROVED = "group-unapproved",
+    HALF_MIGRATED = "half-migrated",
+    KEYWORD_DROPPED = "keyword-dropped",
+    MAY_CALL_REMOVED_API = "may-call-removed-api",
+    PRUNING_STARTS = "pruning-starts",
+    SCALE_TARGET_REMOVED = "scale-target-removed",
+    SELECTOR_HAS_VERSION = "selector-has-version",
+    SERVICE_RENAMED = "service-renamed",
+    UNKNOWN_FIELD_KEPT = "unknown-field-kept",
+    VALIDATION_DROPPED = "validation-dropped",
+    VERSION_REMOVED = "version-removed",
+    WEBHOOK_RENAMED = "webhook-renamed",
+    WEBHOOK_RULE_IDLE = "webhook-rule-idle",
+);
+
+/// `removed-api` reports an object that cannot be migrated, so that rule's `skip` lets it through.
+const API_REMOVED: Code = Code {
+    rule: "removed-api",
+    name: "api-removed",
+};
+
+pub const REFUSAL: &str = "The apply fails with \"no matches for kind\".";
 
 /// Makes the changes that a kind needs beside its `apiVersion`.
 type Migrator = fn(&Context, &mut Rewrite) -> Progress;
@@ -64,26 +91,39 @@ pub fn covers(kind: &str) -> bool {
     migrator(kind).is_some()
 }
 
-/// The way from an object's version to one that the target serves, if it needs one and has one.
+/// Whether this rule either migrates the object, or reports why it cannot.
+pub fn is_attempted(cx: &Context, object: &Object) -> bool {
+    replacement(cx, object).is_some() && !cx.settings.exempts(NAME, object)
+}
+
+/// The API version to migrate an object to, if it needs one and this rule covers its kind.
 fn replacement(cx: &Context, object: &Object) -> Option<Replacement> {
-    let target = cx.settings.kubernetes_version?;
-    let replacement = Builtin::replacement(&object.gvk, target)?;
-    covers(&object.gvk.kind).then_some(replacement)
+    cx.cluster
+        .replacement(&object.gvk)
+        .filter(|_| covers(&object.gvk.kind))
 }
 
 fn migrate<'a>(cx: &Context, object: &'a Object<'a>) -> Option<Defect<'a>> {
-    let Replacement { removed, successor } = replacement(cx, object)?;
-    let problem = format!(
-        "{} {} was removed in Kubernetes {removed}.",
-        object.gvk.api_version(),
-        object.gvk.kind
-    );
-    let defect = Defect::new("version-removed", problem)
-        .at(object, Path::of("apiVersion"))
-        .severity(Severity::Error);
+    let Replacement {
+        removed_in,
+        successor,
+    } = replacement(cx, object)?;
     let mut rewrite = Rewrite::new(object, successor);
-    Some(match migrator(&object.gvk.kind)?(cx, &mut rewrite) {
-        Ok(()) => rewrite.finish(defect),
-        Err(reason) => defect.refuse(reason),
-    })
+    let result = migrator(&object.gvk.kind)?(cx, &mut rewrite);
+    let repair = Repair {
+        blocker: result.err().map(Blocker::Unrepairable),
+        code_if_blocked: Some(API_REMOVED),
+        ..rewrite.finish()
+    };
+    let problem = format!(
+        "{} was removed in Kubernetes {removed_in}.",
+        object.gvk.api_version()
+    );
+    let defect = Defect::new(code::VERSION_REMOVED, problem).at(object, Path::of("apiVersion"));
+    Some(
+        defect
+            .severity(Severity::Error)
+            .consequence(REFUSAL)
+            .repair(repair),
+    )
 }

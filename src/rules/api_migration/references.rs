@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use kube_core::GroupVersion;
 
-use super::replacement;
-use crate::k8s::{Builtin, Crd, Environment, Kind, Object, Resolver};
-use crate::rules::defect::Defect;
+use super::{code, replacement};
+use crate::finding::Verb;
+use crate::k8s::{Crd, Environment, Kind, Object, Resolver};
+use crate::rules::defect::{Defect, Repair};
 use crate::rules::rule::Context;
 use crate::yaml::{Edit, Field};
 
@@ -19,7 +20,7 @@ pub(super) fn to_workloads<'a>(cx: &Context, environment: &Environment<'a>) -> V
         let text = |key| reference.node.get(key).as_str();
         let (old, kind) = text("apiVersion").zip(text("kind"))?;
         let gvk = old.parse::<GroupVersion>().ok()?.with_kind(kind);
-        let replacement = Builtin::replacement(&gvk, cx.settings.kubernetes_version?)?;
+        let replacement = cx.cluster.replacement(&gvk)?;
         if left.contains(&(kind, text("name")?)) {
             return None;
         }
@@ -27,10 +28,14 @@ pub(super) fn to_workloads<'a>(cx: &Context, environment: &Environment<'a>) -> V
         let new = replacement.successor.api_version();
         let problem = format!(
             "This names its {kind} by {old}, which was removed in Kubernetes {}.",
-            replacement.removed
+            replacement.removed_in
         );
-        let defect = Defect::new("scale-target-removed", problem).at(autoscaler, field.clone());
-        Some(defect.repair(format!("name it by {new}"), [Edit::set(field, new)]))
+        let defect = Defect::new(code::SCALE_TARGET_REMOVED, problem).at(autoscaler, field.clone());
+        Some(defect.repair(Repair::new(
+            Verb::Set,
+            format!("the reference to {new}"),
+            [Edit::set(field, new)],
+        )))
     };
 
     let mut defects = Vec::new();
@@ -38,7 +43,7 @@ pub(super) fn to_workloads<'a>(cx: &Context, environment: &Environment<'a>) -> V
         .own_objects()
         .filter(|it| it.gvk.group == "autoscaling" && it.gvk.kind == "HorizontalPodAutoscaler")
     {
-        let spec = Field::root(autoscaler.node).get("spec");
+        let spec = autoscaler.root().get("spec");
         let metrics = spec.get("metrics");
         let measured = metrics
             .items()
@@ -61,7 +66,7 @@ pub(super) fn to_services<'a>(cx: &Context, environment: &Environment<'a>) -> Ve
         let (namespace, name) = config.service()?;
         let found = resolver.resolve(config.object, Kind::Service, namespace, name);
         let service = found.first().filter(|it| it.name != name)?;
-        let field = |key| config.path.key("service").key(key);
+        let field = |key| config.field.path.key("service").key(key);
         let moved = service.namespace.filter(|it| Some(*it) != namespace);
         let edits = [Edit::set(field("name"), service.name)]
             .into_iter()
@@ -70,11 +75,11 @@ pub(super) fn to_services<'a>(cx: &Context, environment: &Environment<'a>) -> Ve
                        v1 has it.";
         let caveat = "An overlay that renames the Service again needs \
                       `spec/conversion/webhook/clientConfig/service` in its `configurations`.";
-        let defect = Defect::new("service-renamed", problem).at(config.object, field("name"));
-        let action = format!("name {}", service.name);
+        let defect = Defect::new(code::SERVICE_RENAMED, problem).at(config.object, field("name"));
+        let action = format!("the reference to {}", service.name);
         Some(
             defect
-                .repair(action, edits.collect::<Vec<_>>())
+                .repair(Repair::new(Verb::Set, action, edits.collect::<Vec<_>>()))
                 .caveat(Some(caveat)),
         )
     });

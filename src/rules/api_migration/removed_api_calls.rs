@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::replacement;
+use super::{code, replacement};
+use crate::cluster::TargetCluster;
 use crate::k8s::rbac::{KeepAccounts, PolicyRule, Rbac};
 use crate::k8s::{Builtin, Environment, GroupResource, Kind, KubernetesVersion};
 use crate::rules::defect::Defect;
@@ -22,20 +23,20 @@ enum Call {
     UsesNew(&'static str),
 }
 
-pub(super) fn check<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let mut migrated = environment
         .objects()
         .filter(|it| replacement(cx, it).is_some() && !cx.exempts(it))
         .peekable();
-    let (Some(target), Some(_)) = (cx.settings.kubernetes_version, migrated.peek()) else {
+    let (Some(target), Some(_)) = (cx.cluster.version, migrated.peek()) else {
         return Vec::new();
     };
     let ships_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
-    let rbac = Rbac::condensed(environment, &KeepAccounts::default());
+    let rbac = Rbac::condensed(cx.rbac(environment), environment, &KeepAccounts::default());
     let by_role: Vec<_> = rbac
         .roles()
         .iter()
-        .map(|it| calls(&it.rules, target))
+        .map(|it| calls(&it.rules, cx.cluster))
         .collect();
 
     let controllers = rbac.subjects().filter(|it| it.name().is_some());
@@ -72,17 +73,17 @@ fn warning<'a>(subject: &str, signs: &str, target: KubernetesVersion) -> Defect<
         "So its code may call an API that Kubernetes {target} has removed: it may install and \
          still not run."
     );
-    Defect::new("may-call-removed-api", problem)
+    Defect::new(code::MAY_CALL_REMOVED_API, problem)
         .detail(format!("This lets {subject} {signs}."))
         .help("Try it on a test cluster, or use a newer release.")
 }
 
-fn calls(rules: &[PolicyRule], target: KubernetesVersion) -> BTreeSet<Call> {
-    let is_gone = |it: &&Builtin| it.group == "extensions" && it.newest(target).is_none();
+fn calls(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Call> {
+    let is_gone = |it: &&Builtin| it.group == "extensions" && cluster.newest_of(it).is_none();
     let mut calls = BTreeSet::new();
     for old in Builtin::all().iter().filter(is_gone) {
         let resource = &*old.resource;
-        let new = Builtin::of_kind(old.kind).find(|it| it.newest(target).is_some());
+        let new = Builtin::of_kind(old.kind).find(|it| cluster.newest_of(it).is_some());
         for rule in rules {
             let covers = |group| rule.covers(GroupResource::new(group, resource));
             let names_it = || rule.matching(None).any(|it| it == resource);

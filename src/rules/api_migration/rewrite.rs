@@ -4,8 +4,10 @@ use indexmap::IndexSet;
 use kube_core::GroupVersionKind;
 use serde_json::Value;
 
-use crate::k8s::{Object, Precondition};
-use crate::rules::defect::Defect;
+use crate::finding::Verb;
+use crate::k8s::Object;
+use crate::kustomize::{FieldPattern, Precondition};
+use crate::rules::defect::{Defect, Repair};
 use crate::text::join_truncated;
 use crate::yaml::{Edit, Field, Node, Path, Step};
 
@@ -27,7 +29,7 @@ impl<'a> Rewrite<'a> {
     pub fn new(object: &'a Object<'a>, successor: GroupVersionKind) -> Self {
         Self {
             object,
-            actions: IndexSet::from([format!("migrate it to {}", successor.api_version())]),
+            actions: IndexSet::new(),
             successor,
             edits: Vec::new(),
             defaults: IndexSet::new(),
@@ -36,13 +38,9 @@ impl<'a> Rewrite<'a> {
         }
     }
 
-    pub fn root(&self) -> Field<'a> {
-        Field::root(self.object.node)
-    }
-
     /// The `spec`, of a kind that is nothing without one.
     pub fn spec(&self) -> Result<Field<'a>, String> {
-        let spec = self.root().get("spec");
+        let spec = self.object.root().get("spec");
         require(
             spec.node.is_mapping(),
             &spec,
@@ -55,7 +53,7 @@ impl<'a> Rewrite<'a> {
     pub fn requires_unpatched(&mut self, fields: &[&str]) {
         let fields = fields
             .iter()
-            .map(|it| Precondition::FieldNotPatched(it.to_string()));
+            .map(|it| Precondition::FieldNotPatched(FieldPattern::parse(it)));
         self.preconditions.extend(fields);
     }
 
@@ -121,18 +119,25 @@ impl<'a> Rewrite<'a> {
         self.warnings.push(warning.at(self.object, field));
     }
 
-    pub fn finish(mut self, defect: Defect<'a>) -> Defect<'a> {
+    pub fn finish(mut self) -> Repair<'a> {
         if !self.defaults.is_empty() {
             let defaults = join_truncated(self.defaults);
             self.actions
                 .insert(format!("write out the old default of {defaults}"));
         }
-        let actions: Vec<_> = self.actions.into_iter().collect();
-        defect
-            .repair(actions.join("; "), self.edits)
-            .sets_api_version(self.successor)
-            .requires(self.preconditions)
-            .with_follow_ups(self.warnings)
+        let new = if self.successor.group == self.object.gvk.group {
+            self.successor.version.clone()
+        } else {
+            self.successor.api_version()
+        };
+        let mut repair = Repair {
+            api_version: Some(self.successor),
+            preconditions: self.preconditions,
+            follow_ups: self.warnings,
+            ..Repair::new(Verb::Migrate, format!("to {new}"), self.edits)
+        };
+        repair.action.steps.extend(self.actions);
+        repair
     }
 }
 

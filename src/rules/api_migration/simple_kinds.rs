@@ -4,7 +4,7 @@
 use serde_json::json;
 
 use super::rewrite::{Progress, Rewrite, is_blank, mappings};
-use crate::k8s::Precondition;
+use crate::kustomize::Precondition;
 use crate::rules::rule::Context;
 use crate::yaml::Edit;
 
@@ -13,7 +13,7 @@ pub(super) fn binding(_: &Context, rewrite: &mut Rewrite) -> Progress {
         return Ok(());
     }
     rewrite.requires_unpatched(&["subjects"]);
-    for subject in mappings(&rewrite.root().get("subjects"))? {
+    for subject in mappings(&rewrite.object.root().get("subjects"))? {
         let action = "drop each subject's `apiVersion`, as its kind gives its group";
         rewrite.remove(action, &subject.get("apiVersion"));
         let (kind, name) = (subject.get("kind"), subject.get("name"));
@@ -56,7 +56,7 @@ pub(super) fn runtime_class(_: &Context, rewrite: &mut Rewrite) -> Progress {
     if rewrite.object.gvk.version != "v1alpha1" {
         return Ok(());
     }
-    let (root, spec) = (rewrite.root(), rewrite.spec()?);
+    let (root, spec) = (rewrite.object.root(), rewrite.spec()?);
     let action = "move the fields of `spec` to the top";
     let mut others = spec.node.entries();
     rewrite.requires_unpatched(&["spec"]);

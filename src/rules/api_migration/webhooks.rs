@@ -2,15 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::code;
 use super::rewrite::{Progress, Rewrite, is_blank, mappings, require};
-use crate::k8s::{Builtin, KubernetesVersion};
+use crate::cluster::TargetCluster;
+use crate::k8s::Builtin;
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
 use crate::settings::SideEffects;
 use crate::yaml::{Edit, Field, Node};
 
 pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
-    let webhooks = mappings(&rewrite.root().get("webhooks"))?;
+    let webhooks = mappings(&rewrite.object.root().get("webhooks"))?;
     rewrite.requires_unpatched(&["webhooks.*.sideEffects"]);
     for webhook in &webhooks {
         side_effects(cx, rewrite, &webhook.get("sideEffects"))?;
@@ -51,19 +53,18 @@ fn side_effects(cx: &Context, rewrite: &mut Rewrite, field: &Field) -> Progress 
 
 /// A webhook that guarded an old version lets everything through once nobody can use that version.
 fn idle_rules(cx: &Context, rewrite: &mut Rewrite, webhook: &Field) {
-    let target = cx.settings.kubernetes_version;
     for rule in webhook.get("rules").items() {
-        if target.is_some_and(|it| names_only_removed(rule.node, it)) {
+        if names_only_removed(rule.node, cx.cluster) {
             let problem = "This rule names only versions that the target does not serve, so the \
                            webhook is never called for it.";
-            let warning = Defect::new("webhook-rule-idle", problem)
+            let warning = Defect::new(code::WEBHOOK_RULE_IDLE, problem)
                 .help("Add the new group and version, if the webhook's code can read them.");
             rewrite.warn(rule.path, warning);
         }
     }
 }
 
-fn names_only_removed(rule: Node, target: KubernetesVersion) -> bool {
+fn names_only_removed(rule: Node, cluster: &TargetCluster) -> bool {
     let [groups, versions, resources] = ["apiGroups", "apiVersions", "resources"].map(|key| {
         let names = rule.get(key).items().filter_map(Node::as_str);
         // A subresource goes with its resource.
@@ -78,7 +79,7 @@ fn names_only_removed(rule: Node, target: KubernetesVersion) -> bool {
     let mut named = lifetimes.filter(|it| has(&versions, it.version)).peekable();
     groups.iter().all(|it| Builtin::is_group(it))
         && named.peek().is_some()
-        && named.all(|it| it.until.is_some_and(|until| until <= target))
+        && named.all(|it| cluster.has_removed(it))
 }
 
 fn distinct_names(rewrite: &mut Rewrite, webhooks: &[Field]) {
@@ -101,7 +102,7 @@ fn distinct_names(rewrite: &mut Rewrite, webhooks: &[Field]) {
         }
         let new = format!("{label}-{count}{domain}");
         let problem = "v1 refuses two webhooks of one name. Metrics and errors show the new one.";
-        let warning = Defect::new("webhook-renamed", problem)
+        let warning = Defect::new(code::WEBHOOK_RENAMED, problem)
             .detail(format!("The migration renames it to {new}."));
         rewrite.warn(field.path.clone(), warning);
         rewrite.edit(

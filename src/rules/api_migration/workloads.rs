@@ -1,7 +1,8 @@
 //! Deployments, DaemonSets, StatefulSets and ReplicaSets.
 
+use super::code;
 use super::rewrite::{Progress, Rewrite, is_blank, require};
-use crate::k8s::Precondition;
+use crate::kustomize::Precondition;
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
 use crate::text::join_truncated;
@@ -41,7 +42,7 @@ fn selector(rewrite: &mut Rewrite, spec: &Field) -> Progress {
     let has_labels = |it: &Field| !it.node.entries().is_empty();
     let (selector, own) = (
         spec.get("selector"),
-        rewrite.root().get("metadata").get("labels"),
+        rewrite.object.root().get("metadata").get("labels"),
     );
     let copy = |to| [Edit::copy(labels.path.clone(), to)];
     if has_labels(&labels) && !has_labels(&own) && (own.node.is_unset() || own.node.is_mapping()) {
@@ -69,7 +70,7 @@ fn selector(rewrite: &mut Rewrite, spec: &Field) -> Progress {
         let keys = join_truncated(changing.keys().map(|key| format!("`{key}`")));
         let problem = "In apps/v1 a selector cannot change, so an upgrade that changes the label \
                        is refused with \"field is immutable\".";
-        let warning = Defect::new("selector-has-version", problem)
+        let warning = Defect::new(code::SELECTOR_HAS_VERSION, problem)
             .detail(format!(
                 "The selector that the migration derives includes {keys}."
             ))

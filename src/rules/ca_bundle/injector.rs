@@ -62,7 +62,7 @@ impl fmt::Display for Injector<'_> {
 pub(super) struct Injectors<'a>(HashMap<Option<&'a str>, Injector<'a>>);
 
 impl<'a> Injectors<'a> {
-    pub fn new(environment: &Environment<'a>) -> Self {
+    pub fn new(environment: &Environment<'a>, links: &Links<'a>) -> Self {
         let mut injectors = Self::default();
         for object in environment.all(Kind::ClusterServiceVersion) {
             for name in olm_conversions(object) {
@@ -71,7 +71,6 @@ impl<'a> Injectors<'a> {
         }
         // A hook that runs at each sync is a common way to inject; a test is none.
         let is_there = |object: &Object| object.lifetime != HookLifetime::NotOnInstall;
-        let links = Links::new(environment);
         let mut holders = BTreeMap::new();
         for link in links.all.iter().filter(|it| it.scope == Scope::Cluster) {
             if link.binding.is_none_or(is_there) {

@@ -6,9 +6,10 @@ mod injector;
 use super::defect::Defect;
 use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
-use crate::finding::Severity;
+use crate::cluster::Platform;
+use crate::finding::{Severity, Verb, codes};
 use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, Webhook, certificate};
-use crate::settings::{CaBundlePolicy as Policy, Platform};
+use crate::settings::CaBundlePolicy as Policy;
 use crate::yaml::Path;
 use field::CaBundleField;
 use injector::{Injector, Injectors};
@@ -17,6 +18,7 @@ pub const RULE: Rule = Rule {
     name: "ca-bundle",
     summary: "Gives each webhook the `caBundle` default that its cluster accepts",
     page: include_str!("../../../docs/rules/ca-bundle.md"),
+    codes: code::ALL,
     checks: &[(Stage::Repair, Check::Environment(check))],
     error_patterns: &[
         ErrorPattern {
@@ -34,10 +36,28 @@ pub const RULE: Rule = Rule {
     ],
 };
 
+codes!("ca-bundle":
+    CA_LEFT_TO_OTHERS = "ca-left-to-others",
+    CA_MAY_BE_OVERWRITTEN = "ca-may-be-overwritten",
+    CERTIFICATE_NOT_ENCODED = "certificate-not-encoded",
+    CERTIFICATE_UNUSED = "certificate-unused",
+    CERTIFICATE_WANTED = "certificate-wanted",
+    NO_REAL_CA = "no-real-ca",
+    NO_SERVICE_CA = "no-service-ca",
+    NOT_BASE64 = "not-base64",
+    PLACEHOLDER_FAILS_CALLS = "placeholder-fails-calls",
+    PLACEHOLDER_HIDES_ROOTS = "placeholder-hides-roots",
+    PLACEHOLDER_OVERWRITES_CA = "placeholder-overwrites-ca",
+    PLACEHOLDER_UNWANTED = "placeholder-unwanted",
+    PLACEHOLDER_WANTED = "placeholder-wanted",
+    TWO_CAS = "two-cas",
+    VARIABLE_KEPT = "variable-kept",
+);
+
 const NO_REAL_CA: &str = "Nothing here supplies a real CA, so conversion fails until one is set; \
                           one set from outside needs `caBundlePolicy: omit` to survive a sync.";
 
-fn check<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let crds = environment.own_objects().filter_map(Crd::new);
     let converting: Vec<_> = crds
         .filter_map(|crd| Some((crd, crd.conversion_webhook()?)))
@@ -45,7 +65,7 @@ fn check<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let injectors = if converting.is_empty() {
         Injectors::default()
     } else {
-        Injectors::new(environment)
+        Injectors::new(environment, cx.rbac(environment))
     };
 
     let mut defects = Vec::new();
@@ -83,9 +103,9 @@ fn conversion<'a>(
     {
         let problem = "Nothing injects a CA here, and conversion fails without the right one.";
         return field.set(
-            "certificate-wanted",
+            code::CERTIFICATE_WANTED,
             problem,
-            "write `caCertificate`",
+            (Verb::Set, "the given certificate"),
             authority,
         );
     }
@@ -98,7 +118,7 @@ fn conversion<'a>(
     let is_unparsable = crd.version == CrdVersion::V1
         && !written.is_empty()
         && written != certificate::expired_placeholder();
-    let severity = Severity::error_if(is_unparsable && cx.targets_since(31));
+    let severity = Severity::error_if(is_unparsable && cx.cluster.is_at_least(31));
     let unserved = "From Kubernetes 1.31 a CRD with this placeholder is never Established.";
     let explain = |reason: &str| match is_unparsable.then_some(unserved) {
         Some(unserved) => format!("{unserved} {reason}"),
@@ -108,15 +128,23 @@ fn conversion<'a>(
         |code, reason: &str| Some(field.remove(code, &explain(reason))?.severity(severity));
     let default = |reason: &str| {
         let (placeholder, action) = match crd.version {
-            CrdVersion::V1beta1 => ("Cg==".to_owned(), "write the placeholder `Cg==`"),
+            CrdVersion::V1beta1 => ("Cg==".to_owned(), (Verb::Set, "the placeholder `Cg==`")),
             CrdVersion::V1 => (
                 certificate::expired_placeholder(),
-                "write an expired certificate, which every version accepts",
+                (
+                    Verb::Set,
+                    "an expired certificate, which every version accepts",
+                ),
             ),
         };
         Some(
             field
-                .set("placeholder-wanted", &explain(reason), action, &placeholder)?
+                .set(
+                    code::PLACEHOLDER_WANTED,
+                    &explain(reason),
+                    action,
+                    &placeholder,
+                )?
                 .severity(severity),
         )
     };
@@ -128,29 +156,29 @@ fn conversion<'a>(
 
     match (cx.settings.ca_bundle_policy, injector) {
         (Policy::Omit, _) => remove(
-            "placeholder-unwanted",
+            code::PLACEHOLDER_UNWANTED,
             "`caBundlePolicy: omit` asks for no placeholder.",
         ),
         _ if is_url => remove(
-            "placeholder-hides-roots",
+            code::PLACEHOLDER_HIDES_ROOTS,
             "A placeholder stops a `url` from being verified by the system's roots.",
         ),
         (Policy::Placeholder, _) => {
             default("`caBundlePolicy: placeholder` asks for a placeholder.")
         }
         (Policy::Auto, Some(injector)) => remove(
-            "placeholder-overwrites-ca",
+            code::PLACEHOLDER_OVERWRITES_CA,
             &format!("A placeholder overwrites, at every sync, the CA that {injector} injects."),
         ),
         _ if crd.version == CrdVersion::V1beta1 || has_service => {
             let defaulted = default("The conversion webhook has no usable default `caBundle`.");
             Some(defaulted.map_or_else(
-                || field.defect("no-real-ca", NO_REAL_CA),
+                || field.defect(code::NO_REAL_CA, NO_REAL_CA),
                 |it| it.caveat(Some(NO_REAL_CA)),
             ))
         }
         _ => {
-            let code = "ca-left-to-others";
+            let code = code::CA_LEFT_TO_OTHERS;
             let note = "Neither the Service nor an injector is here, so the CA is left to another \
                         bundle; `caBundlePolicy: placeholder` writes a placeholder instead.";
             remove(code, note).or_else(|| Some(field.defect(code, note).severity(Severity::Info)))
@@ -164,7 +192,7 @@ fn admission<'a>(cx: &Context, field: &CaBundleField<'a>) -> Option<Defect<'a>> 
     }
     let problem = "A placeholder fails every call to the webhook, and overwrites an injected CA \
                    at every sync.";
-    let removal = field.remove("placeholder-fails-calls", problem);
+    let removal = field.remove(code::PLACEHOLDER_FAILS_CALLS, problem);
     removal.filter(|_| cx.settings.ca_bundle_policy != Policy::Placeholder)
 }
 
@@ -183,7 +211,7 @@ fn certificate_unused<'a>(
     };
     Some(
         field
-            .defect("certificate-unused", &problem)
+            .defect(code::CERTIFICATE_UNUSED, &problem)
             .severity(severity),
     )
 }
@@ -196,9 +224,9 @@ fn no_service_ca<'a>(
     let problem = "Only OpenShift's service-ca would inject the CA, and the platform is \
                    `kubernetes`, so calls to the webhook fail.";
     let is_missing =
-        cx.settings.platform == Some(Platform::Kubernetes) && injector == Some(Injector::ServiceCa);
+        cx.cluster.platform == Some(Platform::Kubernetes) && injector == Some(Injector::ServiceCa);
     is_missing.then(|| {
-        Defect::new("no-service-ca", problem)
+        Defect::new(code::NO_SERVICE_CA, problem)
             .at(object, Path::of("metadata.annotations"))
             .help("Use cert-manager instead.")
     })
@@ -206,13 +234,13 @@ fn no_service_ca<'a>(
 
 fn placeholder() -> KnownError {
     let codes = &[
-        "placeholder-overwrites-ca",
-        "placeholder-hides-roots",
-        "placeholder-fails-calls",
-        "placeholder-unwanted",
-        "placeholder-wanted",
-        "ca-left-to-others",
-        "certificate-wanted",
+        code::PLACEHOLDER_OVERWRITES_CA,
+        code::PLACEHOLDER_HIDES_ROOTS,
+        code::PLACEHOLDER_FAILS_CALLS,
+        code::PLACEHOLDER_UNWANTED,
+        code::PLACEHOLDER_WANTED,
+        code::CA_LEFT_TO_OTHERS,
+        code::CERTIFICATE_WANTED,
     ];
     KnownError::new(
         "A webhook's `caBundle` is a placeholder that the server cannot parse.",
@@ -223,13 +251,13 @@ fn placeholder() -> KnownError {
 /// To write another placeholder does not help here.
 fn untrusted() -> KnownError {
     let codes = &[
-        "placeholder-overwrites-ca",
-        "placeholder-hides-roots",
-        "placeholder-fails-calls",
-        "certificate-wanted",
-        "no-real-ca",
-        "two-cas",
-        "no-service-ca",
+        code::PLACEHOLDER_OVERWRITES_CA,
+        code::PLACEHOLDER_HIDES_ROOTS,
+        code::PLACEHOLDER_FAILS_CALLS,
+        code::CERTIFICATE_WANTED,
+        code::NO_REAL_CA,
+        code::TWO_CAS,
+        code::NO_SERVICE_CA,
     ];
     KnownError::new(
         "A webhook's `caBundle` is not its CA, most often because it is a placeholder.",

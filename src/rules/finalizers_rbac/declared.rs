@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::code;
 use super::need::{Certainty, Install, Need, preference};
 use crate::finding::Severity;
 use crate::k8s::GroupResource;
@@ -264,7 +265,7 @@ fn refusal<'a>(entry: &Owner, problem: &str, controllers: &BTreeSet<Subject>) ->
 }
 
 fn no_controller<'a>(problem: String, help: String) -> Box<Defect<'a>> {
-    let defect = Defect::new("owner-has-no-controller", problem);
+    let defect = Defect::new(code::OWNER_HAS_NO_CONTROLLER, problem);
     Box::new(defect.severity(Severity::Error).help(help))
 }
 

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
 
-use super::generator;
 use super::need::{Certainty, Install, Need};
-use crate::finding::{Confidence, Severity};
+use super::{code, generator};
+use crate::finding::{Confidence, Severity, Verb};
 use crate::k8s::rbac::{CollapsedAccounts, Permissions, Role, Subject};
 use crate::k8s::{GroupResource, Object, ObjectId};
-use crate::rules::defect::Defect;
+use crate::rules::defect::{Defect, Repair};
 use crate::text::join_truncated;
 use crate::yaml::{Edit, Path};
 
@@ -118,14 +118,18 @@ impl<'a> Grants<'a> {
                 }
                 for ((confidence, severity, controllers), resources) in alike.into_iter().rev() {
                     let defect = Defect::new(
-                        "missing-grant",
+                        code::MISSING_GRANT,
                         problem(controllers, confidence, &collapsed),
                     )
                     .at(additions.object, path.clone())
                     .severity(severity)
                     .confidence(confidence)
                     .about_owners(resources.iter().map(|it| GroupResource::new(group, it)))
-                    .repair(action(group, names, &resources), [edit.clone()])
+                    .repair(Repair::new(
+                        Verb::Grant,
+                        action(group, names, &resources),
+                        [edit.clone()],
+                    ))
                     .caveat(audiences[key].beyond(controllers, &collapsed));
                     defects.push(if additions.is_generated {
                         generator::advise(defect, additions.object, group, names, &resources)
@@ -197,7 +201,10 @@ fn problem<'a>(
 ) -> String {
     let (verb, doubt) = match confidence {
         Confidence::Strong => ("would", String::new()),
-        _ => ("may", format!(": this is a guess at a {confidence} owner")),
+        _ => (
+            "may",
+            format!(": this is a guess at a {confidence:?} owner").to_lowercase(),
+        ),
     };
     format!(
         "Where owner references are enforced, as on OpenShift, {} {verb} get \"cannot set \
@@ -212,10 +219,7 @@ fn problem<'a>(
 
 fn action(group: &str, names: &[&str], resources: &[&str]) -> String {
     let resources: Vec<_> = resources.iter().map(finalizers).collect();
-    let action = format!(
-        "grant `update` on {} in group {group:?}",
-        resources.join(", ")
-    );
+    let action = format!("`update` on {} in group {group:?}", resources.join(", "));
     if names.is_empty() {
         action
     } else {

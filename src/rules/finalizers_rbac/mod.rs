@@ -17,12 +17,12 @@ pub use evidence::meant;
 pub use need::OwnerEntries;
 pub use sdk::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
 
-use super::defect::Defect;
+use super::defect::{Defect, PAST_LIMIT};
 use super::rule::{Check, Context, Rule, Stage};
-use crate::finding::Confidence;
+use crate::finding::{Confidence, codes};
 use crate::k8s::Environment;
 use crate::k8s::rbac::{KeepAccounts, MAX_COMBINATIONS, Rbac};
-use crate::settings::{InferOwners, Platform};
+use crate::settings::InferOwners;
 use grants::Grants;
 use need::{Certainty, Install, Need, preference};
 use notes::Notes;
@@ -31,9 +31,20 @@ pub const RULE: Rule = Rule {
     name: "finalizers-rbac",
     summary: "Grants `update` on an owner's finalizers, which OpenShift demands of controllers",
     page: include_str!("../../../docs/rules/finalizers-rbac.md"),
+    codes: code::ALL,
     checks: &[(Stage::Repair, Check::Input(check))],
     error_patterns: error_patterns::ALL,
 };
+
+codes!("finalizers-rbac":
+    MISSING_GRANT = "missing-grant",
+    OWNER_ALREADY_GRANTED = "owner-already-granted",
+    OWNER_HAS_NO_CONTROLLER = "owner-has-no-controller",
+    OWNER_MISSPELLED = "owner-misspelled",
+    OWNER_OUT_OF_SCOPE = "owner-out-of-scope",
+    OWNER_WITHHELD = "owner-withheld",
+    UNSURE_OWNERS = "unsure-owners",
+);
 
 fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'a>> {
     let accounts = cx
@@ -46,7 +57,7 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
         by_workload: Some(sdk::is_scaffolded),
     };
     let installs = environments.iter().map(|environment| {
-        let rbac = Rbac::condensed(environment, &keep);
+        let rbac = Rbac::condensed(cx.rbac(environment), environment, &keep);
         Install::new(environment, rbac, |role| {
             cx.can_edit(role.object, &role.path)
         })
@@ -58,7 +69,7 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
              and name; split them, or set `skip: {}`",
             RULE.name
         );
-        return vec![Defect::past_limit(problem).at(role.object, role.path.clone())];
+        return vec![Defect::new(PAST_LIMIT, problem).at(role.object, role.path.clone())];
     }
     let entries = OwnerEntries::new(installs.iter().map(|it| &it.rbac));
     let mut grants = Grants::default();
@@ -114,7 +125,7 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
             );
         }
     }
-    defects.extend(grants.defects(&installs, cx.settings.platform == Some(Platform::OpenShift)));
+    defects.extend(grants.defects(&installs, cx.cluster.is_openshift()));
     defects
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::code;
 use super::declared::{self, Closeness};
 use super::need::{Install, Need, OwnerEntries, preference};
 use crate::finding::Severity;
@@ -71,7 +72,7 @@ impl<'a> Notes<'_, 'a> {
                 }
                 let problem =
                     "Such a guess is less sure than `inferOwners` asks, and gets no grant.";
-                let defect = Defect::new("unsure-owners", problem)
+                let defect = Defect::new(code::UNSURE_OWNERS, problem)
                     .detail(format!(
                         "The rules of {} hint at more owners.",
                         rbac.collapsed.name(controller)
@@ -103,7 +104,7 @@ impl<'a> Notes<'_, 'a> {
         );
         let help = "If it is an owner, that one rule needs a ClusterRole of its own, with a ClusterRoleBinding.";
         let defect =
-            Defect::new("owner-out-of-scope", problem).confidence(need.certainty.confidence);
+            Defect::new(code::OWNER_OUT_OF_SCOPE, problem).confidence(need.certainty.confidence);
         Some(self.at(need, defect.help(help).about_owners([owner])))
     }
 
@@ -116,12 +117,12 @@ impl<'a> Notes<'_, 'a> {
             let problem = format!(
                 "owners: `{entry}` is not granted, as no role of {controller} may be edited."
             );
-            let defect = Defect::new("owner-withheld", problem).about_owners([owner]);
+            let defect = Defect::new(code::OWNER_WITHHELD, problem).about_owners([owner]);
             return (!self.install.can_grant(need.access)).then_some(defect);
         }
         let problem =
             format!("owners: `{entry}` changes nothing, as {controller} has that grant already.");
-        let mut defect = Defect::new("owner-already-granted", problem).severity(Severity::Info);
+        let mut defect = Defect::new(code::OWNER_ALREADY_GRANTED, problem).severity(Severity::Info);
 
         let rbac = &self.install.rbac;
         let lacks = |subject: Subject<'a>| {

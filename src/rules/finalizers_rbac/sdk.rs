@@ -72,14 +72,8 @@ pub(super) fn needs<'a>(
 }
 
 pub(super) fn is_scaffolded(template: &PodTemplate) -> bool {
-    let has_variables = template.containers().any(|(_, container)| {
-        let has = |name| {
-            container
-                .get("env")
-                .items()
-                .any(|it| it.get("name").as_str() == Some(name))
-        };
-        has("OPERATOR_NAME") && has("POD_NAME")
-    });
+    let has_variables = template
+        .containers()
+        .any(|it| it.has_env_variable("OPERATOR_NAME") && it.has_env_variable("POD_NAME"));
     template.kind == Kind::Deployment && !template.name.is_empty() && has_variables
 }

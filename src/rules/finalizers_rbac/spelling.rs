@@ -2,6 +2,7 @@
 
 use kube_core::Version;
 
+use super::code;
 use super::need::Install;
 use crate::finding::Severity;
 use crate::k8s::{Crd, GroupResource, plural};
@@ -60,6 +61,6 @@ pub(super) fn misspelling<'a>(
 
     let meant = defined.next().or_else(in_roles).or_else(by_one_key)?;
     let problem = format!("owners: `{entry}` is no resource, so a grant for it would do nothing.");
-    let defect = Defect::new("owner-misspelled", problem).severity(Severity::Error);
+    let defect = Defect::new(code::OWNER_MISSPELLED, problem).severity(Severity::Error);
     Some(defect.help(format!("Write `{meant}`.")))
 }

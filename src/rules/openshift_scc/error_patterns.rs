@@ -1,7 +1,9 @@
 //! OpenShift's refusal of a pod, and the kubelet's where no ID was assigned.
 
+use super::code;
 use super::constraints::Privilege;
-use super::refusal::{DEFAULT_NAMESPACE, ERROR, FIXED_IDS, NEEDS_SCC, OTHER_SCC_REFUSES};
+use super::refusal::ERROR;
+use crate::finding::Code;
 use crate::log::LogEntry;
 use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch};
 
@@ -20,7 +22,12 @@ pub(super) const ALL: &[ErrorPattern] = &[
     },
 ];
 
-const CODES: &[&str] = &[FIXED_IDS, NEEDS_SCC, OTHER_SCC_REFUSES, DEFAULT_NAMESPACE];
+const CODES: &[Code] = &[
+    code::FIXED_IDS,
+    code::NEEDS_SCC,
+    code::OTHER_SCC_REFUSES,
+    code::DEFAULT_NAMESPACE,
+];
 
 /// What restricted-v2 refuses in words that it uses for nothing else.
 const BEYOND_IDS: [(Privilege, &str); 9] = [

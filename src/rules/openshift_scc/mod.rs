@@ -12,9 +12,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
+use crate::finding::codes;
 use crate::k8s::rbac::Links;
-use crate::k8s::{Environment, PodTemplate, Precondition};
-use crate::settings::{FixedIds, Platform};
+use crate::k8s::{Environment, PodTemplate};
+use crate::kustomize::Precondition;
+use crate::settings::FixedIds;
 use constraints::Scc;
 use grants::SccGrants;
 use project::Project;
@@ -26,21 +28,50 @@ pub const RULE: Rule = Rule {
     name: "openshift-scc",
     summary: "Says why OpenShift will refuse a pod, and removes fixed IDs on request",
     page: include_str!("../../../docs/rules/openshift-scc.md"),
-    checks: &[(Stage::Repair, Check::Environment(check))],
+    codes: code::ALL,
+    checks: &[
+        (Stage::Repair, Check::Environment(remove_fixed_ids)),
+        (Stage::Validate, Check::Environment(report_refusals)),
+    ],
     error_patterns: error_patterns::ALL,
 };
+
+codes!("openshift-scc":
+    DEFAULT_NAMESPACE = "default-namespace",
+    FIXED_IDS = "fixed-ids",
+    NEEDS_SCC = "needs-scc",
+    OTHER_SCC_REFUSES = "other-scc-refuses",
+);
 
 /// The Kubernetes of OpenShift 4.20, from which everyone may use restricted-v3.
 const RESTRICTED_V3_SINCE: u16 = 33;
 
-fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    if cx.settings.platform != Some(Platform::OpenShift) {
+fn remove_fixed_ids<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    if cx.settings.fixed_ids == FixedIds::Report {
         return Vec::new();
     }
-    let links = Links::new(environment);
+    refusals(cx, environment)
+        .into_iter()
+        .filter(|it| it.repair.is_some())
+        .collect()
+}
+
+/// A refusal that still has a repair here was blocked, and the earlier stage has reported that.
+fn report_refusals<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    refusals(cx, environment)
+        .into_iter()
+        .filter(|it| it.repair.is_none())
+        .collect()
+}
+
+fn refusals<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    if !cx.cluster.is_openshift() {
+        return Vec::new();
+    }
+    let links = cx.rbac(environment);
     let admission = SccAdmission {
         cx,
-        grants: SccGrants::new(&links),
+        grants: SccGrants::new(links),
         projects: project::all_in(environment),
         links,
     };
@@ -51,7 +82,7 @@ fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>>
 /// Stands in for OpenShift's admission plugin in one environment.
 struct SccAdmission<'c, 'a> {
     cx: &'c Context<'a>,
-    links: Links<'a>,
+    links: &'a Links<'a>,
     grants: SccGrants<'a>,
     projects: HashMap<&'a str, Project<'a>>,
 }
@@ -120,8 +151,8 @@ impl<'a> SccAdmission<'_, 'a> {
                 let exempt = self.projects.iter().filter(|(_, it)| it.is_exempt);
                 let exempt: BTreeSet<_> = exempt.map(|(name, _)| name.to_string()).collect();
                 let moves = exempt.into_iter().map(Precondition::NotInNamespace);
-                let defect = refusal.with_ids_removed(removal);
-                defect.requires(removal::preconditions(refusal.template).chain(moves))
+                let preconditions = removal::preconditions(refusal.template).chain(moves);
+                refusal.with_ids_removed(removal, preconditions.collect())
             }
             (FixedIds::Report, false) => refusal
                 .with_ids_kept("Set `fixedIds: remove-stateless` to have OpenShift assign them."),
@@ -138,7 +169,7 @@ impl<'a> SccAdmission<'_, 'a> {
         requests: &[RequestedPrivilege],
     ) -> bool {
         template.has_user_namespace()
-            && !self.cx.targets_before(RESTRICTED_V3_SINCE)
+            && !self.cx.cluster.is_before(RESTRICTED_V3_SINCE)
             && requests
                 .iter()
                 .all(RequestedPrivilege::fits_a_user_namespace)

@@ -4,22 +4,19 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
+use super::code;
 use super::constraints::{Privilege, Scc};
 use super::removal::IdRemoval;
 use super::requested::RequestedPrivilege;
-use crate::finding::Severity;
+use crate::finding::{Code, Severity, Verb};
 use crate::k8s::rbac::Account;
 use crate::k8s::{Kind, PodTemplate};
-use crate::rules::defect::Defect;
+use crate::kustomize::Precondition;
+use crate::rules::defect::{Defect, Repair};
 use crate::text::shell_word;
 use crate::yaml::Path;
 
 pub(super) const ERROR: &str = "unable to validate against any security context constraint";
-
-pub(super) const FIXED_IDS: &str = "fixed-ids";
-pub(super) const NEEDS_SCC: &str = "needs-scc";
-pub(super) const OTHER_SCC_REFUSES: &str = "other-scc-refuses";
-pub(super) const DEFAULT_NAMESPACE: &str = "default-namespace";
 
 pub(super) struct PodRefusal<'r, 'a> {
     pub template: &'r PodTemplate<'a>,
@@ -40,7 +37,7 @@ impl<'a> PodRefusal<'_, 'a> {
                        an ordinary namespace OpenShift would refuse its pods.";
         let help = "`helm template` writes `default` when it has no `--namespace`; if that is the \
                     cause, render it again with the real one.";
-        self.defect(DEFAULT_NAMESPACE, problem)
+        self.defect(code::DEFAULT_NAMESPACE, problem)
             .severity(Severity::Info)
             .help(help)
     }
@@ -52,14 +49,14 @@ impl<'a> PodRefusal<'_, 'a> {
         if self.template.required_scc().is_some() {
             help += " Its `openshift.io/required-scc` must then name that SCC.";
         }
-        self.defect(OTHER_SCC_REFUSES, problem).help(help)
+        self.defect(code::OTHER_SCC_REFUSES, problem).help(help)
     }
 
     pub fn for_privileges(&self) -> Defect<'a> {
         let problem = format!(
             "Unless its account has a wider SCC, OpenShift creates none of its pods: \"{ERROR}\"."
         );
-        self.defect(NEEDS_SCC, problem).help(self.advice())
+        self.defect(code::NEEDS_SCC, problem).help(self.advice())
     }
 
     /// `next_step` is what to know of `fixedIds`, as a sentence.
@@ -68,8 +65,12 @@ impl<'a> PodRefusal<'_, 'a> {
             .help(format!("{next_step} {}", self.grant()))
     }
 
-    pub fn with_ids_removed(&self, removal: IdRemoval) -> Defect<'a> {
-        let mut action = format!("remove `{}`", removal.keys.join("`, `"));
+    pub fn with_ids_removed(
+        &self,
+        removal: IdRemoval,
+        preconditions: Vec<Precondition>,
+    ) -> Defect<'a> {
+        let mut action = format!("`{}`", removal.keys.join("`, `"));
         if removal.adds_non_root {
             action += ", and set `runAsNonRoot: true`";
         }
@@ -83,7 +84,10 @@ impl<'a> PodRefusal<'_, 'a> {
              the old ID{data}: the pod would then fail with \"permission denied\"."
         );
         self.for_fixed_ids()
-            .repair(action, removal.edits)
+            .repair(Repair {
+                preconditions,
+                ..Repair::new(Verb::Remove, action, removal.edits)
+            })
             .caveat(Some(caveat))
     }
 
@@ -92,12 +96,15 @@ impl<'a> PodRefusal<'_, 'a> {
             "Each namespace has its own IDs, so unless its account has a wider SCC, OpenShift \
              creates none of its pods: \"{ERROR}\"."
         );
-        self.defect(FIXED_IDS, problem)
+        self.defect(code::FIXED_IDS, problem)
     }
 
-    fn defect(&self, code: &'static str, problem: impl Into<String>) -> Defect<'a> {
+    fn defect(&self, code: Code, problem: impl Into<String>) -> Defect<'a> {
         let PodTemplate {
-            object, path, name, ..
+            object,
+            field,
+            name,
+            ..
         } = self.template;
         let first = self
             .sccs
@@ -108,7 +115,7 @@ impl<'a> PodRefusal<'_, 'a> {
             detail.insert(0, format!("This is the Deployment {name}."));
         }
         Defect::new(code, problem)
-            .at(object, first.map_or(path, |it| &it.path).clone())
+            .at(object, first.map_or(&field.path, |it| &it.path).clone())
             .detail(detail.join(" "))
     }
 
@@ -130,7 +137,7 @@ impl<'a> PodRefusal<'_, 'a> {
 
     /// A field by its path from the pod's `spec` or `metadata`, and its value.
     fn field(&self, request: &RequestedPrivilege) -> String {
-        let depth = self.template.path.steps().len() + 1;
+        let depth = self.template.field.path.steps().len() + 1;
         let path = Path::default().join(&request.path.steps()[depth..]);
         match &request.value {
             Some(value) => format!("`{path}: {value}`"),

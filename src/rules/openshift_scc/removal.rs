@@ -3,8 +3,9 @@
 use super::constraints::Privilege;
 use super::project::{self, Project};
 use super::requested::RequestedPrivilege;
-use crate::k8s::{PodTemplate, Precondition, SecurityContext};
-use crate::yaml::{Edit, Path};
+use crate::k8s::PodTemplate;
+use crate::kustomize::{FieldPattern, Precondition};
+use crate::yaml::{Edit, Field, Path};
 
 const USER: &str = "runAsUser";
 const GROUP: &str = "runAsGroup";
@@ -29,12 +30,16 @@ impl IdRemoval {
         if template.has_user_namespace() {
             return Err("it has `hostUsers: false`, where they mean something else".to_owned());
         }
-        let (pod, containers) = template.security_contexts();
+        let pod = template.security_context();
+        let containers: Vec<_> = template
+            .containers()
+            .map(|it| it.security_context())
+            .collect();
         for context in containers.iter().chain([&pod]) {
             ensure_removable(context, project)?;
         }
-        let has_user = |context: &SecurityContext| context.id(USER).is_some();
-        let non_root = |context: &SecurityContext| context.node.get(NON_ROOT).as_bool();
+        let has_user = |context: &Field| context.node.get(USER).as_u64().is_some();
+        let non_root = |context: &Field| context.node.get(NON_ROOT).as_bool();
         let (pod_has_user, pod_non_root) = (has_user(&pod), non_root(&pod));
 
         let mut removal = Self::default();
@@ -69,7 +74,7 @@ impl IdRemoval {
 
     /// Where a grant that the input does not show leaves the user to the image, `runAsNonRoot`
     /// stops the pod instead of letting it run as root.
-    fn remove_user(&mut self, context: &SecurityContext, needs_non_root: bool) {
+    fn remove_user(&mut self, context: &Field, needs_non_root: bool) {
         let path = context.path.key(USER);
         self.adds_non_root |= needs_non_root;
         if needs_non_root && !context.node.get(NON_ROOT).exists() {
@@ -84,8 +89,8 @@ impl IdRemoval {
     }
 
     /// No SCC refuses it, but an image that runs under any user ID counts on group 0.
-    fn remove_group(&mut self, context: &SecurityContext) {
-        if context.id(GROUP).is_some_and(|id| id != 0) {
+    fn remove_group(&mut self, context: &Field) {
+        if context.node.get(GROUP).as_u64().is_some_and(|id| id != 0) {
             self.remove(GROUP, context.path.key(GROUP));
         }
     }
@@ -119,30 +124,35 @@ pub(super) fn preconditions(template: &PodTemplate) -> impl Iterator<Item = Prec
         "volumes.*.hostPath",
         "volumes.*.persistentVolumeClaim",
     ];
-    let [spec, metadata] = ["spec", "metadata"].map(|it| template.path.key(it));
-    let fields = in_contexts.chain(in_pod.map(str::to_owned));
-    let fields = fields.map(move |field| format!("{spec}.{field}"));
-    let required = format!("{metadata}.annotations.[{}]", PodTemplate::REQUIRED_SCC);
-    fields.chain([required]).map(Precondition::FieldNotPatched)
+    let fields = in_contexts
+        .chain(in_pod.map(str::to_owned))
+        .map(|it| format!("spec.{it}"));
+    let required = format!("metadata.annotations.[{}]", PodTemplate::REQUIRED_SCC);
+    let fields = fields
+        .chain([required])
+        .map(|it| FieldPattern::below(&template.field.path, &it));
+    fields.map(Precondition::FieldNotPatched)
 }
 
-fn ensure_removable(context: &SecurityContext, project: &Project) -> Result<(), String> {
-    let SecurityContext { node, .. } = context;
-    let is_id = |key| node.get(key).is_unset() || context.id(key).is_some();
+fn ensure_removable(context: &Field, project: &Project) -> Result<(), String> {
+    let node = context.node;
+    let is_id = |key| node.get(key).is_unset() || context.node.get(key).as_u64().is_some();
     let is_understood = (node.is_unset() || node.is_mapping())
         && [USER, GROUP, FS_GROUP].into_iter().all(is_id)
         && (node.get(NON_ROOT).is_unset() || node.get(NON_ROOT).as_bool().is_some());
     if !is_understood {
         return Err("a security context has a field of an unexpected type".to_owned());
     }
-    let user = context.id(USER);
+    let user = context.node.get(USER).as_u64();
     if user == Some(0) {
         return Err("it also has `runAsUser: 0`, which is never removed".to_owned());
     }
     let chosen = user
         .filter(|id| project::is_assigned(*id) || project.may_own_user(*id))
         .or(context
-            .id(FS_GROUP)
+            .node
+            .get(FS_GROUP)
+            .as_u64()
             .filter(|id| project::is_assigned(*id) || project.may_own_group(*id)));
     match chosen {
         Some(id) => Err(format!("{id} looks chosen for an OpenShift namespace")),

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use super::constraints::{Privilege, Scc};
 use super::project::Project;
-use crate::k8s::{PodTemplate, SecurityContext};
-use crate::yaml::{Node, Path};
+use crate::k8s::PodTemplate;
+use crate::yaml::{Field, Path};
 
 /// The last three need a recent kernel on every node.
 const SAFE_SYSCTLS: [&str; 12] = [
@@ -22,6 +22,11 @@ const SAFE_SYSCTLS: [&str; 12] = [
     "net.ipv4.tcp_rmem",
     "net.ipv4.tcp_wmem",
 ];
+
+/// The volume types that only the `privileged` SCC allows.
+const DRIVER_VOLUMES: &str = "awsElasticBlockStore azureDisk azureFile cephfs cinder fc flexVolume \
+    flocker gcePersistentDisk gitRepo glusterfs iscsi photonPersistentDisk portworxVolume quobyte rbd \
+    scaleIO storageos vsphereVolume";
 
 /// The IDs that restricted-v3 allows in a user namespace.
 const USER_NAMESPACE_IDS: RangeInclusive<u64> = 1000..=65534;
@@ -47,7 +52,11 @@ impl RequestedPrivilege {
 }
 
 pub(super) fn of(template: &PodTemplate, project: &Project) -> Vec<RequestedPrivilege> {
-    let (pod, containers) = template.security_contexts();
+    let pod = template.security_context();
+    let containers: Vec<_> = template
+        .containers()
+        .map(|it| it.security_context())
+        .collect();
     let mut reader = PrivilegeReader {
         project,
         requests: Vec::new(),
@@ -66,211 +75,159 @@ pub(super) fn of(template: &PodTemplate, project: &Project) -> Vec<RequestedPriv
     reader.requests
 }
 
+/// Each method reads a pod's or a container's `securityContext`, unless it takes the template.
 struct PrivilegeReader<'p> {
     project: &'p Project<'p>,
     requests: Vec<RequestedPrivilege>,
 }
 
 impl PrivilegeReader<'_> {
-    fn users(&mut self, pod: &SecurityContext, containers: &[SecurityContext]) {
-        // A pod's value is judged only through the containers that inherit it.
+    fn users(&mut self, pod: &Field, containers: &[Field]) {
+        // A pod's value counts only if some container inherits it.
         let in_effect = |key: &'static str| {
             let is_inherited = containers.iter().any(|it| it.node.get(key).is_unset());
-            is_inherited.then_some(pod).into_iter().chain(containers)
+            let contexts = is_inherited.then_some(pod).into_iter().chain(containers);
+            contexts.map(move |context| context.get(key))
         };
-        for context in in_effect("runAsUser") {
-            let path = context.path.key("runAsUser");
-            match context.id("runAsUser") {
+        for user in in_effect("runAsUser") {
+            match user.node.as_u64() {
                 Some(id) if self.project.may_own_user(id) => {}
-                Some(0) => self.id(Privilege::Root, path, 0),
-                Some(id) => self.id(Privilege::FixedUser, path, id),
+                Some(0) => self.add_id(Privilege::Root, user),
+                Some(_) => self.add_id(Privilege::FixedUser, user),
                 None => {}
             }
         }
-        for context in in_effect("runAsNonRoot") {
-            if context.node.get("runAsNonRoot").as_bool() == Some(false) {
-                self.value(
-                    Privilege::PossibleRoot,
-                    context.path.key("runAsNonRoot"),
-                    "false",
-                );
-            }
+        for field in in_effect("runAsNonRoot").filter(|it| it.node.as_bool() == Some(false)) {
+            self.add(Privilege::PossibleRoot, field, Some("false"));
         }
     }
 
-    fn groups(&mut self, pod: &SecurityContext) {
-        if let Some(id) = pod
-            .id("fsGroup")
-            .filter(|id| !self.project.may_own_fs_group(*id))
+    fn groups(&mut self, pod: &Field) {
+        let fs_group = pod.get("fsGroup");
+        if fs_group
+            .node
+            .as_u64()
+            .is_some_and(|id| !self.project.may_own_fs_group(id))
         {
-            self.id(Privilege::FixedFsGroup, pod.path.key("fsGroup"), id);
+            self.add_id(Privilege::FixedFsGroup, fs_group);
         }
-        for (path, group) in items(&pod.path, pod.node, "supplementalGroups") {
-            if let Some(id) = group
-                .to_value()
+        for group in pod.get("supplementalGroups").items() {
+            if group
+                .node
                 .as_u64()
-                .filter(|id| !self.project.may_own_group(*id))
+                .is_some_and(|id| !self.project.may_own_group(id))
             {
-                self.id(Privilege::SupplementalGroup, path, id);
+                self.add_id(Privilege::SupplementalGroup, group);
             }
         }
     }
 
-    fn sysctls(&mut self, pod: &SecurityContext) {
-        for (path, sysctl) in items(&pod.path, pod.node, "sysctls") {
-            if let Some(name) = sysctl
-                .get("name")
-                .as_str()
-                .filter(|it| !SAFE_SYSCTLS.contains(it))
-            {
-                self.value(Privilege::UnsafeSysctl, path, name);
+    fn sysctls(&mut self, pod: &Field) {
+        for sysctl in pod.get("sysctls").items() {
+            let name = sysctl.node.get("name").as_str();
+            if name.is_some_and(|it| !SAFE_SYSCTLS.contains(&it)) {
+                self.add(Privilege::UnsafeSysctl, sysctl, name);
             }
         }
     }
 
-    /// What is judged both on the pod and on each container.
-    fn confinement(&mut self, context: &SecurityContext) {
-        let options = context.node.get("seLinuxOptions");
+    /// SELinux and seccomp, which OpenShift checks both on the pod and on each container.
+    fn confinement(&mut self, context: &Field) {
+        let field = context.get("seLinuxOptions");
+        let options = field.node;
         if options.is_mapping() {
-            let path = context.path.key("seLinuxOptions");
             let is_blank =
-                |key: &str| options.get(key).is_unset() || options.get(key).as_str() == Some("");
+                |key| options.get(key).is_unset() || options.get(key).as_str() == Some("");
             let has_only_level = ["user", "role", "type"].into_iter().all(is_blank);
             let level = options.get("level").as_str();
             if has_only_level && is_blank("level") {
-                self.value(Privilege::EmptySeLinux, path, "{}");
+                self.add(Privilege::EmptySeLinux, field, Some("{}"));
             } else if !has_only_level || level.is_some_and(|it| !self.project.has_level(it)) {
-                self.field(Privilege::SeLinux, path);
+                self.add(Privilege::SeLinux, field, None);
             }
         }
 
-        let path = context.path.key("seccompProfile");
-        match context.node.get("seccompProfile").get("type").as_str() {
-            Some(kind @ "RuntimeDefault") => self.value(Privilege::DefaultSeccomp, path, kind),
-            Some(kind @ ("Unconfined" | "Localhost")) => {
-                self.value(Privilege::OtherSeccomp, path, kind);
-            }
+        let profile = context.get("seccompProfile");
+        let kind = profile.node.get("type").as_str();
+        match kind {
+            Some("RuntimeDefault") => self.add(Privilege::DefaultSeccomp, profile, kind),
+            Some("Unconfined" | "Localhost") => self.add(Privilege::OtherSeccomp, profile, kind),
             _ => {}
         }
     }
 
-    fn privileges(&mut self, container: &SecurityContext) {
-        let SecurityContext { path, node } = container;
-        self.flag(Privilege::Privileged, path, *node, "privileged");
-        self.flag(
+    fn privileges(&mut self, container: &Field) {
+        self.add_if_true(Privilege::Privileged, container.get("privileged"));
+        self.add_if_true(
             Privilege::Escalation,
-            path,
-            *node,
-            "allowPrivilegeEscalation",
+            container.get("allowPrivilegeEscalation"),
         );
-        for (path, capability) in items(&path.key("capabilities"), node.get("capabilities"), "add")
-        {
-            match capability.as_str() {
-                Some(name @ "NET_BIND_SERVICE") => self.value(Privilege::BindService, path, name),
-                Some(name) => self.value(Privilege::Capability, path, name),
+        for capability in container.at("capabilities.add").items() {
+            match capability.node.as_str() {
+                name @ Some("NET_BIND_SERVICE") => {
+                    self.add(Privilege::BindService, capability, name)
+                }
+                name @ Some(_) => self.add(Privilege::Capability, capability, name),
                 None => {}
             }
         }
     }
 
     fn seccomp_annotations(&mut self, template: &PodTemplate) {
-        let annotations = template.annotations().entries();
-        let names = template
-            .containers()
-            .filter_map(|(_, it)| it.get("name").as_str());
+        let annotations = template.annotations();
+        let written = annotations.node.entries();
+        let names = template.containers().filter_map(|it| it.name());
         let keys =
             names.map(|name| format!("container.seccomp.security.alpha.kubernetes.io/{name}"));
         for key in keys.chain(["seccomp.security.alpha.kubernetes.io/pod".to_owned()]) {
-            let (privilege, profile) = match annotations.get(&*key).and_then(|it| it.as_str()) {
+            let profile = written.get(&*key).and_then(|it| it.as_str());
+            let privilege = match profile {
                 None | Some("") => continue,
-                Some(profile @ ("runtime/default" | "docker/default")) => {
-                    (Privilege::DefaultSeccomp, profile)
-                }
-                Some(profile) => (Privilege::OtherSeccomp, profile),
+                Some("runtime/default" | "docker/default") => Privilege::DefaultSeccomp,
+                Some(_) => Privilege::OtherSeccomp,
             };
-            let path = template.path.key("metadata").key("annotations").key(key);
-            self.value(privilege, path, profile);
+            self.add(privilege, annotations.get(key), profile);
         }
     }
 
     fn host(&mut self, template: &PodTemplate) {
-        let (path, spec) = (template.path.key("spec"), template.spec());
-        self.flag(Privilege::HostNetwork, &path, spec, "hostNetwork");
-        self.flag(Privilege::HostPid, &path, spec, "hostPID");
-        self.flag(Privilege::HostIpc, &path, spec, "hostIPC");
-        for (path, container) in template.containers() {
-            for (path, port) in items(&path, container, "ports") {
-                if let Some(number @ 1..) = port.get("hostPort").to_value().as_u64() {
-                    self.value(
-                        Privilege::HostPort,
-                        path.key("hostPort"),
-                        &number.to_string(),
-                    );
-                }
+        let spec = template.spec();
+        self.add_if_true(Privilege::HostNetwork, spec.get("hostNetwork"));
+        self.add_if_true(Privilege::HostPid, spec.get("hostPID"));
+        self.add_if_true(Privilege::HostIpc, spec.get("hostIPC"));
+        let ports = template.containers().flat_map(|it| it.ports());
+        for port in ports.map(|it| it.get("hostPort")) {
+            if let Some(number @ 1..) = port.node.as_u64() {
+                self.add(Privilege::HostPort, port, Some(&number.to_string()));
             }
         }
     }
 
     fn volumes(&mut self, template: &PodTemplate) {
-        for (path, volume) in items(&template.path.key("spec"), template.spec(), "volumes") {
-            for (kind, source) in volume.entries() {
+        for volume in template.spec().get("volumes").items() {
+            for (kind, source) in volume.node.entries() {
                 let privilege = match &*kind {
                     _ if !source.is_mapping() => continue,
                     "hostPath" => Privilege::HostPath,
                     "nfs" => Privilege::Nfs,
-                    "awsElasticBlockStore"
-                    | "azureDisk"
-                    | "azureFile"
-                    | "cephfs"
-                    | "cinder"
-                    | "fc"
-                    | "flexVolume"
-                    | "flocker"
-                    | "gcePersistentDisk"
-                    | "gitRepo"
-                    | "glusterfs"
-                    | "iscsi"
-                    | "photonPersistentDisk"
-                    | "portworxVolume"
-                    | "quobyte"
-                    | "rbd"
-                    | "scaleIO"
-                    | "storageos"
-                    | "vsphereVolume" => Privilege::OtherVolume,
+                    kind if DRIVER_VOLUMES.split(' ').any(|it| it == kind) => {
+                        Privilege::OtherVolume
+                    }
                     _ => continue,
                 };
-                self.field(privilege, path.key(kind.into_owned()));
+                self.add(privilege, volume.get(kind.into_owned()), None);
             }
         }
     }
 
-    fn flag(&mut self, privilege: Privilege, path: &Path, parent: Node, key: &'static str) {
-        if parent.get(key).as_bool() == Some(true) {
-            self.value(privilege, path.key(key), "true");
+    fn add_if_true(&mut self, privilege: Privilege, field: Field) {
+        if field.node.as_bool() == Some(true) {
+            self.add(privilege, field, Some("true"));
         }
     }
 
-    fn field(&mut self, privilege: Privilege, path: Path) {
-        self.requests.push(RequestedPrivilege {
-            privilege,
-            path,
-            value: None,
-            id: None,
-        });
-    }
-
-    fn value(&mut self, privilege: Privilege, path: Path, value: &str) {
-        let value = Some(value.to_owned());
-        self.requests.push(RequestedPrivilege {
-            privilege,
-            path,
-            value,
-            id: None,
-        });
-    }
-
-    fn id(&mut self, privilege: Privilege, path: Path, id: u64) {
-        let (value, id) = (Some(id.to_string()), Some(id));
+    fn add(&mut self, privilege: Privilege, Field { path, .. }: Field, value: Option<&str>) {
+        let (value, id) = (value.map(str::to_owned), None);
         self.requests.push(RequestedPrivilege {
             privilege,
             path,
@@ -278,15 +235,14 @@ impl PrivilegeReader<'_> {
             id,
         });
     }
-}
 
-/// The items of the list under `key` in the mapping at `path`, each with its own path.
-fn items<'a>(
-    path: &Path,
-    parent: Node<'a>,
-    key: &'static str,
-) -> impl Iterator<Item = (Path, Node<'a>)> + use<'a> {
-    let list = path.key(key);
-    let items = parent.get(key).items().enumerate();
-    items.map(move |(index, item)| (list.index(index), item))
+    fn add_id(&mut self, privilege: Privilege, Field { path, node }: Field) {
+        let (value, id) = (node.as_u64().map(|it| it.to_string()), node.as_u64());
+        self.requests.push(RequestedPrivilege {
+            privilege,
+            path,
+            value,
+            id,
+        });
+    }
 }

@@ -25,7 +25,7 @@ fn text_has_the_place_a_snippet_and_a_summary() {
         5 | rules:
           | ^^^^^^ ClusterRole/manager rules
           |
-          = help: To repair: grant `update` on widgets/finalizers in group "example.com".
+          = note: To fix: grant `update` on widgets/finalizers in group "example.com".
 
         Checked 1 manifest file: 1 error, 0 warnings, 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(&report(&["--platform", "openshift"]));
@@ -43,7 +43,7 @@ fn json_is_version_1() {
               "severity": "warning",
               "confidence": "strong",
               "status": "repairable",
-              "message": "Where owner references are enforced, as on OpenShift, whoever is given manager would get \"cannot set blockOwnerDeletion\". To repair: grant `update` on widgets/finalizers in group \"example.com\".",
+              "message": "Where owner references are enforced, as on OpenShift, whoever is given manager would get \"cannot set blockOwnerDeletion\". To fix: grant `update` on widgets/finalizers in group \"example.com\".",
               "object": {
                 "apiVersion": "rbac.authorization.k8s.io/v1",
                 "kind": "ClusterRole",
@@ -77,7 +77,7 @@ fn sarif_has_a_run_with_rules_and_results_also_when_clean() {
             "ruleId": "finalizers-rbac",
             "level": "warning",
             "message": {
-              "text": "ClusterRole/manager rules: Where owner references are enforced, as on OpenShift, whoever is given manager would get \"cannot set blockOwnerDeletion\". To repair: grant `update` on widgets/finalizers in group \"example.com\"."
+              "text": "ClusterRole/manager rules: Where owner references are enforced, as on OpenShift, whoever is given manager would get \"cannot set blockOwnerDeletion\". To fix: grant `update` on widgets/finalizers in group \"example.com\"."
             },
             "locations": [
               {
@@ -110,7 +110,7 @@ fn users_text_stays_text_in_annotations_and_uris() {
     let folder = Folder::with(&[("a,b: c%.yaml", &role)]);
     let run = folder.run(&["check", "--format", "github", "."]).exits(1);
     expect![[r#"
-        ::warning file=a%2Cb%3A c%25.yaml,line=5,col=1,title=finalizers-rbac::ClusterRole/50%25%0A::stop-commands::x rules: Where owner references are enforced, as on OpenShift, whoever is given 50%25%0A::stop-commands::x would get "cannot set blockOwnerDeletion". To repair: grant `update` on widgets/finalizers in group "example.com".
+        ::warning file=a%2Cb%3A c%25.yaml,line=5,col=1,title=finalizers-rbac::ClusterRole/50%25%0A::stop-commands::x rules: Where owner references are enforced, as on OpenShift, whoever is given 50%25%0A::stop-commands::x would get "cannot set blockOwnerDeletion". To fix: grant `update` on widgets/finalizers in group "example.com".
         Checked 1 manifest file: 0 errors, 1 warning, 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(run.text());
     let run = folder.run(&["check", "--format", "sarif", "."]).exits(1);
@@ -161,22 +161,24 @@ fn a_reason_is_given_once_with_all_its_places() {
         "tests/fixtures/ca-bundle/admission/input.yaml",
     ));
     let run = krm_mend(&["check"], input).exits(1);
-    expect![[r"
+    expect![[r#"
         warning[ca-bundle]: A placeholder fails every call to the webhook, and overwrites an injected CA at every sync.
           --> <stdin>:9:5
            |
          9 |     caBundle: Cg==
            |     ^^^^^^^^^^^^^^ ValidatingWebhookConfiguration/widgets webhooks[0].clientConfig.caBundle
            |
+           = note: To fix: remove the placeholder.
+           |
           ::: <stdin>:38:5
            |
         38 |     caBundle:
            |     ^^^^^^^^^ MutatingWebhookConfiguration/widgets webhooks[0].clientConfig.caBundle
            |
-           = help: To repair: remove it.
+           = note: To fix: remove the placeholder.
 
         Checked 1 manifest file: 0 errors, 2 warnings, 2 repairs for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
-    "]].assert_eq(run.text());
+    "#]].assert_eq(run.text());
 }
 
 /// The schema is judged after the repair has added lines above it.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use expect_test::expect_file;
-use krm_mend::internal::{RULES, SETTINGS, json_schema};
+use krm_mend::internal::{INPUT_CODES, RULES, SETTINGS, json_schema};
 use similar::{ChangeTag, TextDiff};
 
 use super::assert_has;
@@ -54,6 +54,19 @@ fn each_rules_example_is_true() {
             assert_eq!(run.exits(0).text(), after, "{}", rule.name);
         }
         assert_eq!(krm_mend(&args, &after).exits(0).stderr, "", "{}", rule.name);
+    }
+}
+
+#[test]
+fn every_code_is_on_its_rules_page() {
+    for rule in RULES {
+        for code in rule.codes {
+            assert_eq!(code.rule, rule.name);
+            assert_has(rule.page, &format!("`{}`", code.name));
+        }
+    }
+    for code in INPUT_CODES.into_iter().flatten() {
+        assert_has(&read(repo("docs/commands.md")), &format!("`{}`", code.name));
     }
 }
 

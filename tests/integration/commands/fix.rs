@@ -207,5 +207,5 @@ fn a_generated_file_is_said_to_lose_its_repair() {
     let marker =
         "// +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update";
     assert_has(&run.exits(0).stderr, marker);
-    findings.assert_names("missing-grant", &[marker, "generated again"]);
+    findings.assert_names("missing-grant", &[marker, "controller-gen"]);
 }

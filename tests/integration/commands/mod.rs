@@ -1,6 +1,7 @@
 //! The commands, run as a user runs them.
 
 mod blocked_by_kustomization;
+mod blocked_repairs;
 mod check;
 mod crowds;
 mod diff;

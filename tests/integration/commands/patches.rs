@@ -134,7 +134,7 @@ fn a_shared_patch_gets_only_what_all_its_overlays_need() {
     for overlay in ["dev", "prod"] {
         assert_has(
             &messages,
-            &format!("`kustomize build {overlay} | krm-mend check`"),
+            &format!("`kustomize build {overlay} | krm-mend`"),
         );
     }
     folder.run(&["check", "--strict", "."]).exits(1);
@@ -155,7 +155,7 @@ fn a_patch_for_several_crds_never_makes_one_prune_unprotected() {
         ("patch.yaml", &conversion),
     ]);
     let skip = "--skip=preserve-unknown-fields:*/gadgets.example.com";
-    folder.run(&["fix", skip, "."]).exits(0);
+    folder.run(&["fix", skip, "."]).exits(1);
     assert_eq!(folder.read("patch.yaml"), conversion);
     assert_eq!(folder.read("a.yaml"), old(&crd()));
 
@@ -269,7 +269,7 @@ fn what_the_files_do_not_show_is_left_with_the_command_that_does() {
         assert_eq!(finding["severity"], "warning");
         assert_has(
             finding["message"].as_str().unwrap(),
-            "`kustomize build 'my app' | krm-mend check`",
+            "`kustomize build 'my app' | krm-mend",
         );
     }
 }

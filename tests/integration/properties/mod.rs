@@ -63,11 +63,11 @@ fn a_repair_gives_the_intended_value_and_a_second_run_changes_nothing() {
         assert_eq!(actual.len(), objects.len(), "seed {seed}");
         for (actual, object) in actual.iter().zip(&objects) {
             let name = object.before["metadata"]["name"].as_str().unwrap();
-            let is_withheld = findings
+            let is_blocked = findings
                 .iter()
                 .map(Finding::to_string)
-                .any(|line| line.contains(name) && line.contains("the anchor &"));
-            let intended = if is_withheld {
+                .any(|line| line.contains(name) && line.contains("anchor &"));
+            let intended = if is_blocked {
                 &object.before
             } else {
                 &object.after

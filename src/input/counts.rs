@@ -1,0 +1,49 @@
+//! Counts what was read, for the line that closes a report.
+
+use std::collections::HashSet;
+
+use super::objects::Input;
+use crate::k8s::Object;
+use crate::source::ManifestType::{Patch, UnlistedPatch};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InputCounts {
+    /// Files with objects, or with patches that were merged into their objects.
+    pub manifest_files: usize,
+    /// Files with other kustomize patches.
+    pub patch_files: usize,
+    pub objects: usize,
+    /// How many of the objects only configure kustomize or krm-mend.
+    pub configs: usize,
+}
+
+impl InputCounts {
+    pub fn of(input: &Input) -> Self {
+        let layers = input.builds.patched.iter().flat_map(|it| &it.layers);
+        let merged: HashSet<_> = layers.filter_map(|it| it.manifest).collect();
+        let mut counts = Self::default();
+        for (id, file) in input.inventory.files() {
+            let objects = input.inventory.objects_of(id).count();
+            counts.objects += objects;
+            counts.configs += input
+                .inventory
+                .objects_of(id)
+                .filter(|it| is_config(it))
+                .count();
+            let mut types = input.inventory.manifests_of(id).map(|it| it.used_as);
+            if objects > 0 || file.manifests.iter().any(|it| merged.contains(it)) {
+                counts.manifest_files += 1;
+            } else if types.any(|it| matches!(it, Patch | UnlistedPatch)) {
+                counts.patch_files += 1;
+            }
+        }
+        counts
+    }
+}
+
+fn is_config(object: &Object) -> bool {
+    matches!(
+        &*object.gvk.group,
+        "kustomize.config.k8s.io" | "krm-mend.dev"
+    ) || object.gvk.version == "builtin"
+}
