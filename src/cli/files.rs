@@ -83,7 +83,7 @@ pub fn with_sources<R>(
     for (file, error) in unreadable {
         match (files[file].origin, error.template_mark()) {
             (FileOrigin::InDirectory, Some(position)) => {
-                templates.push(Template { file, position })
+                templates.push(Template { file, position });
             }
             _ => errors.push(Error::in_input(Some(&files[file].name))(error)),
         }

@@ -33,7 +33,7 @@ pub fn log_matches(log: impl Read) -> io::Result<LogMatches> {
             if log_matches.len() > MOST / 2 {
                 match &mut log_match {
                     LogMatch::OwnerRef(error) => {
-                        (error.child_name, error.hints) = Default::default()
+                        (error.child_name, error.hints) = Default::default();
                     }
                     LogMatch::Known(error) => error.pod = None,
                 }

@@ -117,11 +117,11 @@ fn unknown_rules_in_annotations<'a>(objects: &[&'a Object<'a>]) -> Vec<Defect<'a
 
 fn unused_fixed_ids<'a>(settings: &Settings) -> Option<Defect<'a>> {
     (settings.fixed_ids != FixedIds::Report && !settings.cluster.is_openshift()).then(|| {
-        let (setting, platform) = (
+        let (name, platform) = (
             settings.name("fixedIds"),
             settings.with_value("platform", "openshift"),
         );
-        let problem = format!("{setting} has no effect without {platform}.");
+        let problem = format!("{name} has no effect without {platform}.");
         Defect::new(settings_code::IDLE_SETTING, problem).severity(Severity::Info)
     })
 }
@@ -171,9 +171,11 @@ fn unresolved_patch<'a>(
         settings.command("check"),
     );
     let defect = defect.help(format!("Run `kustomize build {folder} | {check}`."));
-    let (manifest, path) = (patch.manifest, Path::default());
     PlannedFinding {
-        field: Some(ManifestField { manifest, path }),
+        field: Some(ManifestField {
+            manifest: patch.manifest,
+            path: Path::default(),
+        }),
         ..PlannedFinding::new(defect, input)
     }
 }

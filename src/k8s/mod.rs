@@ -8,6 +8,7 @@ mod crd;
 mod environment;
 mod hooks;
 mod kinds;
+pub mod names;
 mod object;
 mod pod;
 pub mod rbac;

@@ -6,6 +6,7 @@ use super::defect::Defect;
 use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::codes;
+use crate::k8s::names::{CERT_MANAGER_GROUPS, is_variable};
 use crate::k8s::{ClientConfig, Crd, CrdVersion, Environment, Kind, Object, Webhook};
 use crate::log::LogEntry;
 use crate::suggest;
@@ -64,12 +65,9 @@ fn check<'a>(_: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
         {
             defects.extend(missing_service(&config, &mut services));
         }
-        for key in [
-            "cert-manager.io/inject-ca-from",
-            "certmanager.k8s.io/inject-ca-from",
-        ] {
+        for key in CERT_MANAGER_GROUPS.map(|group| format!("{group}/inject-ca-from")) {
             // cert-manager takes nothing but `namespace/name`.
-            if let Some(value) = object.annotation(key)
+            if let Some(value) = object.annotation(&key)
                 && let (namespace, name) = value.split_once('/').unwrap_or(("", value))
                 && let Some(miss) = certificates.miss(object, Some(namespace), name)
             {
@@ -145,7 +143,7 @@ impl<'b, 'a> Referents<'b, 'a> {
     ) -> Option<String> {
         let written = qualified(namespace.filter(|it| !it.is_empty()), name);
         if self.names.is_empty()
-            || is_placeholder(&written)
+            || is_variable(&written)
             || self.environment.names.has(from, self.kind, namespace, name)
         {
             return None;
@@ -171,11 +169,6 @@ fn qualified(namespace: Option<&str>, name: &str) -> String {
         || name.to_owned(),
         |namespace| format!("{namespace}/{name}"),
     )
-}
-
-/// `$(CERTIFICATE_NAME)` or `CERTIFICATE_NAME`: kustomize fills these in after functions have run.
-fn is_placeholder(name: &str) -> bool {
-    name.contains('$') || (name.contains('_') && name.contains(char::is_uppercase))
 }
 
 fn no_service(entry: &LogEntry) -> Option<LogMatch> {

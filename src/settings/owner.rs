@@ -3,8 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use kube_core::Version;
-
+use crate::k8s::names::{is_dns_name, without_version};
 use crate::k8s::{GroupResource, plural};
 
 /// `resource[.group][=[namespace/]serviceaccount]`
@@ -75,9 +74,7 @@ impl FromStr for Owner {
 /// What was meant by a built-in resource's singular, by one without its group, by kubectl's
 /// `resource.version.group`, or by kubebuilder's name for the group that has none.
 fn correction(written: GroupResource) -> Option<String> {
-    let (first, rest) = written.group.split_once('.').unwrap_or((written.group, ""));
-    let is_version = !matches!(Version::parse(first), Version::Nonconformant(_));
-    let group = if is_version { rest } else { written.group };
+    let group = without_version(written.group);
     let group = if group == "core" { "" } else { group };
     let plurals = [written.resource.to_owned(), plural(written.resource)];
     let meant = plurals.iter().find_map(|plural| {
@@ -86,12 +83,6 @@ fn correction(written: GroupResource) -> Option<String> {
         resource.builtin().map(|_| resource).or_else(moved)
     })?;
     (meant != written).then(|| meant.to_string())
-}
-
-fn is_dns_name(name: &str) -> bool {
-    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
-    name.split('.')
-        .all(|label| !label.is_empty() && label.bytes().all(is_allowed))
 }
 
 impl fmt::Display for Owner {

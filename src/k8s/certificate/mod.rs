@@ -4,6 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use der::{AnyRef, Decode, Reader, Tag, Tagged};
 
+use super::names::is_variable;
+
 /// Expired in 2000, not a CA, and its key is gone: see `docs/rules/ca-environment.md`. Users have it in
 /// their repositories, where it must go on being recognised, so it never changes.
 const PLACEHOLDER: &str = include_str!("placeholder.pem");
@@ -34,7 +36,7 @@ impl CaBundle {
                 Self::Unencoded(STANDARD.encode(pem))
             }
             Some(pem) if is_real(&pem) => Self::Real,
-            None if value.contains(['$', '{', '<', '_']) => Self::Variable,
+            None if is_variable(value) => Self::Variable,
             None if certificates(value.as_bytes()).is_empty() => Self::Invalid,
             _ => Self::Placeholder,
         }

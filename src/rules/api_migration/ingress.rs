@@ -1,6 +1,7 @@
 //! Ingresses.
 
 use super::rewrite::{Progress, Rewrite, mappings, require};
+use crate::k8s::names::{is_dns_name, is_variable};
 use crate::rules::rule::Context;
 use crate::yaml::{Edit, Field};
 
@@ -25,7 +26,7 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
     for tls in mappings(&spec.get("tls"))? {
         let secret = tls.get("secretName");
         let name = secret.node.as_str().unwrap_or_default();
-        let is_name = name.is_empty() || name.contains('$') || is_dns_name(name);
+        let is_name = name.is_empty() || is_variable(name) || is_dns_name(name);
         require(is_name, &secret, "must be the name of a Secret in v1")?;
     }
     Ok(())
@@ -56,12 +57,4 @@ fn backend(rewrite: &mut Rewrite, backend: &Field) -> Progress {
         }
         None => rewrite.move_field(action, &port, &number),
     }
-}
-
-fn is_dns_name(name: &str) -> bool {
-    let is_allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '-';
-    let is_label = |it: &str| {
-        !it.is_empty() && !it.starts_with('-') && !it.ends_with('-') && it.chars().all(is_allowed)
-    };
-    name.len() <= 253 && name.split('.').all(is_label)
 }

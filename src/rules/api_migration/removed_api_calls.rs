@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{code, replacement};
 use crate::cluster::TargetCluster;
+use crate::k8s::names::CRDS;
 use crate::k8s::rbac::{KeepAccounts, PolicyRule, Rbac};
 use crate::k8s::{Builtin, Environment, GroupResource, Kind, KubernetesVersion};
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
 use crate::text::join_truncated;
-
-const CRDS: GroupResource = GroupResource::new("apiextensions.k8s.io", "customresourcedefinitions");
 
 /// Something that a rule may allow, and that bears on the question.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

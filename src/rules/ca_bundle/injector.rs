@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
+use crate::k8s::names::{CERT_MANAGER_GROUPS, CRDS};
 use crate::k8s::rbac::{Links, Scope, Subject, name_keys};
-use crate::k8s::{Environment, GroupResource, HookLifetime, Kind, Object, olm_conversions};
-
-const CRDS: GroupResource = GroupResource::new("apiextensions.k8s.io", "customresourcedefinitions");
+use crate::k8s::{Environment, HookLifetime, Kind, Object, olm_conversions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Injector<'a> {
@@ -19,27 +18,17 @@ pub(super) enum Injector<'a> {
 impl Injector<'_> {
     /// The injectors that an object's annotations ask for.
     pub fn annotated(object: &Object) -> impl Iterator<Item = Self> {
-        let is_set = |key| {
-            object
-                .annotation(key)
-                .is_some_and(|it| !matches!(it, "" | "false"))
+        let is_set = |(group, name)| {
+            let value = object.annotation(&format!("{group}/inject-{name}"));
+            value.is_some_and(|it| !matches!(it, "" | "false"))
         };
-        let cert_manager = [
-            "cert-manager.io/inject-ca-from",
-            "cert-manager.io/inject-ca-from-secret",
-            "cert-manager.io/inject-apiserver-ca",
-            "certmanager.k8s.io/inject-ca-from",
-            "certmanager.k8s.io/inject-ca-from-secret",
-            "certmanager.k8s.io/inject-apiserver-ca",
-        ];
+        let names = ["ca-from", "ca-from-secret", "apiserver-ca"];
+        let cert_manager = itertools::iproduct!(CERT_MANAGER_GROUPS, names).any(is_set);
         // Its alpha annotation is for ConfigMaps and APIServices alone.
         let service_ca = object.annotation("service.beta.openshift.io/inject-cabundle");
         let service_ca = service_ca.is_some_and(|it| it.eq_ignore_ascii_case("true"));
         let injectors = [
-            cert_manager
-                .into_iter()
-                .any(is_set)
-                .then_some(Self::CertManager),
+            cert_manager.then_some(Self::CertManager),
             service_ca.then_some(Self::ServiceCa),
         ];
         injectors.into_iter().flatten()

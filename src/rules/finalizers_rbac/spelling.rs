@@ -1,10 +1,9 @@
 //! Catches an `owners` entry that calls a custom resource by another name than its plural.
 
-use kube_core::Version;
-
 use super::code;
 use super::need::Install;
 use crate::finding::Severity;
+use crate::k8s::names::without_version;
 use crate::k8s::{Crd, GroupResource, plural};
 use crate::rules::defect::Defect;
 use crate::settings::Owner;
@@ -19,11 +18,7 @@ pub(super) fn misspelling<'a>(
     if installs.iter().any(|it| it.environment.is_known(written)) {
         return None;
     }
-    // kubectl also takes `resource.version.group`.
-    let group = match written.group.split_once('.') {
-        Some((first, rest)) if !matches!(Version::parse(first), Version::Nonconformant(_)) => rest,
-        _ => written.group,
-    };
+    let group = without_version(written.group);
     let crds = installs
         .iter()
         .flat_map(|it| it.environment.objects())

@@ -165,7 +165,7 @@ impl PrivilegeReader<'_> {
         for capability in container.at("capabilities.add").items() {
             match capability.node.as_str() {
                 name @ Some("NET_BIND_SERVICE") => {
-                    self.add(Privilege::BindService, capability, name)
+                    self.add(Privilege::BindService, capability, name);
                 }
                 name @ Some(_) => self.add(Privilege::Capability, capability, name),
                 None => {}
