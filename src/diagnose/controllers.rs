@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use typed_arena::Arena;
 
 use crate::input::Input;
-use crate::k8s::rbac::{KeepAccounts, Links, Permissions, Rbac, Scope, Subject, name_keys};
+use crate::k8s::rbac::{
+    EffectiveRbac, KeepAccounts, Permissions, RbacGraph, Scope, Subject, name_keys,
+};
 use crate::k8s::{Builtin, Crd, Environment, GroupResource, Kind, PodTemplate, plural};
-use crate::rules::finalizers_rbac::{OwnerEntries, meant};
+use crate::rules::finalizers_rbac::{OwnerEntries, resolve_resources};
 use crate::source::Source;
 
 #[derive(Default)]
@@ -72,10 +74,10 @@ impl Controllers {
         let arena = Arena::new();
         let input = Input::read(sources, &arena);
         let environments = input.environments();
-        let graphs: Vec<_> = environments.iter().map(Links::new).collect();
+        let graphs: Vec<_> = environments.iter().map(RbacGraph::new).collect();
         let models = graphs.iter().zip(&environments);
         let models: Vec<_> = models
-            .map(|(links, it)| Rbac::condensed(links, it, &KeepAccounts::default()))
+            .map(|(links, it)| EffectiveRbac::condensed(links, it, &KeepAccounts::default()))
             .collect();
         let entries = OwnerEntries::new(models.iter());
 
@@ -104,12 +106,12 @@ impl Controllers {
         for (environment, rbac) in environments
             .iter()
             .zip(&models)
-            .filter(|(_, it)| it.excess().is_none())
+            .filter(|(_, it)| it.role_over_limit().is_none())
         {
             let permissions = Permissions::new(rbac, "update", Some("finalizers"));
             for subject in rbac
                 .subjects()
-                .filter(|it| rbac.accesses_of(*it).next().is_some())
+                .filter(|it| rbac.bindings_of(*it).next().is_some())
             {
                 let suspect = suspects.controllers.entry(subject.to_string()).or_default();
                 suspect.suffix = entries.write(GroupResource::new("", ""), subject);
@@ -154,14 +156,14 @@ impl ControllerAccess {
         &mut self,
         subject: Subject<'a>,
         environment: &Environment<'a>,
-        rbac: &Rbac<'a>,
+        rbac: &EffectiveRbac<'a>,
         permissions: &Permissions<'_, 'a>,
     ) {
         for index in rbac
-            .accesses_of(subject)
-            .filter(|it| rbac.accesses[*it].is_permanent())
+            .bindings_of(subject)
+            .filter(|it| rbac.bindings[*it].is_permanent())
         {
-            let access = &rbac.accesses[index];
+            let access = &rbac.bindings[index];
             for rule in rbac.rules(access) {
                 let allowed = |verb, subresource| {
                     let resources = rule
@@ -184,7 +186,7 @@ impl ControllerAccess {
                 for (written, subresource) in
                     rule.resources().filter(|(_, it)| *it != Some("finalizers"))
                 {
-                    for (resource, _) in meant(environment, &rule.groups, written) {
+                    for (resource, _) in resolve_resources(environment, &rule.groups, written) {
                         let likeness = self.uses.entry(resource.to_string()).or_default();
                         likeness.is_custom |= environment.is_custom(resource);
                         likeness.has_status |= subresource == Some("status") && rule.writes();

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::planned_finding::PlannedFinding;
 use crate::error::{Cause, Error};
 use crate::input::Input;
-use crate::k8s::rbac::Links;
+use crate::k8s::rbac::RbacGraph;
 use crate::k8s::{Environment, ManifestId, Object};
 use crate::parallel;
 use crate::rules::{Check, Context, Defect, PAST_LIMIT, Rule, Stage};
@@ -72,7 +72,7 @@ pub(super) struct Scope<'a> {
     pub input: &'a Input<'a>,
     pub objects: &'a [&'a Object<'a>],
     pub environments: &'a [Environment<'a>],
-    pub rbac_graphs: &'a [OnceLock<Links<'a>>],
+    pub rbac_graphs: &'a [OnceLock<RbacGraph<'a>>],
     pub settings: &'a Settings,
 }
 

@@ -5,7 +5,7 @@ use typed_arena::Arena;
 use crate::error::Error;
 use crate::input::Input;
 use crate::k8s::GroupResource;
-use crate::k8s::rbac::{Account, Links, Permissions, Rbac, Scope, Subject};
+use crate::k8s::rbac::{Account, EffectiveRbac, Permissions, RbacGraph, Scope, Subject};
 use crate::source::Source;
 use crate::yaml::Text;
 
@@ -30,8 +30,8 @@ pub fn permits(manifests: &str, requests: &[Request]) -> Result<Vec<bool>, Error
         Arena::new(),
     );
     let input = Input::read(&sources, &arena);
-    let links = Links::new(&input.environments()[0]);
-    let rbac = Rbac::new(&links);
+    let graph = RbacGraph::new(&input.environments()[0]);
+    let rbac = EffectiveRbac::new(&graph);
     let answers = requests.iter().map(|request| {
         let mut parts = request.resource.splitn(2, '/');
         let resource = GroupResource::new(&request.group, parts.next().unwrap_or_default());

@@ -6,7 +6,7 @@ use super::defect::Defect;
 use super::error_pattern::ErrorPattern;
 use crate::cluster::TargetCluster;
 use crate::finding::Code;
-use crate::k8s::rbac::Links;
+use crate::k8s::rbac::RbacGraph;
 use crate::k8s::{Environment, Object};
 use crate::settings::Settings;
 use crate::yaml::Path;
@@ -68,13 +68,13 @@ pub struct Context<'a> {
     /// The name of the rule that is running.
     pub rule: &'static str,
     /// For each environment, the graph that the first rule to ask for it has built.
-    pub rbac_graphs: &'a [OnceLock<Links<'a>>],
+    pub rbac_graphs: &'a [OnceLock<RbacGraph<'a>>],
 }
 
 impl<'a> Context<'a> {
     /// Who is bound to which roles in an environment.
-    pub fn rbac(&self, environment: &Environment<'a>) -> &'a Links<'a> {
-        self.rbac_graphs[environment.index].get_or_init(|| Links::new(environment))
+    pub fn rbac(&self, environment: &Environment<'a>) -> &'a RbacGraph<'a> {
+        self.rbac_graphs[environment.index].get_or_init(|| RbacGraph::new(environment))
     }
 
     /// Whether the user has turned off this rule's repairs for an object.

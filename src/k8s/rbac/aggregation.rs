@@ -22,7 +22,7 @@ impl Aggregation {
         let cluster_roles =
             || (0..roles.len()).filter(|it| roles[*it].object.is(Kind::ClusterRole));
         let mut aggregation = Self::default();
-        if cluster_roles().all(|index| roles[index].is_literal) {
+        if cluster_roles().all(|index| !roles[index].is_aggregated) {
             return aggregation;
         }
         let labels: Vec<_> = roles.iter().map(labels).collect();
@@ -49,7 +49,7 @@ impl Aggregation {
         };
 
         let mut known = HashMap::new();
-        for index in cluster_roles().filter(|it| !roles[*it].is_literal) {
+        for index in cluster_roles().filter(|it| roles[*it].is_aggregated) {
             let rule = roles[index].object.node.get("aggregationRule");
             let selectors = rule.get("clusterRoleSelectors");
             let selection = *known.entry(selectors.to_value()).or_insert_with(|| {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::duplicates::Duplicate;
-use super::links::{Link, Links};
+use super::graph::{BoundSubject, RbacGraph};
 use super::subject::{Account, Scope, Subject};
 use crate::k8s::{Environment, HookLifetime, Kind, ObjectId, PodTemplate};
 use crate::text::MOST_LISTED;
@@ -42,26 +42,26 @@ impl<'a> CollapsedAccounts<'a> {
 }
 
 /// What a link gives: its reach, when its binding is there, and that binding if it has rivals.
-type Gift = (usize, Option<HookLifetime>, Option<ObjectId>);
+type BindingKey = (usize, Option<HookLifetime>, Option<ObjectId>);
 
 /// A scope, without the name of a namespace that nothing else tells from others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Whereabouts<'a> {
+enum NamespaceClass<'a> {
     Named(Scope<'a>),
     Home,
     Elsewhere,
 }
 
 pub(super) struct Condensed<'a> {
-    pub kept: Vec<&'a Link<'a>>,
+    pub kept: Vec<&'a BoundSubject<'a>>,
     pub left_out: HashSet<Subject<'a>>,
     pub collapsed: CollapsedAccounts<'a>,
 }
 
 impl<'a> Condensed<'a> {
-    pub fn everything(links: &'a Links<'a>) -> Self {
+    pub fn everything(graph: &'a RbacGraph<'a>) -> Self {
         Self {
-            kept: links.all.iter().collect(),
+            kept: graph.bound_subjects.iter().collect(),
             left_out: HashSet::new(),
             collapsed: CollapsedAccounts::default(),
         }
@@ -69,14 +69,14 @@ impl<'a> Condensed<'a> {
 }
 
 pub(super) fn condense<'a>(
-    links: &'a Links<'a>,
+    graph: &'a RbacGraph<'a>,
     environment: &Environment<'a>,
     keep: &KeepAccounts,
 ) -> Condensed<'a> {
-    let gifts = gifts(links);
+    let binding_keys = binding_keys(graph);
     // What a group has tells its members, and the namespaces where it has it, from all others.
     let mut special = HashSet::from([None]);
-    for (subject, scope) in gifts
+    for (subject, scope) in binding_keys
         .iter()
         .flat_map(|(who, all)| all.keys().map(move |it| (who, it)))
     {
@@ -89,32 +89,38 @@ pub(super) fn condense<'a>(
             special.insert(*namespace);
         }
     }
-    let workloads = workloads(links, environment, keep);
+    let workloads = workloads(graph, environment, keep);
 
     let mut kept = HashSet::new();
     let mut classes: HashMap<_, Vec<_>> = HashMap::new();
-    for (&subject, scopes) in &gifts {
+    for (&subject, scopes) in &binding_keys {
         let account = match subject {
             Subject::Account(account) => Some(account),
             _ => None,
         };
         let home = account.and_then(|it| it.namespace);
         let mut pattern: BTreeMap<_, usize> = BTreeMap::new();
-        for (&scope, gifts) in scopes {
-            let whereabouts = match scope {
-                Scope::Namespace(it) if it == home && !special.contains(&it) => Whereabouts::Home,
-                Scope::Namespace(it) if !special.contains(&it) => Whereabouts::Elsewhere,
-                _ => Whereabouts::Named(scope),
+        for (&scope, binding_keys) in scopes {
+            let namespace_class = match scope {
+                Scope::Namespace(it) if it == home && !special.contains(&it) => {
+                    NamespaceClass::Home
+                }
+                Scope::Namespace(it) if !special.contains(&it) => NamespaceClass::Elsewhere,
+                _ => NamespaceClass::Named(scope),
             };
             // Two are enough to show that there are several.
-            let count = pattern.entry((whereabouts, gifts)).or_default();
+            let count = pattern.entry((namespace_class, binding_keys)).or_default();
             if *count < 2 {
                 *count += 1;
-                kept.extend(gifts.iter().map(|gift| (subject, scope, *gift)));
+                kept.extend(
+                    binding_keys
+                        .iter()
+                        .map(|binding_key| (subject, scope, *binding_key)),
+                );
             }
         }
         let is_named = |it: &Account| {
-            let mut names = links.defined.get(it).into_iter().flat_map(|it| it.names());
+            let mut names = graph.defined.get(it).into_iter().flat_map(|it| it.names());
             keep.names.contains(it.name) || names.any(|name| keep.names.contains(name))
         };
         if let Some(account) = account.filter(|it| !is_named(it)) {
@@ -129,9 +135,12 @@ pub(super) fn condense<'a>(
         collapsed.insert(class[MOST_LISTED - 1], class.len() - MOST_LISTED);
         left_out.extend(class[MOST_LISTED..].iter().copied());
     }
-    let kept = links.all.iter().filter(|link| {
-        kept.remove(&(link.subject, link.scope, gift(link, &links.duplicates)))
-            && !left_out.contains(&link.subject)
+    let kept = graph.bound_subjects.iter().filter(|bound| {
+        kept.remove(&(
+            bound.subject,
+            bound.scope,
+            binding_key(bound, &graph.duplicates),
+        )) && !left_out.contains(&bound.subject)
     });
     Condensed {
         kept: kept.collect(),
@@ -140,32 +149,34 @@ pub(super) fn condense<'a>(
     }
 }
 
-fn gift(link: &Link, duplicates: &HashMap<ObjectId, Duplicate>) -> Gift {
-    let rivalled = link
+fn binding_key(bound: &BoundSubject, duplicates: &HashMap<ObjectId, Duplicate>) -> BindingKey {
+    let rivalled = bound
         .binding
         .filter(|it| duplicates.get(&it.id) == Some(&Duplicate::Conflicting));
     (
-        link.reach,
-        link.binding.map(|it| it.lifetime),
+        bound.role_set,
+        bound.binding.map(|it| it.lifetime),
         rivalled.map(|it| it.id),
     )
 }
 
-fn gifts<'a>(links: &Links<'a>) -> BTreeMap<Subject<'a>, BTreeMap<Scope<'a>, BTreeSet<Gift>>> {
-    let mut gifts: BTreeMap<_, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
-    for link in &links.all {
-        let scopes = gifts.entry(link.subject).or_default();
+fn binding_keys<'a>(
+    graph: &RbacGraph<'a>,
+) -> BTreeMap<Subject<'a>, BTreeMap<Scope<'a>, BTreeSet<BindingKey>>> {
+    let mut binding_keys: BTreeMap<_, BTreeMap<_, BTreeSet<_>>> = BTreeMap::new();
+    for bound in &graph.bound_subjects {
+        let scopes = binding_keys.entry(bound.subject).or_default();
         scopes
-            .entry(link.scope)
+            .entry(bound.scope)
             .or_default()
-            .insert(gift(link, &links.duplicates));
+            .insert(binding_key(bound, &graph.duplicates));
     }
-    gifts
+    binding_keys
 }
 
 /// The kinds of workload that run as each account, and the very ones that are notable.
 fn workloads<'a>(
-    links: &Links<'a>,
+    graph: &RbacGraph<'a>,
     environment: &Environment<'a>,
     keep: &KeepAccounts,
 ) -> HashMap<Account<'a>, BTreeSet<(Kind, Option<ObjectId>)>> {
@@ -175,7 +186,7 @@ fn workloads<'a>(
             .by_workload
             .is_some_and(|it| it(&template))
             .then_some(template.object.id);
-        let account = links.account_of(&template);
+        let account = graph.account_of(&template);
         workloads
             .entry(account)
             .or_default()

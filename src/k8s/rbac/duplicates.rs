@@ -35,14 +35,14 @@ pub(super) fn find(environment: &Environment) -> HashMap<ObjectId, Duplicate> {
     let mut found = HashMap::new();
     for duplicates in copies.values().filter(|it| it.len() > 1) {
         let first = substance(duplicates[0]);
-        let are_alike = duplicates[1..].iter().all(|twin| substance(twin) == first);
-        for (index, twin) in duplicates.iter().enumerate() {
+        let are_alike = duplicates[1..].iter().all(|copy| substance(copy) == first);
+        for (index, copy) in duplicates.iter().enumerate() {
             let relation = if are_alike {
                 Duplicate::Identical { first: index == 0 }
             } else {
                 Duplicate::Conflicting
             };
-            found.insert(twin.id, relation);
+            found.insert(copy.id, relation);
         }
     }
     found

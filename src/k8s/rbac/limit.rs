@@ -1,7 +1,7 @@
 //! A rule allows every pairing of its groups, resources and names, so a short one can say more than
 //! memory holds.
 
-use super::model::Rbac;
+use super::effective::EffectiveRbac;
 use super::role::{PolicyRule, Role};
 
 /// What the rules that multiply may come to in one environment, each once for every access.
@@ -10,15 +10,15 @@ pub const MAX_COMBINATIONS: usize = 500_000;
 /// A rule with no more than this costs little more than its text.
 const FEW: usize = 1_000;
 
-impl<'a> Rbac<'a> {
+impl<'a> EffectiveRbac<'a> {
     /// The role with the most combinations, if all come to more than the limit.
-    pub fn excess(&self) -> Option<&Role<'a>> {
+    pub fn role_over_limit(&self) -> Option<&Role<'a>> {
         let weight = |role: &Role| {
             let counts = role.rules.iter().map(PolicyRule::combinations);
             counts.filter(|it| *it > FEW).fold(0, usize::saturating_add)
         };
         let weights: Vec<_> = self.roles().iter().map(weight).collect();
-        let reached = || self.accesses.iter().filter_map(|it| it.role);
+        let reached = || self.bindings.iter().filter_map(|it| it.role);
         let total = reached()
             .map(|it| weights[it])
             .fold(0, usize::saturating_add);

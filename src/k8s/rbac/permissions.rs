@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::duplicates::Duplicate;
-use super::model::{Access, Rbac};
+use super::effective::{EffectiveBinding, EffectiveRbac};
 use super::role::name_keys;
 use super::subject::{Scope, Subject};
 use crate::k8s::{GroupResource, ObjectId};
@@ -15,16 +15,16 @@ enum Holder<'a> {
     /// While a hook runs.
     Hook(Subject<'a>),
     /// Under one ClusterServiceVersion: a catalogue holds every release, and a cluster runs one.
-    Release(Subject<'a>, ObjectId),
+    Csv(Subject<'a>, ObjectId),
     /// One access only, whose objects have twins that may be deployed in their place.
-    Access(usize),
+    EffectiveBinding(usize),
 }
 
 impl<'a> Holder<'a> {
-    fn of(subject: Subject<'a>, access: &Access) -> Self {
-        match access.release() {
-            Some(release) => Self::Release(subject, release),
-            None if access.is_permanent() => Self::Always(subject),
+    fn of(subject: Subject<'a>, binding: &EffectiveBinding) -> Self {
+        match binding.csv() {
+            Some(csv) => Self::Csv(subject, csv),
+            None if binding.is_permanent() => Self::Always(subject),
             None => Self::Hook(subject),
         }
     }
@@ -32,24 +32,24 @@ impl<'a> Holder<'a> {
 
 /// Who holds one verb on one subresource, of which resources.
 pub struct Permissions<'r, 'a> {
-    rbac: &'r Rbac<'a>,
+    rbac: &'r EffectiveRbac<'a>,
     held: HashSet<(Holder<'a>, Scope<'a>, GroupResource<'a>, Option<&'a str>)>,
     /// The accesses that each role takes part in.
     by_role: HashMap<usize, Vec<usize>>,
 }
 
 impl<'r, 'a> Permissions<'r, 'a> {
-    pub fn new(rbac: &'r Rbac<'a>, verb: &str, subresource: Option<&str>) -> Self {
+    pub fn new(rbac: &'r EffectiveRbac<'a>, verb: &str, subresource: Option<&str>) -> Self {
         let mut permissions = Self {
             rbac,
             held: HashSet::new(),
             by_role: HashMap::new(),
         };
-        for (id, access) in rbac.accesses.iter().enumerate() {
-            if let Some(role) = access.role {
+        for (id, binding) in rbac.bindings.iter().enumerate() {
+            if let Some(role) = binding.role {
                 permissions.by_role.entry(role).or_default().push(id);
             }
-            for rule in rbac.rules(access).iter().filter(|it| it.has_verb(verb)) {
+            for rule in rbac.rules(binding).iter().filter(|it| it.has_verb(verb)) {
                 for resource in rule.matching(subresource) {
                     for group in &rule.groups {
                         let resource = GroupResource::new(group, resource);
@@ -73,14 +73,14 @@ impl<'r, 'a> Permissions<'r, 'a> {
     }
 
     fn hold(&mut self, id: usize, resource: GroupResource<'a>, names: &[&'a str], is_sure: bool) {
-        let access = &self.rbac.accesses[id];
+        let binding = &self.rbac.bindings[id];
         let differs = |object: &&_| self.rbac.duplicates(object) == Some(Duplicate::Conflicting);
-        let holder = if is_sure && !access.objects.iter().any(differs) {
-            Holder::of(access.subject, access)
+        let holder = if is_sure && !binding.objects.iter().any(differs) {
+            Holder::of(binding.subject, binding)
         } else {
-            Holder::Access(id)
+            Holder::EffectiveBinding(id)
         };
-        let keys = name_keys(names).map(|name| (holder, access.scope, resource, name));
+        let keys = name_keys(names).map(|name| (holder, binding.scope, resource, name));
         self.held.extend(keys);
     }
 
@@ -94,10 +94,10 @@ impl<'r, 'a> Permissions<'r, 'a> {
         name: Option<&'a str>,
         given: Option<usize>,
     ) -> bool {
-        let access = given.map(|id| &self.rbac.accesses[id]);
+        let binding = given.map(|id| &self.rbac.bindings[id]);
         let holders = subject.with_groups().flat_map(|subject| {
             let always = Holder::Always(subject);
-            let beside = access.map(|it| Holder::of(subject, it));
+            let beside = binding.map(|it| Holder::of(subject, it));
             beside
                 .filter(|it| *it != always)
                 .into_iter()
@@ -105,13 +105,15 @@ impl<'r, 'a> Permissions<'r, 'a> {
         });
         let scopes = &[Scope::Cluster, scope][..if scope == Scope::Cluster { 1 } else { 2 }];
         let names = &[None, name][..if name.is_none() { 1 } else { 2 }];
-        holders.chain(given.map(Holder::Access)).any(|holder| {
-            resource.patterns().into_iter().any(|pattern| {
-                let holds = |scope, name| self.held.contains(&(holder, scope, pattern, name));
-                scopes
-                    .iter()
-                    .any(|scope| names.iter().any(|name| holds(*scope, *name)))
+        holders
+            .chain(given.map(Holder::EffectiveBinding))
+            .any(|holder| {
+                resource.patterns().into_iter().any(|pattern| {
+                    let holds = |scope, name| self.held.contains(&(holder, scope, pattern, name));
+                    scopes
+                        .iter()
+                        .any(|scope| names.iter().any(|name| holds(*scope, *name)))
+                })
             })
-        })
     }
 }

@@ -19,14 +19,14 @@ pub struct Role<'a> {
     pub aggregation_label: Option<String>,
     /// Whether its rules stand as written. Those of a ClusterRole with an `aggregationRule` are
     /// overwritten by kube-controller-manager.
-    pub is_literal: bool,
+    pub is_aggregated: bool,
 }
 
 impl<'a> Role<'a> {
     /// `holder` is the mapping at `path` that has the `rules` key.
     pub(super) fn new(object: &'a Object<'a>, path: &Path, holder: Node<'a>) -> Self {
-        let is_literal = holder.get("aggregationRule").is_unset();
-        let rules = holder.get("rules").items().filter(|_| is_literal);
+        let is_aggregated = !holder.get("aggregationRule").is_unset();
+        let rules = holder.get("rules").items().filter(|_| !is_aggregated);
         let labels = object.node.get("metadata").get("labels");
         let people = ["admin", "edit", "view"].into_iter().filter(|role| {
             let label = labels.get(&format!("rbac.authorization.k8s.io/aggregate-to-{role}"));
@@ -46,7 +46,7 @@ impl<'a> Role<'a> {
             aggregation_label: aggregation_label
                 .filter(|_| object.is(Kind::ClusterRole))
                 .map(Cow::into_owned),
-            is_literal,
+            is_aggregated,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The two ways to an SCC that pass through no role of the input.
 
-use super::linker::Linker;
+use super::references::References;
 use super::subject::{self, Scope, Subject};
 use crate::k8s::{Environment, Kind, Object};
 use crate::yaml::Node;
@@ -20,16 +20,16 @@ pub struct SccGrant<'a> {
 
 pub(super) fn grants<'a>(
     environment: &Environment<'a>,
-    linker: &Linker<'_, 'a>,
+    references: &References<'_, 'a>,
 ) -> Vec<SccGrant<'a>> {
     let mut grants = Vec::new();
     for object in environment.objects() {
         let (scc, subjects) = if object.is(Kind::SecurityContextConstraints) {
-            (object.name, listed(object, linker))
+            (object.name, listed(object, references))
         } else if let Some((Kind::ClusterRole, role)) = object.role_ref()
             && let Some(scc) = role.strip_prefix(BUILT_IN_ROLE)
         {
-            (scc, Vec::from_iter(linker.subjects(object).0))
+            (scc, Vec::from_iter(references.subjects(object).0))
         } else {
             continue;
         };
@@ -43,7 +43,7 @@ pub(super) fn grants<'a>(
     grants
 }
 
-fn listed<'a>(scc: &Object<'a>, linker: &Linker<'_, 'a>) -> Vec<(Subject<'a>, Scope<'a>)> {
+fn listed<'a>(scc: &Object<'a>, references: &References<'_, 'a>) -> Vec<(Subject<'a>, Scope<'a>)> {
     let subjects = [("User", "users"), ("Group", "groups")]
         .into_iter()
         .flat_map(|(kind, key)| {
@@ -51,7 +51,7 @@ fn listed<'a>(scc: &Object<'a>, linker: &Linker<'_, 'a>) -> Vec<(Subject<'a>, Sc
             names.filter_map(move |name| subject::named(kind, name))
         });
     let resolved = subjects.map(|subject| match subject {
-        Subject::Account(written) => Subject::Account(linker.accounts.resolve(scc, written)),
+        Subject::Account(written) => Subject::Account(references.accounts.resolve(scc, written)),
         _ => subject,
     });
     resolved.map(|subject| (subject, Scope::Cluster)).collect()

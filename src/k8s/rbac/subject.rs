@@ -144,14 +144,14 @@ impl<'n, 'a> Accounts<'n, 'a> {
         Account {
             namespace: object
                 .namespace
-                .or_else(|| self.release_namespace(object.name)),
+                .or_else(|| self.default_namespace(object.name)),
             name: object.name,
         }
     }
 
     /// Where objects without a namespace go, if the ServiceAccount of this name is one of them and
     /// the bindings agree on where it is.
-    pub fn release_namespace(&self, name: &str) -> Option<&'a str> {
+    pub fn default_namespace(&self, name: &str) -> Option<&'a str> {
         let expected = self.expected.get(name).filter(|it| it.len() == 1)?;
         expected.first().copied()
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{code, replacement};
 use crate::cluster::TargetCluster;
 use crate::k8s::names::CRDS;
-use crate::k8s::rbac::{KeepAccounts, PolicyRule, Rbac};
+use crate::k8s::rbac::{EffectiveRbac, KeepAccounts, PolicyRule};
 use crate::k8s::{Builtin, Environment, GroupResource, Kind, KubernetesVersion};
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
@@ -31,7 +31,8 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
         return Vec::new();
     };
     let ships_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
-    let rbac = Rbac::condensed(cx.rbac(environment), environment, &KeepAccounts::default());
+    let rbac =
+        EffectiveRbac::condensed(cx.rbac(environment), environment, &KeepAccounts::default());
     let by_role: Vec<_> = rbac
         .roles()
         .iter()
@@ -40,7 +41,7 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
 
     let controllers = rbac.subjects().filter(|it| it.name().is_some());
     let defects = controllers.filter_map(|subject| {
-        let accesses = rbac.accesses_of(subject).map(|id| &rbac.accesses[id]);
+        let accesses = rbac.bindings_of(subject).map(|id| &rbac.bindings[id]);
         let roles: Vec<_> = accesses
             .filter(|it| it.is_permanent())
             .filter_map(|it| it.role)

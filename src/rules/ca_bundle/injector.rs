@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use crate::k8s::names::{CERT_MANAGER_GROUPS, CRDS};
-use crate::k8s::rbac::{Links, Scope, Subject, name_keys};
+use crate::k8s::rbac::{RbacGraph, Scope, Subject, name_keys};
 use crate::k8s::{Environment, HookLifetime, Kind, Object, olm_conversions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +51,7 @@ impl fmt::Display for Injector<'_> {
 pub(super) struct Injectors<'a>(HashMap<Option<&'a str>, Injector<'a>>);
 
 impl<'a> Injectors<'a> {
-    pub fn new(environment: &Environment<'a>, links: &Links<'a>) -> Self {
+    pub fn new(environment: &Environment<'a>, links: &RbacGraph<'a>) -> Self {
         let mut injectors = Self::default();
         for object in environment.all(Kind::ClusterServiceVersion) {
             for name in olm_conversions(object) {
@@ -61,14 +61,18 @@ impl<'a> Injectors<'a> {
         // A hook that runs at each sync is a common way to inject; a test is none.
         let is_there = |object: &Object| object.lifetime != HookLifetime::NotOnInstall;
         let mut holders = BTreeMap::new();
-        for link in links.all.iter().filter(|it| it.scope == Scope::Cluster) {
+        for link in links
+            .bound_subjects
+            .iter()
+            .filter(|it| it.scope == Scope::Cluster)
+        {
             if link.binding.is_none_or(is_there) {
-                let first = holders.entry(link.reach).or_insert(link.subject);
+                let first = holders.entry(link.role_set).or_insert(link.subject);
                 *first = link.subject.min(*first);
             }
         }
         for (reach, subject) in holders {
-            let channels = links.reaches[reach].iter();
+            let channels = links.role_sets[reach].iter();
             let channels = channels.filter(|it| it.objects.iter().copied().all(is_there));
             let rules = channels.flat_map(|it| links.rules(it.role));
             let writing = rules.filter(|rule| rule.writes() && rule.covers(CRDS));

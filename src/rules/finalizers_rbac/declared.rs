@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::code;
-use super::need::{Certainty, Install, Need, preference};
+use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant, preference};
 use crate::finding::Severity;
 use crate::k8s::GroupResource;
-use crate::k8s::rbac::{Access, PolicyRule, Rbac, Scope, Subject};
+use crate::k8s::rbac::{EffectiveBinding, EffectiveRbac, PolicyRule, Scope, Subject};
 use crate::rules::defect::Defect;
 use crate::settings::Owner;
 use crate::text::join_truncated;
@@ -36,8 +36,8 @@ impl Closeness {
         }
     }
 
-    fn of(rbac: &Rbac, access: &Access, owner: GroupResource) -> Self {
-        let rules = rbac.rules(access).iter();
+    fn of(rbac: &EffectiveRbac, binding: &EffectiveBinding, owner: GroupResource) -> Self {
+        let rules = rbac.rules(binding).iter();
         rules
             .map(|rule| Self::of_rule(rule, owner))
             .min()
@@ -47,9 +47,9 @@ impl Closeness {
 
 /// The needs in each install that the controller is in, or why there is no one controller.
 pub(super) fn needs<'a>(
-    installs: &[Install<'_, 'a>],
+    installs: &[EnvironmentRbac<'_, 'a>],
     entry: &'a Owner,
-) -> Result<Vec<Vec<Need<'a>>>, Box<Defect<'a>>> {
+) -> Result<Vec<Vec<RequiredGrant<'a>>>, Box<Defect<'a>>> {
     let owner = entry.resource();
     let chosen = choose(installs, entry)?;
     let all: BTreeSet<_> = chosen.iter().flatten().copied().collect();
@@ -72,25 +72,25 @@ pub(super) fn needs<'a>(
 
 /// `None` if two of the controllers can be in one cluster.
 fn needs_in<'a>(
-    install: &Install<'_, 'a>,
+    install: &EnvironmentRbac<'_, 'a>,
     controllers: &[Subject<'a>],
     owner: GroupResource<'a>,
-) -> Option<Vec<Need<'a>>> {
-    let accesses = &install.rbac.accesses;
-    let mut needs: Vec<Need> = Vec::new();
+) -> Option<Vec<RequiredGrant<'a>>> {
+    let bindings = &install.rbac.bindings;
+    let mut needs: Vec<RequiredGrant> = Vec::new();
     for &controller in controllers {
         let before = needs.len();
         let candidates = candidates(install, controller, owner);
-        for &access in &candidates {
+        for &binding in &candidates {
             if needs
                 .iter()
-                .all(|need| accesses[access].excludes(&accesses[need.access]))
+                .all(|need| bindings[binding].excludes(&bindings[need.binding]))
             {
                 let beside = candidates
                     .iter()
-                    .filter(|it| **it == access || !accesses[**it].excludes(&accesses[access]));
-                let names = names(&install.rbac, beside.map(|it| &accesses[*it]), owner);
-                needs.push(named(controller, access, owner, names));
+                    .filter(|it| **it == binding || !bindings[**it].excludes(&bindings[binding]));
+                let names = names(&install.rbac, beside.map(|it| &bindings[*it]), owner);
+                needs.push(named(controller, binding, owner, names));
             }
         }
         (needs.len() > before).then_some(())?;
@@ -100,13 +100,13 @@ fn needs_in<'a>(
 
 fn named<'a>(
     controller: Subject<'a>,
-    access: usize,
+    binding: usize,
     owner: GroupResource<'a>,
     names: Vec<&'a str>,
-) -> Need<'a> {
-    Need {
+) -> RequiredGrant<'a> {
+    RequiredGrant {
         controller,
-        access,
+        binding,
         owner,
         names,
         certainty: Certainty::STATED,
@@ -117,44 +117,44 @@ fn named<'a>(
 
 /// The indices of a controller's accesses, with the one that best suits the grant first.
 fn candidates<'a>(
-    install: &Install<'_, 'a>,
+    install: &EnvironmentRbac<'_, 'a>,
     controller: Subject<'a>,
     owner: GroupResource<'a>,
 ) -> Vec<usize> {
     let rbac = &install.rbac;
     let mut candidates: Vec<_> = rbac
-        .accesses_of(controller)
-        .filter(|it| is_writable(rbac, &rbac.accesses[*it]))
+        .bindings_of(controller)
+        .filter(|it| is_writable(rbac, &rbac.bindings[*it]))
         .collect();
     let is_usable = |index: usize| {
         (
-            !install.reaches(index, owner),
-            !rbac.accesses[index].is_permanent(),
+            !install.scope_covers(index, owner),
+            !rbac.bindings[index].is_permanent(),
         )
     };
     let fit = |index: usize| {
-        let access = &rbac.accesses[index];
+        let binding = &rbac.bindings[index];
         (
-            Closeness::of(rbac, access, owner),
-            access.scope != Scope::Cluster,
+            Closeness::of(rbac, binding, owner),
+            binding.scope != Scope::Cluster,
         )
     };
     // The access that comes closest to the owner shows where the grant is needed.
     let closest = candidates
         .iter()
-        .min_by_key(|it| (is_usable(**it), fit(**it), rbac.accesses[**it].scope));
-    let needed = closest.map(|it| rbac.accesses[*it].scope);
+        .min_by_key(|it| (is_usable(**it), fit(**it), rbac.bindings[**it].scope));
+    let needed = closest.map(|it| rbac.bindings[*it].scope);
     candidates.sort_by_cached_key(|&index| {
-        let access = &rbac.accesses[index];
+        let binding = &rbac.bindings[index];
         (
             is_usable(index),
-            access.scope != Scope::Cluster && Some(access.scope) != needed,
+            binding.scope != Scope::Cluster && Some(binding.scope) != needed,
             !install.can_grant(index),
-            Some(access.scope) != needed,
+            Some(binding.scope) != needed,
             install.is_shared(index, controller),
             fit(index),
-            preference(rbac.role(access)),
-            access.scope,
+            preference(rbac.role(binding)),
+            binding.scope,
         )
     });
     candidates
@@ -162,12 +162,12 @@ fn candidates<'a>(
 
 /// A need that a rule for the finalizers meets already, if the controller has such a rule.
 fn granted<'a>(
-    install: &Install<'_, 'a>,
+    install: &EnvironmentRbac<'_, 'a>,
     controller: Subject<'a>,
     owner: GroupResource<'a>,
-) -> Option<Need<'a>> {
+) -> Option<RequiredGrant<'a>> {
     let rbac = &install.rbac;
-    rbac.accesses_of(controller).find_map(|access| {
+    rbac.bindings_of(controller).find_map(|binding| {
         let is_grant = |rule: &&PolicyRule| {
             rule.has_verb("update")
                 && rule.has_group(owner.group)
@@ -175,8 +175,8 @@ fn granted<'a>(
                     .resources()
                     .any(|it| it == (owner.resource, Some("finalizers")))
         };
-        let grant = rbac.rules(&rbac.accesses[access]).iter().find(is_grant)?;
-        Some(named(controller, access, owner, grant.names.clone()))
+        let grant = rbac.rules(&rbac.bindings[binding]).iter().find(is_grant)?;
+        Some(named(controller, binding, owner, grant.names.clone()))
     })
 }
 
@@ -184,13 +184,14 @@ fn is_only_for_finalizers(rule: &PolicyRule) -> bool {
     rule.resources().all(|(_, sub)| sub == Some("finalizers"))
 }
 
-fn is_writable(rbac: &Rbac, access: &Access) -> bool {
-    access.subject != Subject::Everyone && rbac.role(access).is_none_or(|role| role.is_literal)
+fn is_writable(rbac: &EffectiveRbac, binding: &EffectiveBinding) -> bool {
+    binding.subject != Subject::Everyone
+        && rbac.role(binding).is_none_or(|role| !role.is_aggregated)
 }
 
 /// In each install, the controllers that fit an entry best. There is at least one in all.
 fn choose<'a>(
-    installs: &[Install<'_, 'a>],
+    installs: &[EnvironmentRbac<'_, 'a>],
     entry: &Owner,
 ) -> Result<Vec<Vec<Subject<'a>>>, Box<Defect<'a>>> {
     let controllers = installs
@@ -235,15 +236,15 @@ fn choose<'a>(
 
 /// Every controller, with how close it comes to the owner.
 pub(super) fn controllers<'a>(
-    rbac: &Rbac<'a>,
+    rbac: &EffectiveRbac<'a>,
     owner: GroupResource,
 ) -> BTreeMap<Subject<'a>, Closeness> {
     let mut own: BTreeMap<Subject, Closeness> = BTreeMap::new();
-    for access in rbac.accesses.iter().filter(|it| is_writable(rbac, it)) {
-        let closest = own.entry(access.subject).or_insert(Closeness::Unrelated);
+    for binding in rbac.bindings.iter().filter(|it| is_writable(rbac, it)) {
+        let closest = own.entry(binding.subject).or_insert(Closeness::Unrelated);
         // What a hook may do for a moment says nothing of who runs the operator.
-        if access.is_permanent() {
-            *closest = Closeness::of(rbac, access, owner).min(*closest);
+        if binding.is_permanent() {
+            *closest = Closeness::of(rbac, binding, owner).min(*closest);
         }
     }
     let closeness =
@@ -271,7 +272,7 @@ fn no_controller<'a>(problem: String, help: String) -> Box<Defect<'a>> {
 
 /// Whether a ServiceAccount has this name now, or had it before kustomize renamed it. A role that
 /// nothing binds goes by its own name.
-fn is_called(rbac: &Rbac, subject: Subject, namespace: Option<&str>, name: &str) -> bool {
+fn is_called(rbac: &EffectiveRbac, subject: Subject, namespace: Option<&str>, name: &str) -> bool {
     let (object, own_namespace) = match subject {
         Subject::Account(account) => (rbac.accounts[&account], account.namespace),
         Subject::Unbound(role, _) => (
@@ -291,11 +292,11 @@ fn is_called(rbac: &Rbac, subject: Subject, namespace: Option<&str>, name: &str)
 
 /// The names to which the closest of these accesses to the owner is limited, if it is.
 fn names<'r, 'a: 'r>(
-    rbac: &'r Rbac<'a>,
-    accesses: impl Iterator<Item = &'r Access<'a>>,
+    rbac: &'r EffectiveRbac<'a>,
+    bindings: impl Iterator<Item = &'r EffectiveBinding<'a>>,
     owner: GroupResource,
 ) -> Vec<&'a str> {
-    let rules = accesses.flat_map(|access| rbac.rules(access));
+    let rules = bindings.flat_map(|binding| rbac.rules(binding));
     // A grant for some names, ours included, does not say that no other is meant.
     let rules = rules.filter(|rule| !is_only_for_finalizers(rule));
     let mut rules: Vec<_> = rules

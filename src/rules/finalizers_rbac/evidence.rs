@@ -38,7 +38,7 @@ pub(super) fn mentions<'a>(
             is_everything.then_some(Evidence::Finalizes),
         ];
         for evidence in all.into_iter().flatten() {
-            let meant = meant(environment, &rule.groups, resource).into_iter();
+            let meant = resolve_resources(environment, &rule.groups, resource).into_iter();
             let meant = meant
                 .filter(|(it, _)| evidence == Evidence::NearMiss || environment.is_custom(*it));
             mentions.extend(meant.map(|(resource, is_wildcard)| Mention {
@@ -81,7 +81,7 @@ fn evidence(rule: &PolicyRule, subresource: Option<&str>) -> Option<Evidence> {
 /// What a rule's author meant by `resource`, and whether it took a wildcard. A rule allows every
 /// pairing of its groups and its resources, but most pairings do not exist: if one group is known
 /// to have the resource, the others are taken not to.
-pub fn meant<'a>(
+pub fn resolve_resources<'a>(
     environment: &Environment<'a>,
     groups: &[&'a str],
     resource: &'a str,

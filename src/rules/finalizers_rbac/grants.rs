@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
 
-use super::need::{Certainty, Install, Need};
+use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant};
 use super::{code, generator};
 use crate::finding::{Confidence, Severity, Verb};
 use crate::k8s::rbac::{CollapsedAccounts, Permissions, Role, Subject};
@@ -36,7 +36,7 @@ fn key(role: &Role) -> (ObjectId, Path) {
 
 impl<'a> Grants<'a> {
     /// Who may update which finalizers in an install, with the grants so far.
-    pub fn permissions<'r>(&self, install: &'r Install<'_, 'a>) -> Permissions<'r, 'a> {
+    pub fn permissions<'r>(&self, install: &'r EnvironmentRbac<'_, 'a>) -> Permissions<'r, 'a> {
         let mut permissions = Permissions::new(&install.rbac, "update", Some("finalizers"));
         for (index, role) in install.rbac.roles().iter().enumerate() {
             let additions = self
@@ -53,11 +53,11 @@ impl<'a> Grants<'a> {
     }
 
     /// Grants what the needs lack, in their order.
-    pub fn meet(&mut self, install: &Install<'_, 'a>, needs: &[Need<'a>]) {
+    pub fn meet(&mut self, install: &EnvironmentRbac<'_, 'a>, needs: &[RequiredGrant<'a>]) {
         let (before, mut now) = (self.permissions(install), self.permissions(install));
         for need in needs {
             let (Some(index), Some(lacked)) = (
-                install.rbac.accesses[need.access].role,
+                install.rbac.bindings[need.binding].role,
                 install.unmet(&before, need),
             ) else {
                 continue;
@@ -94,7 +94,11 @@ impl<'a> Grants<'a> {
     }
 
     /// One for each rule and each certainty in it. Those of one rule have the same edit.
-    pub fn defects(&self, installs: &[Install<'_, 'a>], is_enforced: bool) -> Vec<Defect<'a>> {
+    pub fn defects(
+        &self,
+        installs: &[EnvironmentRbac<'_, 'a>],
+        is_enforced: bool,
+    ) -> Vec<Defect<'a>> {
         let mut audiences: HashMap<_, Audience> = HashMap::new();
         let mut collapsed = CollapsedAccounts::default();
         for install in installs {
@@ -112,7 +116,7 @@ impl<'a> Grants<'a> {
                 let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
                 for (resource, grant) in resources {
                     let severity =
-                        Severity::error_if(is_enforced && grant.certainty.is_beyond_doubt);
+                        Severity::error_if(is_enforced && grant.certainty.is_error_on_openshift);
                     let kind = (grant.certainty.confidence, severity, &grant.controllers);
                     alike.entry(kind).or_default().push(*resource);
                 }

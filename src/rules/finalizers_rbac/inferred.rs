@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::evidence::{Evidence, Mention, meant, mentions};
-use super::need::{Certainty, Install, Need};
+use super::evidence::{Evidence, Mention, mentions, resolve_resources};
+use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant};
 use super::sdk;
 use crate::finding::Confidence::{Likely, Possible, Strong};
-use crate::k8s::rbac::{Access, PolicyRule, Scope, Subject};
+use crate::k8s::rbac::{EffectiveBinding, PolicyRule, Scope, Subject};
 use crate::k8s::{GroupResource, Kind, PodTemplate};
 use crate::settings::Owner;
 
@@ -36,17 +36,20 @@ struct Profile<'r, 'a> {
     mentions: Vec<(usize, &'r PolicyRule<'a>, Mention<'a>)>,
 }
 
-pub(super) fn needs<'a>(install: &Install<'_, 'a>, named: &[Owner]) -> Vec<Need<'a>> {
-    let Install {
+pub(super) fn needs<'a>(
+    install: &EnvironmentRbac<'_, 'a>,
+    named: &[Owner],
+) -> Vec<RequiredGrant<'a>> {
+    let EnvironmentRbac {
         environment, rbac, ..
     } = install;
     // Each release in a catalogue is judged by its own rules.
     let mut profiles: BTreeMap<_, Profile> = BTreeMap::new();
-    for (index, access) in rbac.accesses.iter().enumerate() {
+    for (index, binding) in rbac.bindings.iter().enumerate() {
         let profile = profiles
-            .entry((access.subject, access.release()))
+            .entry((binding.subject, binding.csv()))
             .or_default();
-        for rule in rbac.role(access).into_iter().flat_map(|role| &role.rules) {
+        for rule in rbac.role(binding).into_iter().flat_map(|role| &role.rules) {
             profile.rules.push((index, rule));
             profile.mentions.extend(
                 mentions(environment, rule)
@@ -71,11 +74,10 @@ pub(super) fn needs<'a>(install: &Install<'_, 'a>, named: &[Owner]) -> Vec<Need<
     });
 
     let mut needs = Vec::new();
-    for ((subject, release), profile) in &profiles {
+    for ((subject, csv), profile) in &profiles {
         let workloads = workloads.get(subject).into_iter().flatten();
         let is_beside = |it: &&PodTemplate| {
-            release
-                .is_none_or(|id| id == it.object.id || !it.object.is(Kind::ClusterServiceVersion))
+            csv.is_none_or(|id| id == it.object.id || !it.object.is(Kind::ClusterServiceVersion))
         };
         let workloads: Vec<_> = workloads.filter(is_beside).collect();
         let controller = Controller::new(install, *subject, profile, &workloads, named);
@@ -89,7 +91,7 @@ pub(super) fn needs<'a>(install: &Install<'_, 'a>, named: &[Owner]) -> Vec<Need<
 }
 
 struct Controller<'c, 'a> {
-    install: &'c Install<'c, 'a>,
+    install: &'c EnvironmentRbac<'c, 'a>,
     subject: Subject<'a>,
     profile: &'c Profile<'c, 'a>,
     only_runs_jobs: bool,
@@ -103,7 +105,7 @@ struct Controller<'c, 'a> {
 
 impl<'c, 'a> Controller<'c, 'a> {
     fn new(
-        install: &'c Install<'c, 'a>,
+        install: &'c EnvironmentRbac<'c, 'a>,
         subject: Subject<'a>,
         profile: &'c Profile<'c, 'a>,
         workloads: &[&PodTemplate],
@@ -132,8 +134,8 @@ impl<'c, 'a> Controller<'c, 'a> {
         controller
     }
 
-    fn access(&self, index: usize) -> &Access<'a> {
-        &self.install.rbac.accesses[index]
+    fn binding(&self, index: usize) -> &EffectiveBinding<'a> {
+        &self.install.rbac.bindings[index]
     }
 
     /// The resources that it writes, and whose finalizers rule is at too narrow a scope or was left
@@ -164,21 +166,21 @@ impl<'c, 'a> Controller<'c, 'a> {
             if mention.evidence != Evidence::Finalizes || mention.is_wildcard {
                 continue;
             }
-            let mut accesses = resource
+            let mut bindings = resource
                 .patterns()
                 .into_iter()
                 .filter_map(|it| touched.get(&it))
                 .flatten()
                 .peekable();
-            let is_alone = accesses.peek().is_none();
+            let is_alone = bindings.peek().is_none();
             // A grant of ours must not make a second run surer than the first. Ours are for a named
             // owner, or stand beside a rule for it in a role that a surer controller has too.
             let may_be_ours = named.iter().any(|it| it.resource() == resource)
-                || (self.install.is_shared(*index, self.subject) && accesses.any(|it| it == index));
+                || (self.install.is_shared(*index, self.subject) && bindings.any(|it| it == index));
             if may_be_ours {
                 continue;
             }
-            if self.access(*index).scope != Scope::Cluster {
+            if self.binding(*index).scope != Scope::Cluster {
                 narrow.insert(resource);
             }
             if is_alone {
@@ -191,21 +193,21 @@ impl<'c, 'a> Controller<'c, 'a> {
             .iter()
             .filter(|(.., it)| it.evidence != Evidence::Finalizes);
         let misplaced = written.filter(|(index, _, it)| {
-            (narrow.contains(&it.resource) && self.access(*index).scope == Scope::Cluster)
+            (narrow.contains(&it.resource) && self.binding(*index).scope == Scope::Cluster)
                 || (left_behind.contains(it.resource.resource)
                     && !self.finalized.contains(&it.resource))
         });
         misplaced.map(|(.., mention)| mention.resource).collect()
     }
 
-    fn is_lent(&self, access: usize) -> bool {
-        let role = self.install.rbac.role(self.access(access));
+    fn is_lent(&self, binding: usize) -> bool {
+        let role = self.install.rbac.role(self.binding(binding));
         matches!(self.subject, Subject::Unbound(..))
             && role.is_some_and(|it| it.aggregation_label.is_some())
     }
 
     /// The table in the rule's page. The first row that matches decides.
-    fn certainty(&self, access: usize, owner: GroupResource<'a>) -> Certainty {
+    fn certainty(&self, binding: usize, owner: GroupResource<'a>) -> Certainty {
         let environment = self.install.environment;
         let is_defined = !environment.defined(owner).is_empty();
         let is_foreign =
@@ -214,7 +216,7 @@ impl<'c, 'a> Controller<'c, 'a> {
 
         let confidence = if self.near_misses.contains(&owner) {
             return Certainty::STATED;
-        } else if self.is_lent(access) || (is_foreign && !self.intended.contains(&owner)) {
+        } else if self.is_lent(binding) || (is_foreign && !self.intended.contains(&owner)) {
             Possible
         } else if self.with_status.contains(&owner) {
             Strong
@@ -230,19 +232,19 @@ impl<'c, 'a> Controller<'c, 'a> {
         };
         Certainty {
             confidence,
-            is_beyond_doubt: confidence == Strong && self.finalized.is_empty(),
+            is_error_on_openshift: confidence == Strong && self.finalized.is_empty(),
         }
     }
 
-    fn written(&self) -> impl Iterator<Item = Need<'a>> {
+    fn written(&self) -> impl Iterator<Item = RequiredGrant<'a>> {
         let mentions = self.profile.mentions.iter();
         let mentions = mentions.filter(|(.., it)| it.evidence != Evidence::Finalizes);
-        mentions.map(|&(access, rule, mention)| Need {
+        mentions.map(|&(binding, rule, mention)| RequiredGrant {
             controller: self.subject,
-            access,
+            binding,
             owner: mention.resource,
             names: rule.names.clone(),
-            certainty: self.certainty(access, mention.resource),
+            certainty: self.certainty(binding, mention.resource),
             is_wildcard: mention.is_wildcard,
             is_local: false,
         })
@@ -250,22 +252,22 @@ impl<'c, 'a> Controller<'c, 'a> {
 
     /// Where nobody writes the input's custom resources, whoever watches one and creates other
     /// things is its controller. A watch on every group is a monitor's.
-    fn watched(&self) -> Vec<Need<'a>> {
+    fn watched(&self) -> Vec<RequiredGrant<'a>> {
         let environment = self.install.environment;
         let rules = &self.profile.rules;
         let mut needs = Vec::new();
-        for &(access, rule) in rules
+        for &(binding, rule) in rules
             .iter()
             .filter(|(_, it)| it.has_verb("watch") && !it.groups.contains(&"*"))
         {
-            let is_doubtful = self.only_runs_jobs || self.is_lent(access);
+            let is_doubtful = self.only_runs_jobs || self.is_lent(binding);
             let watched = rule
                 .matching(None)
-                .flat_map(|it| meant(environment, &rule.groups, it));
+                .flat_map(|it| resolve_resources(environment, &rule.groups, it));
             let owners = watched.filter(|(it, _)| !environment.defined(*it).is_empty());
-            needs.extend(owners.map(|(owner, is_wildcard)| Need {
+            needs.extend(owners.map(|(owner, is_wildcard)| RequiredGrant {
                 controller: self.subject,
-                access,
+                binding,
                 owner,
                 names: rule.names.clone(),
                 certainty: Certainty::guess(if is_doubtful { Possible } else { Likely }),

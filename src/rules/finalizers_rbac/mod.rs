@@ -6,26 +6,26 @@ mod evidence;
 mod generator;
 mod grants;
 mod inferred;
-mod need;
 mod notes;
+mod required_grant;
 mod sdk;
 mod spelling;
 
 use std::collections::HashSet;
 
-pub use evidence::meant;
-pub use need::OwnerEntries;
+pub use evidence::resolve_resources;
+pub use required_grant::OwnerEntries;
 pub use sdk::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
 
 use super::defect::{Defect, PAST_LIMIT};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::{Confidence, codes};
 use crate::k8s::Environment;
-use crate::k8s::rbac::{KeepAccounts, MAX_COMBINATIONS, Rbac};
+use crate::k8s::rbac::{EffectiveRbac, KeepAccounts, MAX_COMBINATIONS};
 use crate::settings::InferOwners;
 use grants::Grants;
-use need::{Certainty, Install, Need, preference};
 use notes::Notes;
+use required_grant::{Certainty, EnvironmentRbac, RequiredGrant, preference};
 
 pub const RULE: Rule = Rule {
     name: "finalizers-rbac",
@@ -57,13 +57,13 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
         by_workload: Some(sdk::is_scaffolded),
     };
     let installs = environments.iter().map(|environment| {
-        let rbac = Rbac::condensed(cx.rbac(environment), environment, &keep);
-        Install::new(environment, rbac, |role| {
+        let rbac = EffectiveRbac::condensed(cx.rbac(environment), environment, &keep);
+        EnvironmentRbac::new(environment, rbac, |role| {
             cx.can_edit(role.object, &role.path)
         })
     });
     let installs: Vec<_> = installs.collect();
-    if let Some(role) = installs.iter().find_map(|it| it.rbac.excess()) {
+    if let Some(role) = installs.iter().find_map(|it| it.rbac.role_over_limit()) {
         let problem = format!(
             "these rules multiply into more than {MAX_COMBINATIONS} combinations of group, resource \
              and name; split them, or set `skip: {}`",
@@ -110,7 +110,7 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
         let (sure, unsure) = needs(cx, install, named);
         let (in_reach, out_of_scope) = sure
             .into_iter()
-            .partition::<Vec<_>, _>(|it| install.reaches(it.access, it.owner));
+            .partition::<Vec<_>, _>(|it| install.scope_covers(it.binding, it.owner));
         grants.meet(install, &in_reach);
         ungranted.push((install, unsure, out_of_scope));
     }
@@ -132,9 +132,9 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
 /// The needs that earn a grant, in the order in which to meet them, and those that do not.
 fn needs<'a>(
     cx: &Context,
-    install: &Install<'_, 'a>,
-    named: Vec<Need<'a>>,
-) -> (Vec<Need<'a>>, Vec<Need<'a>>) {
+    install: &EnvironmentRbac<'_, 'a>,
+    named: Vec<RequiredGrant<'a>>,
+) -> (Vec<RequiredGrant<'a>>, Vec<RequiredGrant<'a>>) {
     let weakest = match cx.settings.infer_owners {
         InferOwners::Strong => Some(Confidence::Strong),
         InferOwners::Likely => Some(Confidence::Likely),
@@ -161,11 +161,11 @@ fn needs<'a>(
     // The widest need is met first, as its grant may meet others; but a grant that will not be made
     // comes last. Names break ties, so that the order of the objects does not matter.
     sure.sort_by_cached_key(|(rank, need)| {
-        let access = &install.rbac.accesses[need.access];
+        let binding = &install.rbac.bindings[need.binding];
         (
-            (!install.can_grant(need.access), need.is_local),
-            (access.scope, !need.names.is_empty(), *rank),
-            preference(install.rbac.role(access)),
+            (!install.can_grant(need.binding), need.is_local),
+            (binding.scope, !need.names.is_empty(), *rank),
+            preference(install.rbac.role(binding)),
             (need.controller, need.names.clone()),
         )
     });

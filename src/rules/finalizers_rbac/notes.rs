@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::code;
 use super::declared::{self, Closeness};
-use super::need::{Install, Need, OwnerEntries, preference};
+use super::required_grant::{EnvironmentRbac, OwnerEntries, RequiredGrant, preference};
 use crate::finding::Severity;
 use crate::k8s::rbac::{Permissions, Scope, Subject};
 use crate::rules::defect::Defect;
@@ -17,38 +17,38 @@ const MOST_ENTRIES: usize = 40;
 
 /// An install, with who may update which finalizers in it.
 pub(super) struct Notes<'n, 'a> {
-    pub install: &'n Install<'n, 'a>,
+    pub install: &'n EnvironmentRbac<'n, 'a>,
     pub permissions: Permissions<'n, 'a>,
     pub entries: &'n OwnerEntries<'a>,
 }
 
 impl<'a> Notes<'_, 'a> {
-    fn is_met(&self, need: &Need<'a>) -> bool {
+    fn is_met(&self, need: &RequiredGrant<'a>) -> bool {
         self.install.unmet(&self.permissions, need).is_none()
     }
 
     /// Places a defect at the role of a need, or at the binding if the role is built in.
-    fn at(&self, need: &Need<'a>, defect: Defect<'a>) -> Defect<'a> {
+    fn at(&self, need: &RequiredGrant<'a>, defect: Defect<'a>) -> Defect<'a> {
         let rbac = &self.install.rbac;
-        let access = &rbac.accesses[need.access];
+        let binding = &rbac.bindings[need.binding];
         let field = rbac
-            .role(access)
+            .role(binding)
             .map_or(Path::of("roleRef"), |it| it.path.clone());
-        defect.at(access.objects[0], field)
+        defect.at(binding.objects[0], field)
     }
 
     /// One note for each controller with owners that are less sure than `inferOwners` asks.
-    pub fn unsure(&self, needs: &[Need<'a>]) -> Vec<Defect<'a>> {
+    pub fn unsure(&self, needs: &[RequiredGrant<'a>]) -> Vec<Defect<'a>> {
         let rbac = &self.install.rbac;
         let mut by_controller: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for need in needs {
-            if self.install.can_grant(need.access)
-                && self.install.reaches(need.access, need.owner)
+            if self.install.can_grant(need.binding)
+                && self.install.scope_covers(need.binding, need.owner)
                 && !self.is_met(need)
             {
-                let release = rbac.accesses[need.access].release();
+                let csv = rbac.bindings[need.binding].csv();
                 by_controller
-                    .entry((need.controller, release))
+                    .entry((need.controller, csv))
                     .or_default()
                     .push(need);
             }
@@ -82,14 +82,14 @@ impl<'a> Notes<'_, 'a> {
                     .help(help + ".");
                 let first = needs
                     .iter()
-                    .min_by_key(|it| preference(rbac.role(&rbac.accesses[it.access])))?;
+                    .min_by_key(|it| preference(rbac.role(&rbac.bindings[it.binding])))?;
                 Some(self.at(first, defect))
             });
         notes.collect()
     }
 
     /// For a cluster-scoped owner that the controller reaches only within a namespace.
-    pub fn out_of_scope(&self, need: &Need<'a>) -> Option<Defect<'a>> {
+    pub fn out_of_scope(&self, need: &RequiredGrant<'a>) -> Option<Defect<'a>> {
         // A wildcard takes in cluster-scoped resources without meaning to.
         if need.is_wildcard || self.is_met(need) {
             return None;
@@ -109,8 +109,8 @@ impl<'a> Notes<'_, 'a> {
     }
 
     /// For an `owners` entry that changes nothing, with permissions from before any grant.
-    pub fn idle(&self, entry: &Owner, need: &Need<'a>) -> Option<Defect<'a>> {
-        let Need {
+    pub fn idle(&self, entry: &Owner, need: &RequiredGrant<'a>) -> Option<Defect<'a>> {
+        let RequiredGrant {
             owner, controller, ..
         } = *need;
         if !self.is_met(need) {
@@ -118,7 +118,7 @@ impl<'a> Notes<'_, 'a> {
                 "owners: `{entry}` is not granted, as no role of {controller} may be edited."
             );
             let defect = Defect::new(code::OWNER_WITHHELD, problem).about_owners([owner]);
-            return (!self.install.can_grant(need.access)).then_some(defect);
+            return (!self.install.can_grant(need.binding)).then_some(defect);
         }
         let problem =
             format!("owners: `{entry}` changes nothing, as {controller} has that grant already.");
@@ -128,9 +128,9 @@ impl<'a> Notes<'_, 'a> {
         let lacks = |subject: Subject<'a>| {
             let allows = |it: usize| {
                 self.permissions
-                    .allow(subject, rbac.accesses[it].scope, owner, None, Some(it))
+                    .allow(subject, rbac.bindings[it].scope, owner, None, Some(it))
             };
-            !rbac.accesses_of(subject).any(allows)
+            !rbac.bindings_of(subject).any(allows)
                 && !self
                     .permissions
                     .allow(subject, Scope::Cluster, owner, None, None)

@@ -1,7 +1,7 @@
 //! The operator-sdk of 2019 and 2020 makes the operator's own Deployment the owner of a metrics
 //! Service, and perhaps that Service the owner of a ServiceMonitor.
 
-use super::need::{Certainty, Install, Need, preference};
+use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant, preference};
 use crate::finding::Confidence;
 use crate::k8s::rbac::{PolicyRule, Scope, Subject};
 use crate::k8s::{GroupResource, Kind, PodTemplate};
@@ -14,11 +14,11 @@ const REPLICA_SETS: GroupResource = GroupResource::new("apps", "replicasets");
 
 /// `rules` are the controller's, each with the index of its access.
 pub(super) fn needs<'a>(
-    install: &Install<'_, 'a>,
+    install: &EnvironmentRbac<'_, 'a>,
     controller: Subject<'a>,
     rules: &[(usize, &PolicyRule<'a>)],
     workloads: &[&PodTemplate<'a>],
-) -> Vec<Need<'a>> {
+) -> Vec<RequiredGrant<'a>> {
     let deployments: Vec<_> = workloads.iter().filter(|it| is_scaffolded(it)).collect();
     let (Subject::Account(account), false) = (controller, deployments.is_empty()) else {
         return Vec::new();
@@ -29,8 +29,8 @@ pub(super) fn needs<'a>(
             .iter()
             .filter(move |(_, it)| it.has_verb(verb) && it.covers(resource));
         rules
-            .map(|(access, _)| *access)
-            .filter(|access| match rbac.accesses[*access].scope {
+            .map(|(binding, _)| *binding)
+            .filter(|binding| match rbac.bindings[*binding].scope {
                 Scope::Namespace(Some(namespace)) => {
                     account.namespace.is_none_or(|it| it == namespace)
                 }
@@ -39,24 +39,24 @@ pub(super) fn needs<'a>(
     };
     // All of it happens in the operator's own namespace, so a Role there is the least that works.
     let suitability = |index: &usize| {
-        let access = &rbac.accesses[*index];
-        let is_wide = access.scope == Scope::Cluster;
+        let binding = &rbac.bindings[*index];
+        let is_wide = binding.scope == Scope::Cluster;
         let is_shared = install.is_shared(*index, controller);
         (
             !install.can_grant(*index),
-            !access.is_permanent(),
+            !binding.is_permanent(),
             is_shared,
             is_wide,
-            preference(rbac.role(access)),
+            preference(rbac.role(binding)),
         )
     };
-    let access = allowing("create", SERVICES).min_by_key(suitability);
-    let Some(access) = access.filter(|_| allowing("get", REPLICA_SETS).next().is_some()) else {
+    let binding = allowing("create", SERVICES).min_by_key(suitability);
+    let Some(binding) = binding.filter(|_| allowing("get", REPLICA_SETS).next().is_some()) else {
         return Vec::new();
     };
-    let need = |owner, names, confidence| Need {
+    let need = |owner, names, confidence| RequiredGrant {
         controller,
-        access,
+        binding,
         owner,
         names,
         certainty: Certainty::guess(confidence),

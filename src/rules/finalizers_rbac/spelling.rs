@@ -1,7 +1,7 @@
 //! Catches an `owners` entry that calls a custom resource by another name than its plural.
 
 use super::code;
-use super::need::Install;
+use super::required_grant::EnvironmentRbac;
 use crate::finding::Severity;
 use crate::k8s::names::without_version;
 use crate::k8s::{Crd, GroupResource, plural};
@@ -11,7 +11,7 @@ use crate::suggest;
 
 /// A grant under such a name would do nothing, so none is made.
 pub(super) fn misspelling<'a>(
-    installs: &[Install<'_, 'a>],
+    installs: &[EnvironmentRbac<'_, 'a>],
     entry: &'a Owner,
 ) -> Option<Defect<'a>> {
     let written = entry.resource();

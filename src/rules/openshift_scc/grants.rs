@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::constraints::Scc;
-use crate::k8s::rbac::{Account, Links, PolicyRule, Scope, Subject};
+use crate::k8s::rbac::{Account, PolicyRule, RbacGraph, Scope, Subject};
 use crate::k8s::{GroupResource, Kind, Object, ObjectId};
 
 const SCCS: GroupResource =
@@ -49,12 +49,12 @@ struct GrantKey<'a> {
 pub(super) struct SccGrants<'a>(HashMap<GrantKey<'a>, BTreeSet<Scc>>);
 
 impl<'a> SccGrants<'a> {
-    pub fn new(links: &Links<'a>) -> Self {
+    pub fn new(links: &RbacGraph<'a>) -> Self {
         let mut grants = Self::default();
         let mut by_reach = HashMap::new();
-        for link in &links.all {
-            let channels = &links.reaches[link.reach];
-            let sccs = by_reach.entry(link.reach).or_insert_with(|| {
+        for link in &links.bound_subjects {
+            let channels = &links.role_sets[link.role_set];
+            let sccs = by_reach.entry(link.role_set).or_insert_with(|| {
                 [false, true].map(|is_permanent| {
                     let channels = channels
                         .iter()

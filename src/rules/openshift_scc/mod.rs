@@ -13,7 +13,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::codes;
-use crate::k8s::rbac::Links;
+use crate::k8s::rbac::RbacGraph;
 use crate::k8s::{Environment, PodTemplate};
 use crate::kustomize::Precondition;
 use crate::settings::FixedIds;
@@ -82,7 +82,7 @@ fn refusals<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'
 /// Stands in for OpenShift's admission plugin in one environment.
 struct SccAdmission<'c, 'a> {
     cx: &'c Context<'a>,
-    links: &'a Links<'a>,
+    links: &'a RbacGraph<'a>,
     grants: SccGrants<'a>,
     projects: HashMap<&'a str, Project<'a>>,
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::finding::Confidence;
-use crate::k8s::rbac::{Permissions, Rbac, Role, Scope, Subject};
+use crate::k8s::rbac::{EffectiveRbac, Permissions, Role, Scope, Subject};
 use crate::k8s::{Environment, GroupResource};
 
 /// One environment, and its RBAC.
-pub(super) struct Install<'b, 'a> {
+pub(super) struct EnvironmentRbac<'b, 'a> {
     pub environment: &'b Environment<'a>,
-    pub rbac: Rbac<'a>,
+    pub rbac: EffectiveRbac<'a>,
     /// For each role, whether a grant to it would be made.
     pub is_editable: Vec<bool>,
     /// For each role, the subjects that it reaches.
@@ -21,29 +21,29 @@ pub(super) struct Install<'b, 'a> {
 pub(super) struct Certainty {
     pub confidence: Confidence,
     /// Whether it is sure enough to call a missing grant an error on OpenShift.
-    pub is_beyond_doubt: bool,
+    pub is_error_on_openshift: bool,
 }
 
 impl Certainty {
     /// Somebody has said so: the user in `owners`, or the author in a rule that missed.
     pub const STATED: Self = Self {
         confidence: Confidence::Strong,
-        is_beyond_doubt: true,
+        is_error_on_openshift: true,
     };
 
     pub const fn guess(confidence: Confidence) -> Self {
         Self {
             confidence,
-            is_beyond_doubt: false,
+            is_error_on_openshift: false,
         }
     }
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Need<'a> {
+pub(super) struct RequiredGrant<'a> {
     pub controller: Subject<'a>,
     /// The index of the access whose role would get the grant.
-    pub access: usize,
+    pub binding: usize,
     pub owner: GroupResource<'a>,
     /// Empty if it is for owners of any name.
     pub names: Vec<&'a str>,
@@ -54,16 +54,16 @@ pub(super) struct Need<'a> {
     pub is_local: bool,
 }
 
-impl<'b, 'a> Install<'b, 'a> {
+impl<'b, 'a> EnvironmentRbac<'b, 'a> {
     pub fn new(
         environment: &'b Environment<'a>,
-        rbac: Rbac<'a>,
+        rbac: EffectiveRbac<'a>,
         is_editable: impl Fn(&Role) -> bool,
     ) -> Self {
         let mut audiences = vec![BTreeSet::new(); rbac.roles().len()];
-        for access in &rbac.accesses {
-            if let Some(role) = access.role {
-                audiences[role].insert(access.subject);
+        for binding in &rbac.bindings {
+            if let Some(role) = binding.role {
+                audiences[role].insert(binding.subject);
             }
         }
         Self {
@@ -75,14 +75,14 @@ impl<'b, 'a> Install<'b, 'a> {
     }
 
     /// Whether a grant through this access would be made, or is not needed.
-    pub fn can_grant(&self, access: usize) -> bool {
-        let role = self.rbac.accesses[access].role;
+    pub fn can_grant(&self, binding: usize) -> bool {
+        let role = self.rbac.bindings[binding].role;
         role.is_none_or(|role| self.is_editable[role])
     }
 
     /// Whether a grant through this access would reach anyone but `controller`.
-    pub fn is_shared(&self, access: usize, controller: Subject<'a>) -> bool {
-        self.rbac.accesses[access].role.is_some_and(|index| {
+    pub fn is_shared(&self, binding: usize, controller: Subject<'a>) -> bool {
+        self.rbac.bindings[binding].role.is_some_and(|index| {
             let role = &self.rbac.roles()[index];
             self.audiences[index].iter().any(|it| *it != controller)
                 || !role.people.is_empty()
@@ -91,10 +91,10 @@ impl<'b, 'a> Install<'b, 'a> {
     }
 
     /// Whether a grant through this access can apply to the owner at all.
-    pub fn reaches(&self, access: usize, owner: GroupResource<'a>) -> bool {
-        let access = &self.rbac.accesses[access];
-        access.scope == Scope::Cluster
-            || access.olm_may_make_cluster_wide
+    pub fn scope_covers(&self, binding: usize, owner: GroupResource<'a>) -> bool {
+        let binding = &self.rbac.bindings[binding];
+        binding.scope == Scope::Cluster
+            || binding.olm_may_make_cluster_wide
             || !self.environment.is_cluster_scoped(owner)
     }
 
@@ -102,18 +102,18 @@ impl<'b, 'a> Install<'b, 'a> {
     pub fn unmet(
         &self,
         permissions: &Permissions<'_, 'a>,
-        need: &Need<'a>,
+        need: &RequiredGrant<'a>,
     ) -> Option<Vec<&'a str>> {
-        let scope = match (self.rbac.accesses[need.access].scope, need.controller) {
+        let scope = match (self.rbac.bindings[need.binding].scope, need.controller) {
             (Scope::Cluster, Subject::Account(account)) if need.is_local => {
                 Scope::Namespace(account.namespace)
             }
-            (scope, _) if self.reaches(need.access, need.owner) => scope,
+            (scope, _) if self.scope_covers(need.binding, need.owner) => scope,
             _ => Scope::Cluster,
         };
         let is_met = |name| {
             let allows =
-                |subject| permissions.allow(subject, scope, need.owner, name, Some(need.access));
+                |subject| permissions.allow(subject, scope, need.owner, name, Some(need.binding));
             let mut members = self.rbac.members(need.controller).peekable();
             allows(need.controller) || (members.peek().is_some() && members.all(allows))
         };
@@ -146,12 +146,12 @@ pub struct OwnerEntries<'a> {
 }
 
 impl<'a> OwnerEntries<'a> {
-    pub fn new<'r>(models: impl Iterator<Item = &'r Rbac<'a>>) -> Self
+    pub fn new<'r>(models: impl Iterator<Item = &'r EffectiveRbac<'a>>) -> Self
     where
         'a: 'r,
     {
         let mut namesakes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for subject in models.flat_map(Rbac::subjects) {
+        for subject in models.flat_map(EffectiveRbac::subjects) {
             namesakes.entry(subject.name()).or_default().insert(subject);
         }
         Self { namesakes }

@@ -4,54 +4,56 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::condense::{self, CollapsedAccounts, Condensed, KeepAccounts};
 use super::duplicates::Duplicate;
-use super::links::Links;
+use super::graph::RbacGraph;
 use super::role::{PolicyRule, Role};
 use super::subject::{Account, Scope, Subject};
 use crate::k8s::{Environment, Kind, Object, ObjectId, PodTemplate};
 
 /// One way in which a role's rules reach a subject.
 #[derive(Debug)]
-pub struct Access<'a> {
+pub struct EffectiveBinding<'a> {
     pub subject: Subject<'a>,
     pub scope: Scope<'a>,
     /// Whether OLM widens it to the cluster in some install modes, though not in all.
     pub olm_may_make_cluster_wide: bool,
-    /// An index into [`Rbac::roles()`]; `None` for the built-in `cluster-admin`.
+    /// An index into [`EffectiveRbac::roles()`]; `None` for the built-in `cluster-admin`.
     pub role: Option<usize>,
     /// The objects that must all be deployed for it to exist, from the role to the binding.
     pub objects: Vec<&'a Object<'a>>,
 }
 
-impl Access<'_> {
+impl EffectiveBinding<'_> {
     /// Whether it is there while the operator runs.
     pub fn is_permanent(&self) -> bool {
         self.objects.iter().all(|object| object.is_permanent())
     }
 
     /// The ClusterServiceVersion that it comes with.
-    pub fn release(&self) -> Option<ObjectId> {
+    pub fn csv(&self) -> Option<ObjectId> {
         let object = self.objects[0];
         object.is(Kind::ClusterServiceVersion).then_some(object.id)
     }
 
     /// Whether no cluster has both, as they come with different releases or with twins.
     pub fn excludes(&self, other: &Self) -> bool {
-        let releases = self.release().zip(other.release());
-        let are_twins = |left: &Object, right: &Object| {
+        let csvs = self.csv().zip(other.csv());
+        let are_duplicates = |left: &Object, right: &Object| {
             left.id != right.id && left.identity() == right.identity()
         };
-        releases.is_some_and(|(left, right)| left != right)
-            || self
-                .objects
-                .iter()
-                .any(|left| other.objects.iter().any(|right| are_twins(left, right)))
+        csvs.is_some_and(|(left, right)| left != right)
+            || self.objects.iter().any(|left| {
+                other
+                    .objects
+                    .iter()
+                    .any(|right| are_duplicates(left, right))
+            })
     }
 }
 
 #[derive(Debug)]
-pub struct Rbac<'a> {
-    links: &'a Links<'a>,
-    pub accesses: Vec<Access<'a>>,
+pub struct EffectiveRbac<'a> {
+    graph: &'a RbacGraph<'a>,
+    pub bindings: Vec<EffectiveBinding<'a>>,
     /// Every ServiceAccount that is defined or bound, with its object if it is here.
     pub accounts: BTreeMap<Account<'a>, Option<&'a Object<'a>>>,
     pub collapsed: CollapsedAccounts<'a>,
@@ -59,57 +61,57 @@ pub struct Rbac<'a> {
     by_subject: HashMap<Subject<'a>, Vec<usize>>,
 }
 
-impl<'a> Rbac<'a> {
-    pub fn new(links: &'a Links<'a>) -> Self {
-        Self::expand(links, Condensed::everything(links))
+impl<'a> EffectiveRbac<'a> {
+    pub fn new(graph: &'a RbacGraph<'a>) -> Self {
+        Self::expand(graph, Condensed::everything(graph))
     }
 
     /// With only a few of the namespaces, and of the accounts, that are bound alike.
     pub fn condensed(
-        links: &'a Links<'a>,
+        graph: &'a RbacGraph<'a>,
         environment: &Environment<'a>,
         keep: &KeepAccounts,
     ) -> Self {
-        Self::expand(links, condense::condense(links, environment, keep))
+        Self::expand(graph, condense::condense(graph, environment, keep))
     }
 
     fn expand(
-        links: &'a Links<'a>,
+        graph: &'a RbacGraph<'a>,
         Condensed {
             kept,
             left_out,
             collapsed,
         }: Condensed<'a>,
     ) -> Self {
-        let mut accesses = Vec::new();
+        let mut bindings = Vec::new();
         let mut by_subject: HashMap<_, Vec<_>> = HashMap::new();
-        let defined = links
+        let defined = graph
             .defined
             .iter()
             .filter(|(it, _)| !left_out.contains(&Subject::Account(**it)));
         let mut accounts: BTreeMap<_, _> =
             defined.map(|(it, object)| (*it, Some(*object))).collect();
-        for link in kept {
-            if let Subject::Account(account) = link.subject {
+        for bound in kept {
+            if let Subject::Account(account) = bound.subject {
                 accounts.entry(account).or_default();
             }
-            for channel in &links.reaches[link.reach] {
+            for source in &graph.role_sets[bound.role_set] {
                 by_subject
-                    .entry(link.subject)
+                    .entry(bound.subject)
                     .or_default()
-                    .push(accesses.len());
-                accesses.push(Access {
-                    subject: link.subject,
-                    scope: link.scope,
-                    olm_may_make_cluster_wide: link.olm_may_make_cluster_wide,
-                    role: channel.role,
-                    objects: link.objects(channel).collect(),
+                    .push(bindings.len());
+                bindings.push(EffectiveBinding {
+                    subject: bound.subject,
+                    scope: bound.scope,
+                    olm_may_make_cluster_wide: bound.olm_may_make_cluster_wide,
+                    role: source.role,
+                    objects: bound.objects(source).collect(),
                 });
             }
         }
         Self {
-            links,
-            accesses,
+            graph,
+            bindings,
             accounts,
             collapsed,
             by_subject,
@@ -117,15 +119,15 @@ impl<'a> Rbac<'a> {
     }
 
     pub fn roles(&self) -> &[Role<'a>] {
-        &self.links.roles
+        &self.graph.roles
     }
 
-    pub fn role(&self, access: &Access) -> Option<&Role<'a>> {
-        access.role.map(|index| &self.roles()[index])
+    pub fn role(&self, binding: &EffectiveBinding) -> Option<&Role<'a>> {
+        binding.role.map(|index| &self.roles()[index])
     }
 
-    pub fn rules(&self, access: &Access) -> &[PolicyRule<'a>] {
-        self.links.rules(access.role)
+    pub fn rules(&self, binding: &EffectiveBinding) -> &[PolicyRule<'a>] {
+        self.graph.rules(binding.role)
     }
 
     /// Whoever may run a controller. A group stands for its members, and for itself only if none
@@ -140,7 +142,7 @@ impl<'a> Rbac<'a> {
     }
 
     /// The indices of the accesses that reach a subject, also through its groups.
-    pub fn accesses_of(&self, subject: Subject<'a>) -> impl Iterator<Item = usize> {
+    pub fn bindings_of(&self, subject: Subject<'a>) -> impl Iterator<Item = usize> {
         subject
             .with_groups()
             .filter_map(|it| self.by_subject.get(&it))
@@ -149,7 +151,7 @@ impl<'a> Rbac<'a> {
     }
 
     pub fn account_of(&self, template: &PodTemplate<'a>) -> Account<'a> {
-        self.links.account_of(template)
+        self.graph.account_of(template)
     }
 
     /// The known ServiceAccounts in a group. Any other subject has none.
@@ -173,6 +175,6 @@ impl<'a> Rbac<'a> {
     }
 
     pub(super) fn duplicates(&self, object: &Object) -> Option<Duplicate> {
-        self.links.duplicates.get(&object.id).copied()
+        self.graph.duplicates.get(&object.id).copied()
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::duplicates::{self, Duplicate};
-use super::linker::{Linker, scope_of};
+use super::references::{References, scope_of};
 use super::role::{PolicyRule, Role};
 use super::scc::{self, SccGrant};
 use super::subject::{Account, Accounts, Scope, Subject};
@@ -14,31 +14,31 @@ use crate::yaml::Path;
 
 /// One subject of one binding, of one entry of a ClusterServiceVersion, or of an unbound role.
 #[derive(Clone, Debug)]
-pub struct Link<'a> {
+pub struct BoundSubject<'a> {
     pub subject: Subject<'a>,
     pub scope: Scope<'a>,
     /// Whether OLM widens it to the cluster in some install modes, though not in all.
     pub olm_may_make_cluster_wide: bool,
-    /// An index into [`Links::reaches`].
-    pub reach: usize,
+    /// An index into [`RbacGraph::role_sets`].
+    pub role_set: usize,
     pub binding: Option<&'a Object<'a>>,
 }
 
 /// The rules of one role, as something that refers to it gets them.
 #[derive(Debug)]
-pub struct Channel<'a> {
-    /// An index into [`Links::roles`]; `None` for the built-in `cluster-admin`.
+pub struct RuleSource<'a> {
+    /// An index into [`RbacGraph::roles`]; `None` for the built-in `cluster-admin`.
     pub role: Option<usize>,
     /// The object that has the rules, then the role that is referred to, if it is in a binding.
     pub objects: Vec<&'a Object<'a>>,
 }
 
 #[derive(Debug)]
-pub struct Links<'a> {
+pub struct RbacGraph<'a> {
     pub roles: Vec<Role<'a>>,
-    pub all: Vec<Link<'a>>,
+    pub bound_subjects: Vec<BoundSubject<'a>>,
     /// What each link leads to. Those to one role, or to roles that aggregate alike, share one.
-    pub reaches: Vec<Vec<Channel<'a>>>,
+    pub role_sets: Vec<Vec<RuleSource<'a>>>,
     pub scc_grants: Vec<SccGrant<'a>>,
     /// The ServiceAccounts that are here.
     pub(super) defined: BTreeMap<Account<'a>, &'a Object<'a>>,
@@ -61,29 +61,29 @@ enum Referent {
 /// The reaches so far, and the people who have each.
 #[derive(Default)]
 struct Binder {
-    reaches: HashMap<Referent, usize>,
+    role_sets: HashMap<Referent, usize>,
     people: BTreeMap<usize, BTreeSet<String>>,
 }
 
-impl Channel<'_> {
+impl RuleSource<'_> {
     pub fn is_permanent(&self) -> bool {
         self.objects.iter().all(|object| object.is_permanent())
     }
 }
 
-impl<'a> Link<'a> {
+impl<'a> BoundSubject<'a> {
     /// Whether its binding, if it has one, is there while the operator runs.
     pub fn is_permanent(&self) -> bool {
         self.binding.is_none_or(Object::is_permanent)
     }
 
     /// The objects that must all be deployed for a channel to reach the subject.
-    pub fn objects(&self, channel: &Channel<'a>) -> impl Iterator<Item = &'a Object<'a>> {
-        channel.objects.iter().copied().chain(self.binding)
+    pub fn objects(&self, source: &RuleSource<'a>) -> impl Iterator<Item = &'a Object<'a>> {
+        source.objects.iter().copied().chain(self.binding)
     }
 }
 
-impl<'a> Links<'a> {
+impl<'a> RbacGraph<'a> {
     pub fn new(environment: &Environment<'a>) -> Self {
         let of = |is_wanted: fn(Kind) -> bool| {
             environment
@@ -96,35 +96,45 @@ impl<'a> Links<'a> {
         let bindings: Vec<_> = of(Kind::is_binding).filter(|it| !is_repeat(it)).collect();
         let roles = of(Kind::is_role).map(|it| Role::new(it, &Path::default(), it.node));
         let roles: Vec<_> = roles.collect();
-        let linker = Linker::new(&environment.names, &roles, &bindings);
+        let references = References::new(&environment.names, &roles, &bindings);
 
         let accounts = environment.all(Kind::ServiceAccount);
         let templates = environment.objects().flat_map(PodTemplate::all_in);
-        let mut links = Self {
+        let mut graph = Self {
             roles,
-            all: Vec::new(),
-            reaches: Vec::new(),
-            scc_grants: scc::grants(environment, &linker),
-            defined: accounts.map(|it| (linker.accounts.of(it), it)).collect(),
+            bound_subjects: Vec::new(),
+            role_sets: Vec::new(),
+            scc_grants: scc::grants(environment, &references),
+            defined: accounts
+                .map(|it| (references.accounts.of(it), it))
+                .collect(),
             runs_as: templates
-                .map(|it| ((it.object.id, it.account()), linker.accounts.of_pods(&it)))
+                .map(|it| {
+                    (
+                        (it.object.id, it.account()),
+                        references.accounts.of_pods(&it),
+                    )
+                })
                 .collect(),
             duplicates,
             cluster_admin: [PolicyRule::everything()],
         };
-        for role in linker.aggregation.selected() {
-            links.roles[role].aggregation_label = None;
+        for role in references.aggregation.selected() {
+            graph.roles[role].aggregation_label = None;
         }
-        links.bind(&bindings, &linker);
-        let bound = links.all.len();
+        graph.bind(&bindings, &references);
+        let from_bindings = graph.bound_subjects.len();
         for object in environment.all(Kind::ClusterServiceVersion) {
-            links.install(object, &linker.accounts);
+            graph.install(object, &references.accounts);
         }
-        let release_lasts = |link: &Link| links.reaches[link.reach][0].is_permanent();
+        let release_lasts =
+            |bound: &BoundSubject| graph.role_sets[bound.role_set][0].is_permanent();
         let is_bound = bindings.iter().any(|it| it.is_permanent())
-            || links.all[bound..].iter().any(release_lasts);
-        links.adopt_unbound(environment, !is_bound);
-        links
+            || graph.bound_subjects[from_bindings..]
+                .iter()
+                .any(release_lasts);
+        graph.adopt_unbound(environment, !is_bound);
+        graph
     }
 
     /// The rules of a role, or of `cluster-admin`.
@@ -136,57 +146,57 @@ impl<'a> Links<'a> {
         self.runs_as[&(template.object.id, template.account())]
     }
 
-    fn bind(&mut self, bindings: &[&'a Object<'a>], linker: &Linker<'_, 'a>) {
+    fn bind(&mut self, bindings: &[&'a Object<'a>], references: &References<'_, 'a>) {
         let mut binder = Binder::default();
         // A role that is aggregated into one for people reaches them too.
         for index in 0..self.roles.len() {
             let role = &self.roles[index];
-            if !role.is_literal && !role.people.is_empty() {
+            if role.is_aggregated && !role.people.is_empty() {
                 let (people, targets) = (role.people.clone(), [role.object]);
-                let reach = self.reach(&targets, linker, &mut binder);
-                binder.people.entry(reach).or_default().extend(people);
+                let role_set = self.role_set(&targets, references, &mut binder);
+                binder.people.entry(role_set).or_default().extend(people);
             }
         }
         for &binding in bindings {
-            let targets = linker.roles(binding);
+            let targets = references.roles(binding);
             if targets.is_empty()
                 && binding.role_ref() != Some((Kind::ClusterRole, "cluster-admin"))
             {
                 continue;
             }
-            let reach = self.reach(&targets, linker, &mut binder);
-            let (subjects, people) = linker.subjects(binding);
-            binder.people.entry(reach).or_default().extend(people);
-            self.all
-                .extend(subjects.into_iter().map(|(subject, scope)| Link {
+            let role_set = self.role_set(&targets, references, &mut binder);
+            let (subjects, people) = references.subjects(binding);
+            binder.people.entry(role_set).or_default().extend(people);
+            self.bound_subjects
+                .extend(subjects.into_iter().map(|(subject, scope)| BoundSubject {
                     subject,
                     scope,
                     olm_may_make_cluster_wide: false,
-                    reach,
+                    role_set,
                     binding: Some(binding),
                 }));
         }
-        for (reach, people) in binder.people {
+        for (role_set, people) in binder.people {
             let more = people.len().checked_sub(MOST_LISTED).filter(|it| *it > 0);
             let more = more.map(|count| format!("{count} more users or groups"));
             let people: Vec<_> = people.into_iter().take(MOST_LISTED).chain(more).collect();
-            for role in self.reaches[reach].iter().filter_map(|it| it.role) {
+            for role in self.role_sets[role_set].iter().filter_map(|it| it.role) {
                 self.roles[role].people.extend(people.iter().cloned());
             }
         }
     }
 
     /// The reach of a reference to these copies of a role; with none, to `cluster-admin`.
-    fn reach(
+    fn role_set(
         &mut self,
         targets: &[&'a Object<'a>],
-        linker: &Linker<'_, 'a>,
+        references: &References<'_, 'a>,
         binder: &mut Binder,
     ) -> usize {
         let selection = |it: &Object| {
             let is_plain =
                 targets.len() == 1 && it.is_permanent() && !self.duplicates.contains_key(&it.id);
-            linker.selection(it).filter(|_| is_plain)
+            references.selection(it).filter(|_| is_plain)
         };
         let referent = targets.first().map_or(Referent::ClusterAdmin, |first| {
             selection(first).map_or(
@@ -194,21 +204,21 @@ impl<'a> Links<'a> {
                 Referent::Selection,
             )
         });
-        *binder.reaches.entry(referent).or_insert_with(|| {
-            let channels = targets.iter().flat_map(|&target| {
-                let sources = linker.sources(target).into_iter();
+        *binder.role_sets.entry(referent).or_insert_with(|| {
+            let sources = targets.iter().flat_map(|&target| {
+                let sources = references.sources(target).into_iter();
                 sources.map(move |source| (source, target))
             });
-            let channels = channels.map(|(source, target)| Channel {
+            let sources = sources.map(|(source, target)| RuleSource {
                 role: Some(source),
                 objects: vec![self.roles[source].object, target],
             });
-            let admin = targets.is_empty().then(|| Channel {
+            let admin = targets.is_empty().then(|| RuleSource {
                 role: None,
                 objects: Vec::new(),
             });
-            self.reaches.push(channels.chain(admin).collect());
-            self.reaches.len() - 1
+            self.role_sets.push(sources.chain(admin).collect());
+            self.role_sets.len() - 1
         })
     }
 
@@ -220,14 +230,14 @@ impl<'a> Links<'a> {
         scope: Scope<'a>,
         olm_may_make_cluster_wide: bool,
     ) {
-        self.all.push(Link {
+        self.bound_subjects.push(BoundSubject {
             subject,
             scope,
             olm_may_make_cluster_wide,
-            reach: self.reaches.len(),
+            role_set: self.role_sets.len(),
             binding: None,
         });
-        self.reaches.push(vec![Channel {
+        self.role_sets.push(vec![RuleSource {
             role: Some(role),
             objects: vec![self.roles[role].object],
         }]);
@@ -266,13 +276,13 @@ impl<'a> Links<'a> {
 
     /// A role may be bound outside the input. It counts alone if it looks like a controller's.
     fn adopt_unbound(&mut self, environment: &Environment, nothing_is_bound: bool) {
-        let reaches: BTreeSet<_> = self.all.iter().map(|it| it.reach).collect();
-        let channels = reaches.into_iter().flat_map(|it| &self.reaches[it]);
-        let bound: BTreeSet<_> = channels.filter_map(|it| it.role).collect();
+        let role_sets: BTreeSet<_> = self.bound_subjects.iter().map(|it| it.role_set).collect();
+        let sources = role_sets.into_iter().flat_map(|it| &self.role_sets[it]);
+        let bound: BTreeSet<_> = sources.filter_map(|it| it.role).collect();
         for index in 0..self.roles.len() {
             let role = &self.roles[index];
             let is_for_people = !role.people.is_empty() || role.is_named_for_people();
-            if role.is_literal
+            if !role.is_aggregated
                 && role.object.is_permanent()
                 && !environment.is_context(role.object)
                 && !bound.contains(&index)

@@ -8,14 +8,14 @@ use super::role::Role;
 use super::subject::{self, Accounts, Scope, Subject};
 use crate::k8s::{Kind, Names, Object, ObjectId, Resolver};
 
-pub(super) struct Linker<'n, 'a> {
+pub(super) struct References<'n, 'a> {
     names: Resolver<'n, 'a>,
     pub accounts: Accounts<'n, 'a>,
     pub aggregation: Aggregation,
     indices: HashMap<ObjectId, usize>,
 }
 
-impl<'n, 'a> Linker<'n, 'a> {
+impl<'n, 'a> References<'n, 'a> {
     pub fn new(names: &'n Names<'a>, roles: &[Role<'a>], bindings: &[&'a Object<'a>]) -> Self {
         Self {
             names: Resolver::new(names),
@@ -65,7 +65,7 @@ impl<'n, 'a> Linker<'n, 'a> {
                     let account = self.accounts.resolve(binding, written);
                     let namespace = binding
                         .namespace
-                        .or(self.accounts.release_namespace(account.name));
+                        .or(self.accounts.default_namespace(account.name));
                     (Subject::Account(account), scope_of(binding, namespace))
                 }
                 _ => (subject, scope_of(binding, binding.namespace)),
