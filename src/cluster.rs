@@ -6,7 +6,7 @@
 
 use kube_core::GroupVersionKind;
 
-use crate::k8s::{Builtin, KubernetesVersion, Lifetime, NEWEST};
+use crate::k8s::{Builtin, BuiltinVersion, KubernetesVersion, NEWEST};
 
 #[derive(Clone, Debug, Default)]
 pub struct TargetCluster {
@@ -52,17 +52,17 @@ impl TargetCluster {
         self.version.is_some() && !self.is_before(minor)
     }
 
-    pub fn has_removed(&self, lifetime: &Lifetime) -> bool {
-        lifetime.until.is_some() && lifetime.until <= self.version
+    pub fn has_removed(&self, api: &BuiltinVersion) -> bool {
+        api.removed_in.is_some() && api.removed_in <= self.version
     }
 
     /// `None` if the cluster serves the type, or may.
     pub fn unserved(&self, gvk: &GroupVersionKind) -> Option<Unserved> {
         let version = self.version?;
-        match Builtin::of(gvk).and_then(|it| it.lifetime(&gvk.version)) {
-            Some(lifetime) if version < lifetime.since => Some(Unserved::NotYet(lifetime.since)),
-            Some(lifetime) => lifetime
-                .until
+        match Builtin::of(gvk).and_then(|it| it.version(&gvk.version)) {
+            Some(api) if version < api.added_in => Some(Unserved::NotYet(api.added_in)),
+            Some(api) => api
+                .removed_in
                 .filter(|it| *it <= version)
                 .map(Unserved::Removed),
             // The table lacks some alphas, future versions, and OpenShift's old kinds in the core group.
@@ -76,10 +76,10 @@ impl TargetCluster {
     /// The newest API version that the cluster serves of one kind in one group.
     pub fn newest_of(&self, builtin: &Builtin) -> Option<GroupVersionKind> {
         let version = self.version?;
-        let lifetime = builtin.versions.iter().rfind(|it| it.includes(version))?;
+        let api = builtin.versions.iter().rfind(|it| it.exists_in(version))?;
         Some(GroupVersionKind::gvk(
             builtin.group,
-            lifetime.version,
+            api.version,
             builtin.kind,
         ))
     }

@@ -19,8 +19,8 @@ pub struct ApiResource {
 pub fn api_resources(minor: u16) -> Vec<ApiResource> {
     let cluster = KubernetesVersion::v1(minor);
     let resources = Builtin::all().iter().flat_map(|builtin| {
-        let lifetimes = builtin.versions.iter().filter(|it| it.includes(cluster));
-        lifetimes.map(|it| ApiResource {
+        let versions = builtin.versions.iter().filter(|it| it.exists_in(cluster));
+        versions.map(|it| ApiResource {
             api_version: kube_core::GroupVersion::gv(builtin.group, it.version).api_version(),
             kind: builtin.kind.to_owned(),
             resource: builtin.resource.clone(),

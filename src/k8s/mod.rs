@@ -18,7 +18,7 @@ mod webhook;
 pub use crd::{Crd, CrdVersion, RootSchema, olm_conversions};
 pub use environment::Environment;
 pub use hooks::HookLifetime;
-pub use kinds::{Builtin, GroupResource, Kind, KubernetesVersion, Lifetime, NEWEST, plural};
+pub use kinds::{Builtin, BuiltinVersion, GroupResource, Kind, KubernetesVersion, NEWEST, plural};
 pub use object::{Identity, ManifestId, Object, ObjectId};
 pub use pod::PodTemplate;
 pub use reference::{Names, Resolver};

@@ -129,7 +129,7 @@ pub fn unfound_kind(entry: &LogEntry) -> Option<GroupVersionKind> {
         .find_map(|(at, it)| Some((at, it.split_once('/')?)))?;
     let builtin = Builtin::of_kind(kind).find(|it| it.group == group)?;
     let mut before = LogEntry::words(entry.after()).take(at);
-    let named = before.find_map(|it| builtin.lifetime(it));
+    let named = before.find_map(|it| builtin.version(it));
     let version = named.or(builtin.versions.last().copied())?.version;
     Some(GroupVersionKind::gvk(group, version, kind))
 }

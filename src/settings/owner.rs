@@ -79,7 +79,7 @@ fn correction(written: GroupResource) -> Option<String> {
     let plurals = [written.resource.to_owned(), plural(written.resource)];
     let meant = plurals.iter().find_map(|plural| {
         let resource = GroupResource::new(group, plural);
-        let moved = || resource.builtin_namesake().filter(|_| group.is_empty());
+        let moved = || resource.in_builtin_group().filter(|_| group.is_empty());
         resource.builtin().map(|_| resource).or_else(moved)
     })?;
     (meant != written).then(|| meant.to_string())

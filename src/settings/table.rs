@@ -87,7 +87,7 @@ pub const SETTINGS: &[Setting] = &[
         help: "A real CA for conversion webhooks that have no injector, as PEM, plain or base64",
         value_type: ValueType::Text("PEM"),
         apply: |settings, given| {
-            certificate::encode_authority(text(given.value)?)
+            certificate::encode_ca_certificate(text(given.value)?)
                 .map(|it| settings.ca_certificate = Some(it))
         },
     },

@@ -49,7 +49,7 @@ pub fn expired_placeholder() -> String {
 }
 
 /// Turns the `caCertificate` setting into a `caBundle`. An error never quotes the value.
-pub fn encode_authority(setting: &str) -> Result<String, String> {
+pub fn encode_ca_certificate(setting: &str) -> Result<String, String> {
     let text = decode(setting).unwrap_or_else(|| format!("{setting}\n").into_bytes());
     let blocks = pem::parse_many(&text).unwrap_or_default();
     if blocks.iter().any(|block| block.tag() != "CERTIFICATE") {

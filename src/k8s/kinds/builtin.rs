@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use kube_core::GroupVersionKind;
 
-use super::table::{Lifetime, ROWS};
+use super::table::{BuiltinVersion, ROWS};
 use super::version::KubernetesVersion;
 
 /// One kind of one group.
@@ -15,7 +15,7 @@ pub struct Builtin {
     pub kind: &'static str,
     pub resource: String,
     pub is_cluster_scoped: bool,
-    pub versions: &'static [Lifetime],
+    pub versions: &'static [BuiltinVersion],
 }
 
 static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
@@ -77,7 +77,7 @@ impl Builtin {
         GROUPS.contains(group)
     }
 
-    pub fn lifetime(&self, version: &str) -> Option<Lifetime> {
+    pub fn version(&self, version: &str) -> Option<BuiltinVersion> {
         self.versions
             .iter()
             .find(|it| it.version == version)
@@ -92,7 +92,7 @@ impl Builtin {
 
     /// The first release without this version.
     pub fn removal(gvk: &GroupVersionKind) -> Option<KubernetesVersion> {
-        Self::of(gvk)?.lifetime(&gvk.version)?.until
+        Self::of(gvk)?.version(&gvk.version)?.removed_in
     }
 }
 

@@ -10,5 +10,5 @@ mod version;
 pub use builtin::{Builtin, plural};
 pub use kind::Kind;
 pub use resource::GroupResource;
-pub use table::{Lifetime, NEWEST};
+pub use table::{BuiltinVersion, NEWEST};
 pub use version::KubernetesVersion;

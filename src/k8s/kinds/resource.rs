@@ -39,12 +39,12 @@ impl<'a> GroupResource<'a> {
     }
 
     /// Whether the core group has a resource of this name.
-    pub fn is_core_name(self) -> bool {
+    pub fn exists_in_core_group(self) -> bool {
         Self { group: "", ..self }.builtin().is_some()
     }
 
     /// A built-in resource of this name, in whichever group.
-    pub fn builtin_namesake(self) -> Option<Self> {
+    pub fn in_builtin_group(self) -> Option<Self> {
         let group = Builtin::of_resource(self.resource).next()?.group;
         Some(Self { group, ..self })
     }

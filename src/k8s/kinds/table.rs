@@ -13,35 +13,38 @@ pub(super) struct Row {
     /// Separated by spaces. `Kind=resource` where the resource is not the kind's plural.
     pub kinds: &'static str,
     /// The oldest first. Empty where they do not follow Kubernetes' releases.
-    pub versions: &'static [Lifetime],
+    pub versions: &'static [BuiltinVersion],
 }
 
 /// The releases that have an API version. Alphas, and betas since 1.24, must also be turned on.
 #[derive(Clone, Copy, Debug)]
-pub struct Lifetime {
+pub struct BuiltinVersion {
     pub version: &'static str,
-    pub since: KubernetesVersion,
+    pub added_in: KubernetesVersion,
     /// The first release without it.
-    pub until: Option<KubernetesVersion>,
+    pub removed_in: Option<KubernetesVersion>,
 }
 
-impl Lifetime {
-    pub fn includes(self, cluster: KubernetesVersion) -> bool {
-        self.since <= cluster && self.until.is_none_or(|until| cluster < until)
+impl BuiltinVersion {
+    pub fn exists_in(self, cluster: KubernetesVersion) -> bool {
+        self.added_in <= cluster
+            && self
+                .removed_in
+                .is_none_or(|removed_in| cluster < removed_in)
     }
 }
 
-const fn since(version: &'static str, minor: u16) -> Lifetime {
-    Lifetime {
+const fn since(version: &'static str, minor: u16) -> BuiltinVersion {
+    BuiltinVersion {
         version,
-        since: KubernetesVersion::v1(minor),
-        until: None,
+        added_in: KubernetesVersion::v1(minor),
+        removed_in: None,
     }
 }
 
-const fn during(version: &'static str, minors: std::ops::Range<u16>) -> Lifetime {
-    Lifetime {
-        until: Some(KubernetesVersion::v1(minors.end)),
+const fn during(version: &'static str, minors: std::ops::Range<u16>) -> BuiltinVersion {
+    BuiltinVersion {
+        removed_in: Some(KubernetesVersion::v1(minors.end)),
         ..since(version, minors.start)
     }
 }
@@ -49,7 +52,7 @@ const fn during(version: &'static str, minors: std::ops::Range<u16>) -> Lifetime
 const fn namespaced(
     group: &'static str,
     kinds: &'static str,
-    versions: &'static [Lifetime],
+    versions: &'static [BuiltinVersion],
 ) -> Row {
     Row {
         group,
@@ -59,20 +62,24 @@ const fn namespaced(
     }
 }
 
-const fn cluster(group: &'static str, kinds: &'static str, versions: &'static [Lifetime]) -> Row {
+const fn cluster(
+    group: &'static str,
+    kinds: &'static str,
+    versions: &'static [BuiltinVersion],
+) -> Row {
     Row {
         is_cluster_scoped: true,
         ..namespaced(group, kinds, versions)
     }
 }
 
-const RBAC: &[Lifetime] = &[
+const RBAC: &[BuiltinVersion] = &[
     during("v1alpha1", 3..23),
     during("v1beta1", 6..22),
     since("v1", 8),
 ];
-const AUTHORIZATION: &[Lifetime] = &[during("v1beta1", 2..22), since("v1", 6)];
-const CLAIMS: &[Lifetime] = &[
+const AUTHORIZATION: &[BuiltinVersion] = &[during("v1beta1", 2..22), since("v1", 6)];
+const CLAIMS: &[BuiltinVersion] = &[
     during("v1alpha1", 26..27),
     during("v1alpha2", 27..31),
     during("v1alpha3", 31..34),

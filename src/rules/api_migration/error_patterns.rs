@@ -74,8 +74,8 @@ fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch>
 fn removed_call(entry: &LogEntry) -> Option<LogMatch> {
     let is_removed = |word: &&str| {
         word.split_once('.').is_some_and(|(version, kind)| {
-            let mut lifetimes = Builtin::of_kind(kind).filter_map(|it| it.lifetime(version));
-            lifetimes.any(|it| it.until.is_some())
+            let mut versions = Builtin::of_kind(kind).filter_map(|it| it.version(version));
+            versions.any(|it| it.removed_in.is_some())
         })
     };
     let name = LogEntry::words(entry.before())

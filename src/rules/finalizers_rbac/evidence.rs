@@ -92,7 +92,7 @@ pub fn resolve_resources<'a>(
     let (patterns, mut named) = pairings.partition::<Vec<_>, _>(|it| it.has_wildcard());
     named.retain(|it| !it.resource.is_empty());
     let is_placed = |it: &GroupResource<'a>| {
-        environment.is_known(*it) || (!environment.is_custom(*it) && it.is_core_name())
+        environment.is_known(*it) || (!environment.is_custom(*it) && it.exists_in_core_group())
     };
     if groups.len() > 1 && named.iter().any(is_placed) {
         named.retain(|it| environment.is_known(*it));
