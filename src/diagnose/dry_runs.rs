@@ -7,11 +7,9 @@ use super::controllers::Controllers;
 use crate::engine::{self, RunMode};
 use crate::error::Error;
 use crate::finding::Finding;
+use crate::rules::SettingOverrides;
 use crate::settings::Settings;
 use crate::source::Source;
-
-/// Settings to put over the user's, each a name and a value.
-pub(super) type SettingOverrides = Vec<(&'static str, String)>;
 
 /// What a run finds, and who holds which finalizers after it.
 pub(super) struct DryRun {

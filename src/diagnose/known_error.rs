@@ -1,10 +1,10 @@
 //! The verdict on an error that findings of some codes account for.
 
 use super::diagnosis::{Diagnosis, RUN, Verdict, run_with};
-use super::dry_runs::{DryRuns, SettingOverrides};
+use super::dry_runs::DryRuns;
 use crate::error::Error;
 use crate::finding::{Finding, Status};
-use crate::rules::{KnownError, Remedy};
+use crate::rules::{KnownError, Remedy, SettingOverrides};
 use crate::settings::{self, FixedIds, Settings};
 use crate::text::{join_truncated, shell_word};
 
@@ -16,11 +16,12 @@ pub(super) fn diagnose(
     error: &KnownError,
     dry_runs: &mut DryRuns,
 ) -> Result<Diagnosis, Error> {
+    let (advice, wanted) = (&error.advice, &error.settings);
     let (verdict, advice) = match &error.remedy {
-        Remedy::ByHand(advice) if dry_runs.suspects.is_none() || error.codes.is_empty() => {
+        Remedy::ByHand if dry_runs.suspects.is_none() || error.codes.is_empty() => {
             (Verdict::OutOfReach, advice.clone())
         }
-        Remedy::ByHand(advice) => {
+        Remedy::ByHand => {
             let dry_run = dry_runs.run(with_fallback(error, &SettingOverrides::new()))?;
             let found = accounting_for(error, &dry_run.findings).into_iter().next();
             (
@@ -28,12 +29,12 @@ pub(super) fn diagnose(
                 found.map_or(advice.clone(), |it| format!("{advice} {it}")),
             )
         }
-        Remedy::Run(wanted) => {
+        Remedy::Repair | Remedy::MaybeRepair => {
             let mut lacking = wanted.clone();
             lacking.retain(|(name, _)| !is_settled(name, dry_runs.settings));
             match dry_runs.suspects {
                 Some(_) => tried(error, wanted, &lacking, dry_runs)?,
-                None if error.is_tentative => (
+                None if error.remedy == Remedy::MaybeRepair => (
                     Verdict::Undecided,
                     "Give the whole error, or the paths of the manifests.".to_owned(),
                 ),
@@ -115,8 +116,9 @@ fn accounting_for<'f>(error: &KnownError, findings: &'f [Finding]) -> Vec<&'f Fi
     let object = |finding: &'f Finding| finding.location.as_ref()?.object.as_ref();
     let is_of_kind = |it| {
         error
-            .kind
-            .is_none_or(|kind| object(it).is_some_and(|it| it.gvk.kind == kind))
+            .removed_api
+            .as_ref()
+            .is_none_or(|api| object(it).is_some_and(|it| it.gvk.kind == api.kind))
     };
     let found = findings
         .iter()

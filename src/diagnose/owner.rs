@@ -6,11 +6,11 @@ use indexmap::IndexSet;
 
 use super::controllers::{ControllerAccess, Controllers};
 use super::diagnosis::{Diagnosis, RUN, Verdict, run_with};
-use super::dry_runs::{DryRuns, SettingOverrides};
+use super::dry_runs::DryRuns;
 use crate::error::Error;
 use crate::finding::{Severity, Status};
-use crate::rules::OwnerRefError;
 use crate::rules::finalizers_rbac::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
+use crate::rules::{OwnerRefError, SettingOverrides};
 use crate::settings::Owner;
 use crate::text::shell_word;
 

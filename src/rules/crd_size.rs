@@ -152,7 +152,7 @@ impl io::Write for GoJsonLength {
 fn too_long() -> KnownError {
     let cause = "An object is too large for client-side apply. With kubectl, use \
                  `kubectl apply --server-side`; what follows is for Argo CD.";
-    KnownError::new(cause, &[code::TOO_LARGE_TO_APPLY]).with("deployer", "argocd")
+    KnownError::new(cause, &[code::TOO_LARGE_TO_APPLY]).needs_setting("deployer", "argocd")
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
             let cause =
                 "Below Kubernetes 1.15 a webhook gets no old object on DELETE, and refuses it.";
             KnownError::new(cause, &[code::DELETES_REFUSED])
-                .with("kubernetesVersion", "1.14")
+                .needs_setting("kubernetesVersion", "1.14")
                 .into()
         },
     }],

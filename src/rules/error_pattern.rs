@@ -1,4 +1,8 @@
-//! The errors that a rule is about, and what can be read from one in a log.
+//! How a rule recognises, in a log, the errors that it is about.
+//!
+//! `krm-mend diagnose` and `krm-mend explain` start from an error message and must find the rule.
+//! So each rule lists [`ErrorPattern`]s: a phrase to search for, such as `no matches for kind`, and
+//! a function that reads the log entry around the phrase and returns the cause and the remedy.
 
 use kube_core::{GroupVersion, GroupVersionKind};
 
@@ -6,103 +10,103 @@ use crate::finding::Code;
 use crate::k8s::Builtin;
 use crate::log::LogEntry;
 
-/// One error message.
+/// A phrase to search logs for, and how to read an entry that contains the phrase.
 #[derive(Debug)]
 pub struct ErrorPattern {
-    /// Words that are always in it, and seldom in anything else.
+    /// Words that are always in the error, and seldom in anything else.
     pub phrase: &'static str,
-    /// `None` if what surrounds the phrase shows another cause.
+    /// Returns `None` if the rest of the entry shows that the error is not this rule's.
     pub(crate) read: fn(&LogEntry) -> Option<LogMatch>,
 }
 
-/// What an error says. Repeats of it give equal clues.
+/// What was read from one log entry. Repeats of an error are equal, and so are reported once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum LogMatch {
     Known(KnownError),
     OwnerRef(OwnerRefError),
 }
 
-/// An error that findings of some codes account for.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Settings to apply over the user's own, as names and values: `("platform", "openshift")`.
+pub type SettingOverrides = Vec<(&'static str, String)>;
+
+/// An error whose cause is clear from the log entry alone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct KnownError {
-    /// What went wrong, as sentences.
+    /// Whole sentences, which `diagnose` prints after `Cause:`.
     pub cause: String,
+    /// Whole sentences, which `diagnose` prints after `Fix:` and before any command.
+    pub advice: String,
+    /// The codes of the findings that report the same problem in manifests.
     pub codes: &'static [Code],
-    /// The kind of object that it is about, if the error says.
-    pub kind: Option<&'static str>,
-    /// The name of the pod that it is about, which holds that of its workload.
-    pub(crate) pod: Option<String>,
-    /// Whether the error leaves open if the cure applies, so that only manifests can tell.
-    pub(crate) is_tentative: bool,
+    /// The removed API version and the kind, if the cluster refused those.
+    pub removed_api: Option<GroupVersionKind>,
+    /// The refused pod's name, which contains the name of its workload.
+    pub pod: Option<String>,
     pub remedy: Remedy,
-    /// A setting to try on the manifests if the cure is not enough.
+    /// The settings that `krm-mend fix` needs in order to make the repair.
+    pub settings: SettingOverrides,
+    /// One more setting to try on the manifests, if `settings` repair nothing.
     pub fallback: Option<(&'static str, &'static str)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Whether `krm-mend fix` helps against a [`KnownError`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Remedy {
-    /// A run repairs it, once it has these settings: each a name and a value that would do.
-    Run(Vec<(&'static str, String)>),
-    /// No repair helps, and these sentences say what does.
-    ByHand(String),
+    #[default]
+    Repair,
+    /// The log entry does not show whether the repair applies. Only the manifests can.
+    MaybeRepair,
+    /// No repair helps, and the user must follow the advice.
+    ByHand,
 }
 
-/// A refused owner reference. The error names the child, so the owner is a matter of hints.
+/// A "cannot set blockOwnerDeletion" error. The server names only the child object, so these are
+/// the hints from which `finalizers-rbac` works out the owner.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct OwnerRefError {
-    /// As `resource[.group]`.
+    /// The resource of the refused object, as `resource[.group]`.
     pub child: Option<String>,
-    /// The child's name, where it may tell the owner.
+    /// The name of a refused Service or `ServiceMonitor`, which may reveal the owner.
     pub child_name: Option<String>,
     /// Whether Kubernetes' own StatefulSet controller was refused, and not the operator.
     pub is_from_stateful_set: bool,
-    /// The kind that was being reconciled, and its group if that is given.
+    /// The kind that was being reconciled, and its group if the log has one.
     pub reconciled: Option<(String, Option<String>)>,
     /// Words in lower case that may be the owner's kind.
     pub hints: Vec<String>,
 }
 
 impl KnownError {
+    /// An error that `krm-mend fix` repairs with no further setting.
     pub fn new(cause: impl Into<String>, codes: &'static [Code]) -> Self {
         Self {
             cause: cause.into(),
             codes,
-            kind: None,
-            pod: None,
-            is_tentative: false,
-            remedy: Remedy::Run(Vec::new()),
-            fallback: None,
+            ..Self::default()
         }
     }
 
-    /// The repair takes this setting too.
-    pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
-        if let Remedy::Run(settings) = &mut self.remedy {
-            settings.push((name, value.into()));
-        }
+    pub fn needs_setting(mut self, name: &'static str, value: impl Into<String>) -> Self {
+        self.settings.push((name, value.into()));
         self
     }
 
-    pub fn or_with(self, name: &'static str, value: &'static str) -> Self {
-        let fallback = Some((name, value));
-        Self { fallback, ..self }
+    pub fn fallback_setting(mut self, name: &'static str, value: &'static str) -> Self {
+        self.fallback = Some((name, value));
+        self
     }
 
-    pub(crate) fn about_pod(self, name: Option<&str>) -> Self {
-        let pod = name.map(str::to_owned);
-        Self { pod, ..self }
+    /// Adds advice that holds whether or not `krm-mend fix` can repair the manifests, such as "With
+    /// kubectl, use `kubectl apply --server-side`. With Argo CD, let krm-mend annotate the CRD."
+    pub fn advice(mut self, advice: impl Into<String>) -> Self {
+        self.advice = advice.into();
+        self
     }
 
-    pub(crate) fn tentative(self) -> Self {
-        Self {
-            is_tentative: true,
-            ..self
-        }
-    }
-
-    pub fn by_hand(self, advice: impl Into<String>) -> Self {
-        let remedy = Remedy::ByHand(advice.into());
-        Self { remedy, ..self }
+    /// Marks the error as one that `krm-mend fix` cannot repair.
+    pub fn by_hand(mut self, advice: impl Into<String>) -> Self {
+        self.remedy = Remedy::ByHand;
+        self.advice(advice)
     }
 }
 

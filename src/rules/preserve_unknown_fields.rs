@@ -231,7 +231,7 @@ fn preserves() -> KnownError {
         code::UPGRADE_NEEDS_FALSE,
         code::FALSE_LEFT_OUT,
     ];
-    KnownError::new(cause, codes).or_with("preserveUnknownFieldsPolicy", "explicit")
+    KnownError::new(cause, codes).fallback_setting("preserveUnknownFieldsPolicy", "explicit")
 }
 
 fn not_structural() -> KnownError {

@@ -36,7 +36,7 @@ const AT_START: [&str; 4] = [
 ];
 
 fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch> {
-    let builtin = Builtin::of(gvk).filter(|it| covers(it.kind))?;
+    Builtin::of(gvk).filter(|it| covers(it.kind))?;
     let removed = Builtin::removal(gvk)?;
     let cause = format!(
         "{} {} was removed in Kubernetes {removed}.",
@@ -56,15 +56,15 @@ fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch>
         "{cause} Give the cluster's own version as the target; {removed} is the oldest that fits."
     );
     let error = |cause| KnownError {
-        kind: Some(builtin.kind),
+        removed_api: Some(gvk.clone()),
         ..KnownError::new(cause, &[code::VERSION_REMOVED, super::API_REMOVED])
-            .with("kubernetesVersion", removed.to_string())
+            .needs_setting("kubernetesVersion", removed.to_string())
     };
     if Kind::of(gvk).is_some_and(Kind::is_webhook_configuration) {
         let claim = "A webhook that does not declare `sideEffects` also needs \
                      `webhookSideEffects`; `None` claims that a call changes nothing else.";
         return error(format!("{cause} {claim}"))
-            .or_with("webhookSideEffects", "None")
+            .fallback_setting("webhookSideEffects", "None")
             .into();
     }
     error(cause).into()

@@ -5,7 +5,7 @@ use super::constraints::Privilege;
 use super::refusal::ERROR;
 use crate::finding::Code;
 use crate::log::LogEntry;
-use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch};
+use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch, Remedy};
 
 pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
@@ -68,11 +68,11 @@ fn refused(entry: &LogEntry) -> Option<LogMatch> {
 
     let removable = |cause| {
         KnownError::new(cause, CODES)
-            .with("platform", "openshift")
-            .with("fixedIds", "remove-stateless")
-            .or_with("fixedIds", "remove")
+            .needs_setting("platform", "openshift")
+            .needs_setting("fixedIds", "remove-stateless")
+            .fallback_setting("fixedIds", "remove")
     };
-    let error = if !asked.is_empty() {
+    let mut error = if !asked.is_empty() {
         KnownError::new(
             format!(
                 "OpenShift refuses a pod that asks for {}.",
@@ -84,14 +84,17 @@ fn refused(entry: &LogEntry) -> Option<LogMatch> {
             "Take that out, or have an SCC granted to its account: `krm-mend check --platform \
                  openshift` names the narrowest.",
         )
-        .or_with("platform", "openshift")
+        .fallback_setting("platform", "openshift")
     } else if ids > 0 {
         removable("OpenShift refuses a pod whose fixed IDs are not its namespace's.")
     } else {
-        removable("OpenShift refuses a pod, and the log does not show for which fields.")
-            .tentative()
+        KnownError {
+            remedy: Remedy::MaybeRepair,
+            ..removable("OpenShift refuses a pod, and the log does not show for which fields.")
+        }
     };
-    error.about_pod(pod_name(entry)).into()
+    error.pod = pod_name(entry).map(str::to_owned);
+    error.into()
 }
 
 /// From `pods "NAME" is forbidden`, where a name that is yet to be generated ends in a dash.
