@@ -1,4 +1,4 @@
-//! The functions of the library's public interface.
+//! The library's public functions: [`mend`], and two ways to make [`Settings`].
 
 use crate::engine::{self, RunMode};
 use crate::error::Error;
@@ -32,7 +32,7 @@ pub fn mend(input: &[u8], settings: &Settings) -> Result<Mended, Error> {
         RunMode::Filter,
     )?;
     Ok(Mended {
-        output: (!outcome.fails).then(|| text.encode(sources[0].stream.pieces()).concat()),
+        output: (!outcome.fails()).then(|| text.encode(sources[0].stream.pieces()).concat()),
         findings: outcome.findings,
     })
 }

@@ -1,4 +1,4 @@
-//! Why a run gave no result.
+//! The library's error: input or settings that cannot be used at all. The command exits with 2.
 
 use crate::text::printable;
 use crate::{settings, yaml};
@@ -22,8 +22,8 @@ pub(crate) enum Cause {
     #[error("{}: {problem}", printable(place))]
     PastLimit { place: String, problem: String },
     #[error(
-        "two repairs overlap at {}, so nothing was written; this is a fault in krm-mend, and \
-         `skip: {rule}` gets past it",
+        "a repair of {} keeps overlapping another, so nothing was written. That is a bug in \
+         krm-mend. To get past it, skip the rule {rule}.",
         printable(path)
     )]
     Overlap { rule: &'static str, path: String },

@@ -25,7 +25,7 @@
 //! With `default-features = false` the command line's dependencies are left out, and the
 //! application picks the Kubernetes version feature of `k8s-openapi` itself.
 
-// Without the command line, the hosts and formats that only it calls are left unused.
+// Without the command line, the formats that only it prints are left unused.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;

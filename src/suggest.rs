@@ -1,13 +1,13 @@
-//! "Did you mean" for names that match nothing.
+//! Suggests the right spelling for a name that matches nothing, such as a mistyped setting.
 
-/// The candidate that takes the fewest keystrokes to reach from `text`, however many.
+/// The candidate with the smallest edit distance from `text`, however large that is.
 pub fn nearest<T: AsRef<str>>(text: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     candidates
         .into_iter()
         .min_by_key(|candidate| edit_distance(text, candidate.as_ref()))
 }
 
-/// Says that `text` is no valid `what`, and lists what is. It guesses only at a near spelling.
+/// Says that `text` is not a valid `what`, and lists the valid ones. "Did you mean" is only for a near spelling.
 pub fn unknown<'a>(what: &str, text: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<_> = valid.into_iter().collect();
     let meant = nearest(text, &valid).filter(|it| edit_distance(text, it) <= it.len() / 3);

@@ -85,7 +85,7 @@ fn mend_files(files: &[InputFile], settings: &Settings) -> Result<Mended> {
         }
     }
     Ok(Mended {
-        output: (!outcome.fails).then(|| joined.into_bytes()),
+        output: (!outcome.fails()).then(|| joined.into_bytes()),
         findings: outcome.findings,
     })
 }

@@ -3,15 +3,24 @@
 
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::args::ArgocdArgs;
+use super::filter::NOTHING_PRINTED;
 use super::options::Options;
 use crate::argocd::{self, AdminFlags, Application, CONFIG_FILE, RenderRequest};
 use crate::engine;
+use crate::report::line;
 use crate::system::io;
 
-pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
+pub fn run(args: &ArgocdArgs, options: Options) -> Result<bool> {
+    let output =
+        generate(args, options).map_err(|error| anyhow!("{error:#}\n{NOTHING_PRINTED}."))?;
+    output.map_or(Ok(false), |output| io::print(output).map(|()| true))
+}
+
+/// The manifests to print, or `None` if a finding is an error.
+fn generate(args: &ArgocdArgs, mut options: Options) -> Result<Option<Vec<u8>>> {
     let application =
         Application::new(|name| Some(env::var_os(name)?.to_string_lossy().into_owned()))?;
     let folder = fs::canonicalize(".").context("cannot read the current folder")?;
@@ -50,9 +59,14 @@ pub fn run(args: &ArgocdArgs, mut options: Options) -> Result<bool> {
     findings.extend(mended.findings);
 
     options.write_report(&findings, &[])?;
-    options.print_findings(&findings)?;
-    match mended.output {
-        Some(output) => io::print(output).map(|()| true),
-        None => Ok(false),
+    if mended.output.is_some() {
+        options.print_findings(&findings)?;
+    } else {
+        io::eprint_lines(line::render_failure(
+            &findings,
+            NOTHING_PRINTED,
+            options.verbosity(),
+        ))?;
     }
+    Ok(mended.output)
 }

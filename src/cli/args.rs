@@ -1,17 +1,20 @@
-//! The commands and their arguments.
+//! The commands and their arguments. The doc comments here are the text of `--help`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand, ValueEnum};
 
 use super::exclude::ExcludeFlags;
 use super::options::Options;
+use crate::source::has_manifest_extension;
+use crate::text::{printable, shell_path};
 
 /// `kpt fn doc` shows this as the function's manual.
 const AFTER_HELP: &str = "\
 Function config:
-  kustomize and kpt run krm-mend with no command. The config is optional. It takes each setting
-  above by its name in camel case:
+  kustomize and kpt run krm-mend with no command. The config is optional. Its keys are the
+  settings above, in camel case:
 
     apiVersion: krm-mend.dev/v1alpha1
     kind: Mend
@@ -22,7 +25,7 @@ Function config:
       platform: openshift
       owners: [deployments.apps]
 
-  A ConfigMap's `data` takes the same, with commas in a list. That is what kpt makes of:
+  A ConfigMap's `data` takes the same keys, with commas in a list. kpt builds one from:
 
     kpt fn eval --exec krm-mend -- platform=openshift owners=deployments.apps,services
 
@@ -35,14 +38,14 @@ Examples:
   krm-mend explain finalizers-rbac
 
 Exit codes:
-  0  done
-  1  an error remains, `check` found something to repair, or `diagnose` recognised nothing
-  2  bad usage, settings or input";
+  0  success
+  1  an error must be fixed by hand, `check` found a repair to make, or `diagnose` knew no error
+  2  the command line, the settings or the input is invalid";
 
 /// Repairs Kubernetes operator manifests so that they install and work on your cluster.
 ///
-/// With no command it is a filter and a KRM function: a YAML or JSON stream, or a ResourceList,
-/// goes from standard input to standard output, and only the repairs differ.
+/// With no command, krm-mend reads manifests on standard input and prints them repaired. Every other
+/// byte stays as it is. The input may be YAML, JSON, or a ResourceList from kustomize or kpt.
 #[derive(Debug, Parser)]
 #[command(version, after_help = AFTER_HELP, max_term_width = 100)]
 pub struct Args {
@@ -52,13 +55,30 @@ pub struct Args {
     pub options: Options,
 }
 
+impl Args {
+    /// Parses the process's arguments. A file in place of a command gets a hint, and not clap's error.
+    pub fn read() -> anyhow::Result<Self> {
+        Self::try_parse().map_err(|error| match error.get(ContextKind::InvalidSubcommand) {
+            Some(ContextValue::String(word)) if has_manifest_extension(word) || Path::new(word).exists() => {
+                let path = printable(&shell_path(word));
+                let pipe = if Path::new(word).is_dir() { String::new() } else { format!("`krm-mend < {path}` to print it repaired, ") };
+                anyhow::anyhow!(
+                    "{path} is not a command. Run {pipe}`krm-mend check {path}` to see what needs a repair, or \
+                     `krm-mend fix {path}` to repair it in place."
+                )
+            }
+            _ => error.exit(),
+        })
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Repair files and folders in place, as one bundle
+    /// Repair files and folders in place, reading them as one install
     Fix(FixArgs),
     /// Report what needs a repair, and change nothing
     Check(CheckArgs),
-    /// Find the errors that krm-mend knows in a log, and say what repairs them
+    /// Read a log or an error message, and say what causes it and how to fix it
     Diagnose(DiagnoseArgs),
     /// List the rules, or print the page of one
     Explain {
@@ -74,10 +94,10 @@ pub enum Command {
 
 #[derive(Debug, clap::Args)]
 pub struct FixArgs {
-    /// Print a unified diff and write nothing
+    /// Print the repairs as a unified diff, and change no file
     #[arg(long)]
     pub diff: bool,
-    /// Files and folders
+    /// Files and folders; with --diff, `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -91,7 +111,7 @@ pub struct CheckArgs {
     /// The form of the report
     #[arg(long, value_enum, default_value_t = Format::Text)]
     pub format: Format,
-    /// Fail on any warning too
+    /// Also exit with 1 if there is a warning
     #[arg(long)]
     pub strict: bool,
     /// Files and folders [default: standard input]
@@ -128,10 +148,10 @@ pub enum DiagnoseFormat {
 
 #[derive(Debug, clap::Args)]
 pub struct ArgocdArgs {
-    /// Let kustomize run plugins, and so let every repository run programs
+    /// Let kustomize run plugins. Every repository can then run programs in the sidecar
     #[arg(long)]
     pub enable_exec: bool,
-    /// Let kustomize render `helmCharts`, and pull them
+    /// Let kustomize pull and render `helmCharts`
     #[arg(long)]
     pub enable_helm: bool,
     /// Let Helm download chart dependencies and value files

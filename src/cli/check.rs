@@ -1,4 +1,4 @@
-//! `krm-mend check`.
+//! `krm-mend check`: reports what `fix` would repair and what it cannot, and changes nothing.
 
 use std::io::{IsTerminal, Write, stdin};
 use std::path::{Path, PathBuf};
@@ -11,52 +11,57 @@ use super::inputs::Inputs;
 use super::options::Options;
 use super::walk::real;
 use crate::engine::RunMode;
-use crate::report::{github, json, sarif, text};
+use crate::report::{check, github, json, sarif};
 use crate::system::io;
 
 pub fn run(args: &CheckArgs, options: &Options) -> Result<bool> {
     let settings = options.settings()?;
-    let inputs = if args.paths.is_empty() || args.paths == [Path::new("-")] {
-        ensure!(
-            !stdin().is_terminal(),
-            "name a file or a folder, or pipe manifests in"
-        );
+    let is_piped = args.paths.is_empty() || args.paths == [Path::new("-")];
+    ensure!(
+        !is_piped || !stdin().is_terminal(),
+        "name a file or a folder, or pipe manifests in"
+    );
+    let inputs = if is_piped {
         Inputs::stdin()?
     } else {
         Inputs::gather(&args.paths, &args.exclude)?
     };
     let strict = args.strict;
-    let file_run = FileRun::of(&inputs, options, &settings, RunMode::Check { strict })?;
-    let outcome = &file_run.outcome;
-    options.write_report(&outcome.findings, &inputs.paths)?;
+    let run = FileRun::of(&inputs, options, &settings, RunMode::Check { strict })?;
+    let (findings, verbosity) = (&run.outcome.findings, options.verbosity());
+    options.write_report(findings, &inputs.paths)?;
 
-    let closing = file_run.closing_line() + "\n";
-    let shown = options.shown(&outcome.findings);
+    let closing = run.closing_line() + "\n";
     match args.format {
         Format::Text => {
+            let fix = format!(
+                "{} {}",
+                settings.command("fix"),
+                args.exclude.with_paths(&args.paths)
+            );
+            let text = check::render(findings, (!is_piped).then_some(&fix), verbosity);
             // anstream drops the colours unless this is a terminal and `NO_COLOR` is unset.
             let mut stdout = anstream::stdout().lock();
-            write!(stdout, "{}{closing}", text::render(shown))
-                .and_then(|()| stdout.flush())
-                .context("cannot write to standard output")
+            let written = write!(stdout, "{text}{closing}").and_then(|()| stdout.flush());
+            written.context("cannot write to standard output")
         }
-        Format::Github => io::print(github::render(shown) + &closing),
-        Format::Json => io::print(json::render(&outcome.findings)),
-        Format::Sarif => {
-            let home = home_of_remarks(&inputs, args, options);
-            io::print(sarif::render(&outcome.findings, &home))
+        Format::Github => {
+            io::print(github::render(findings.iter().filter(|it| verbosity.shows(it))) + &closing)
         }
+        Format::Json => io::print(json::render(findings)),
+        Format::Sarif => io::print(sarif::render(
+            findings,
+            &default_file(&inputs, args, options),
+        )),
     }?;
-    Ok(!outcome.fails)
+    Ok(!run.outcome.fails())
 }
 
-/// The file that stands for the run as a whole, where a finding needs a place and has none.
-fn home_of_remarks(inputs: &Inputs, args: &CheckArgs, options: &Options) -> String {
+/// The file at which SARIF shows a finding that is about no file.
+fn default_file(inputs: &Inputs, args: &CheckArgs, options: &Options) -> String {
     let name = |path: &PathBuf| inputs.name(&real(path));
     let first_file = || inputs.asked_for().next().map(|file| file.name.clone());
-    let config = options.config.as_ref().map(name);
-    config
-        .or_else(first_file)
-        .or_else(|| args.paths.first().map(name))
+    let file = options.config.as_ref().map(name).or_else(first_file);
+    file.or_else(|| args.paths.first().map(name))
         .unwrap_or_default()
 }

@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use serde_json::json;
 
 use super::args::{DiagnoseArgs, DiagnoseFormat};
-use super::inputs::{Inputs, one_a_line};
+use super::inputs::{Inputs, join_errors};
 use super::options::Options;
 use super::{files, skipped_files};
 use crate::diagnose::{self, Diagnosis, LogMatches};
@@ -23,7 +23,7 @@ pub fn run(args: &DiagnoseArgs, options: &Options) -> Result<bool> {
     let (diagnoses, templates) = files::with_sources(&inputs.files, |sources, _| {
         diagnose::diagnose(&log_matches, sources, &settings)
     })
-    .map_err(|errors| one_a_line(&errors))?;
+    .map_err(|errors| join_errors(&errors))?;
     options.print_findings(&skipped_files::templates(&inputs, &templates, &settings))?;
     options.print_findings(&skipped_files::charts(&inputs, &settings))?;
     match args.format {

@@ -3,15 +3,29 @@
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use itertools::Itertools;
+
+use crate::text::{shell_path, shell_word};
 
 #[derive(Debug, clap::Args)]
 pub struct ExcludeFlags {
-    /// Pass over files and folders whose name or path matches; may be repeated
+    /// Skip files and folders whose name or path matches; may be repeated
     #[arg(long = "exclude", value_name = "GLOB", value_parser = glob)]
     globs: Vec<Glob>,
 }
 
 impl ExcludeFlags {
+    /// These flags and `paths`, as the end of a command to suggest.
+    pub fn with_paths(&self, paths: &[PathBuf]) -> String {
+        let flags = self
+            .globs
+            .iter()
+            .map(|it| shell_word(&format!("--exclude={it}")));
+        flags
+            .chain(paths.iter().map(|it| shell_path(&it.to_string_lossy())))
+            .join(" ")
+    }
+
     /// `here` is the real path of the current folder.
     pub fn compile(&self, here: &Path) -> Result<Exclusion, globset::Error> {
         Ok(Exclusion {
@@ -21,15 +35,15 @@ impl ExcludeFlags {
     }
 }
 
-/// Takes a path as a shell completes it, such as `./vendor/`.
+/// Also takes a path in the form in which a shell completes it, such as `./vendor/`.
 fn glob(text: &str) -> Result<Glob, globset::Error> {
     let bare = text.trim_start_matches("./").trim_end_matches('/');
     GlobBuilder::new(bare).literal_separator(true).build()
 }
 
-/// A path from the command line.
+/// A path from the command line, as the user typed it and without symlinks.
 #[derive(Clone, Debug)]
-pub struct Operand {
+pub struct PathArgument {
     pub typed: PathBuf,
     pub real: PathBuf,
 }
@@ -42,9 +56,9 @@ pub struct Exclusion {
 
 impl Exclusion {
     /// Whether a glob matches any of the ways in which a user would write the real `path`.
-    pub fn matches(&self, path: &Path, operand: &Operand) -> bool {
-        let inside = path.strip_prefix(&operand.real).ok();
-        let typed = inside.map(|it| operand.typed.iter().chain(it).collect::<PathBuf>());
+    pub fn matches(&self, path: &Path, argument: &PathArgument) -> bool {
+        let inside = path.strip_prefix(&argument.real).ok();
+        let typed = inside.map(|it| argument.typed.iter().chain(it).collect::<PathBuf>());
         let spellings = [
             path.file_name().map(Path::new),
             inside,
@@ -58,14 +72,14 @@ impl Exclusion {
             .any(|it| !it.as_os_str().is_empty() && self.globs.is_match(it))
     }
 
-    /// Whether it matches `path` or a folder that holds it. The folders that hold the current one
+    /// Whether a glob matches `path` or a folder above it. The folders above the current one
     /// do not count, so that the result is the same wherever a repository is checked out.
-    pub fn covers(&self, path: &Path, operand: &Operand) -> bool {
-        let is_in_view = |it: &&Path| it.starts_with(&operand.real) || it.starts_with(&self.here);
+    pub fn covers(&self, path: &Path, argument: &PathArgument) -> bool {
+        let is_in_view = |it: &&Path| it.starts_with(&argument.real) || it.starts_with(&self.here);
         let folders = path.ancestors().skip(1).take_while(is_in_view);
         [path]
             .into_iter()
             .chain(folders)
-            .any(|it| it != self.here && self.matches(it, operand))
+            .any(|it| it != self.here && self.matches(it, argument))
     }
 }

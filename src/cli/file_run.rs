@@ -1,15 +1,15 @@
-//! What `fix` and `check` share: the engine's run on the files, and the line that sums it up.
+//! What `fix` and `check` share: running the engine on files, and the line that closes the report.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::files::{self, Changes};
-use super::inputs::{Inputs, one_a_line};
+use super::inputs::{Inputs, join_errors};
 use super::options::Options;
 use super::skipped_files;
 use crate::engine::{Outcome, RunMode};
-use crate::finding::{Finding, Severity, Status};
-use crate::input::InputCounts;
-use crate::report::Summary;
+use crate::finding::{Finding, Severity};
+use crate::rules::crd_size;
 use crate::settings::Settings;
 use crate::text::count;
 
@@ -18,7 +18,7 @@ pub struct FileRun<'a> {
     pub outcome: Outcome,
     pub changes: Changes,
     inputs: &'a Inputs,
-    mode: RunMode,
+    /// How many files were skipped as unrendered templates.
     templates: usize,
 }
 
@@ -30,98 +30,110 @@ impl<'a> FileRun<'a> {
         mode: RunMode,
     ) -> Result<Self> {
         let ((mut outcome, changes), templates) =
-            files::mend(&inputs.files, settings, mode).map_err(|errors| one_a_line(&errors))?;
-        let mut remarks = skipped_files::templates(inputs, &templates, settings);
-        remarks.extend(skipped_files::configs(
+            files::mend(&inputs.files, settings, mode).map_err(|errors| join_errors(&errors))?;
+        // Helm creates a chart's `crds/` without client-side apply. Argo CD applies them like any object.
+        let is_created_by_helm = |finding: &Finding| {
+            let file = finding.location.as_ref().and_then(|it| it.file.as_deref());
+            settings.deployer.is_none() && file.is_some_and(|it| inputs.is_chart_crd(it))
+        };
+        let findings = &mut outcome.findings;
+        findings.retain(|it| it.rule() != crd_size::RULE.name || !is_created_by_helm(it));
+        findings.extend(skipped_files::templates(inputs, &templates, settings));
+        findings.extend(skipped_files::configs(
             inputs,
             options.config.as_deref(),
             settings,
         ));
         if outcome.counts.objects > outcome.counts.configs {
-            remarks.extend(skipped_files::charts(inputs, settings));
+            findings.extend(skipped_files::charts(inputs, settings));
         } else {
-            remarks.extend(skipped_files::nothing_checked(inputs, settings));
+            findings.extend(skipped_files::nothing_checked(inputs, settings));
         }
-        outcome.add(remarks, mode);
+        let templates = templates.len();
         Ok(Self {
             outcome,
             changes,
             inputs,
-            mode,
-            templates: templates.len(),
+            templates,
         })
     }
 
+    /// For example: "Checked 3 manifest files (skipped 1 template): 2 repairs to make, 1 warning."
     pub fn closing_line(&self) -> String {
-        let verb = match self.mode {
-            RunMode::Check { .. } => "Checked",
-            _ => "Read",
-        };
-        let read = count(self.outcome.counts.manifest_files, "manifest file");
-        let skipped = clause(" (passed over ", &self.skipped(), ", ", ")");
-        let summary = Summary::of(&self.outcome.findings);
-        let place = match self.changes.len() {
-            0 => String::new(),
-            changed => format!(" in {}", count(changed, "file")),
-        };
-        let why = clause(" Exit code 1: ", &self.reasons_to_fail(), "; ", ".");
-        format!("{verb} {read}{skipped}: {summary}{place}.{why}")
-    }
-
-    fn skipped(&self) -> Vec<String> {
-        let InputCounts {
-            manifest_files: manifests,
-            patch_files: patches,
+        let Outcome {
+            mode,
+            findings,
+            counts,
             ..
-        } = self.outcome.counts;
-        let unread = &self.inputs.skipped;
-        let asked_for = self.inputs.asked_for().count();
-        let others = asked_for.saturating_sub(manifests + patches + self.templates);
-        [
-            (unread.excluded.len(), "excluded path"),
-            (unread.ignored.len(), "ignored path"),
-            (unread.links.len(), "linked folder"),
-            (unread.charts.values().flatten().count(), "chart template"),
-            (self.templates, "template"),
-            (patches, "kustomize patch file"),
-            (others, "non-Kubernetes file"),
-        ]
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, noun)| count(number, noun))
-        .collect()
+        } = &self.outcome;
+        let verb = if matches!(mode, RunMode::Check { .. }) {
+            "Checked"
+        } else {
+            "Read"
+        };
+        let read = count(counts.manifest_files, "manifest file");
+        let number = |test: fn(&Finding) -> bool| findings.iter().filter(|it| test(it)).count();
+        let repairs = match (number(Finding::has_repair), mode) {
+            (0, _) => String::new(),
+            (made, RunMode::Fix) => format!(
+                "{} made in {}",
+                count(made, "repair"),
+                count(self.changes.len(), "file")
+            ),
+            (open, _) => format!("{} for `krm-mend fix` to make", count(open, "repair")),
+        };
+        let left = nonzero([
+            (number(Finding::is_blocking), "error"),
+            (
+                number(|it| {
+                    it.severity() == Severity::Warning && (it.is_repaired() || !it.has_repair())
+                }),
+                "warning",
+            ),
+        ]);
+        let skipped = clause(" (skipped ", &self.skipped(), ")");
+        let why = clause(
+            " Exit code 1: ",
+            &self.outcome.reasons_to_fail().join("; "),
+            ".",
+        );
+        let result = [left, repairs]
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .reduce(|a, b| a + ", " + &b);
+        let result = result.unwrap_or("nothing to repair".to_owned());
+        format!("{verb} {read}{skipped}: {result}.{why}")
     }
 
-    fn reasons_to_fail(&self) -> Vec<String> {
-        let any = |holds: fn(&Finding) -> bool| self.outcome.findings.iter().any(holds);
-        let is_check = matches!(self.mode, RunMode::Check { .. });
-        let is_strict = self.mode == RunMode::Check { strict: true };
-        [
+    fn skipped(&self) -> String {
+        let (counts, skipped) = (self.outcome.counts, &self.inputs.skipped);
+        let known = counts.manifest_files + counts.patch_files + self.templates;
+        nonzero([
+            (skipped.excluded.len(), "excluded path"),
+            (skipped.ignored.len(), "ignored path"),
+            (skipped.links.len(), "linked folder"),
+            (skipped.charts.values().flatten().count(), "chart template"),
+            (self.templates, "template"),
+            (counts.patch_files, "kustomize patch file"),
             (
-                any(|it| it.status == Status::Reported && it.severity() == Severity::Error),
-                "an error needs your attention",
+                self.inputs.asked_for().count().saturating_sub(known),
+                "non-Kubernetes file",
             ),
-            (
-                is_check && any(|it| it.status == Status::Repairable),
-                "a repair is still to be made",
-            ),
-            (
-                is_strict && any(|it| it.severity() == Severity::Warning),
-                "--strict fails on a warning",
-            ),
-        ]
-        .into_iter()
-        .filter(|(holds, _)| *holds)
-        .map(|(_, reason)| reason.to_owned())
-        .collect()
+        ])
     }
 }
 
-/// Nothing if there are no `items`.
-fn clause(before: &str, items: &[String], between: &str, after: &str) -> String {
-    if items.is_empty() {
+/// "1 error, 2 warnings", without the nouns whose number is 0.
+fn nonzero<const N: usize>(numbers: [(usize, &str); N]) -> String {
+    let numbers = numbers.into_iter().filter(|(number, _)| *number > 0);
+    numbers.map(|(number, noun)| count(number, noun)).join(", ")
+}
+
+/// Nothing if `text` is empty.
+fn clause(before: &str, text: &str, after: &str) -> String {
+    if text.is_empty() {
         String::new()
     } else {
-        format!("{before}{}{after}", items.join(between))
+        format!("{before}{text}{after}")
     }
 }

@@ -1,22 +1,26 @@
-//! Many files as one input, for `fix` and `check`.
+//! Parses many files into the sources of one run, for `fix`, `check` and `diagnose`.
+//!
+//! A folder holds more than manifests. A file that cannot be parsed stops the command only if it is
+//! meant as a manifest, and is not a template or a patch.
 
 use crate::engine::{self, Outcome, RunMode};
 use crate::error::Error;
-use crate::input::{self};
+use crate::input;
 use crate::parallel;
 use crate::settings::Settings;
 use crate::source::{FileOrigin, InputFile, Source, SourceKind};
 use crate::yaml::{Position, Stream, Text};
 
-/// A file of a folder that is passed over, as it is not YAML until it is rendered.
+/// A file in a folder that is skipped, because it is not YAML until it is rendered.
 #[derive(Debug)]
 pub struct Template {
-    /// Its index among the files.
+    /// The index among the input files.
     pub file: usize,
+    /// Where the first template syntax, such as `{{`, is.
     pub position: Position,
 }
 
-/// A result beside the templates that had no part in it, or an error for each unreadable manifest.
+/// A result and the templates that were skipped, or an error for each unreadable manifest.
 pub type FilesResult<R> = Result<(R, Vec<Template>), Vec<Error>>;
 
 /// The index and the new content of each file that is repaired.
@@ -40,7 +44,7 @@ pub fn mend(
     })
 }
 
-/// Gives `work` the sources, and for each the index and the text of its file.
+/// Parses the files, and calls `work` with the sources and with each one's file index and text.
 pub fn with_sources<R>(
     files: &[InputFile],
     work: impl FnOnce(&mut [Source], &[(usize, &Text)]) -> Result<R, Error>,

@@ -1,14 +1,17 @@
-//! The default command: standard input to standard output.
+//! `krm-mend` with no command: repairs standard input, and prints it on standard output.
 
 use std::io::{IsTerminal, stdin};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::CommandFactory;
 
 use super::args::Args;
 use super::options::Options;
 use crate::function::filter::{self, Reply};
+use crate::report::line;
 use crate::system::io;
+
+pub const NOTHING_PRINTED: &str = "Nothing was printed";
 
 pub fn run(options: &Options) -> Result<bool> {
     if stdin().is_terminal() {
@@ -22,25 +25,34 @@ pub fn run(options: &Options) -> Result<bool> {
 }
 
 fn deliver(reply: Reply, input: &[u8], options: &Options) -> Result<bool> {
-    if let Some(error) = reply.error {
-        io::print_all(reply.output)?;
-        return Err(error.into());
+    // Whatever can fail comes before the output, which kustomize or kpt may act on.
+    match (reply.is_resource_list, report(&reply, options)) {
+        (_, Ok(())) => io::print_all(reply.output).map(|()| !reply.fails),
+        (true, Err(error)) if reply.error.is_some() => io::print_all(reply.output).and(Err(error)),
+        (true, Err(error)) => io::print(input).and(Err(error)),
+        (false, Err(error)) => bail!("{error:#}\n{NOTHING_PRINTED}."),
     }
-    // Whatever can fail comes before the output, which a host may act on.
-    if let Err(error) = report(&reply, options) {
-        if reply.is_resource_list {
-            io::print(input)?;
-        }
-        return Err(error);
-    }
-    io::print_all(reply.output)?;
-    Ok(!reply.fails)
 }
 
 fn report(reply: &Reply, options: &Options) -> Result<()> {
-    options.write_report(&reply.findings, &[])?;
-    if !reply.host_shows_findings {
-        options.print_findings(&reply.findings)?;
+    if let Some(error) = &reply.error {
+        bail!("{error}");
     }
-    Ok(())
+    options.write_report(&reply.findings, &[])?;
+    match (reply.fails, reply.is_resource_list) {
+        (false, _) if reply.is_from_kpt => Ok(()),
+        (false, _) => options.print_findings(&reply.findings),
+        (true, is_list) => {
+            let result = if is_list {
+                "No item was changed"
+            } else {
+                NOTHING_PRINTED
+            };
+            io::eprint_lines(line::render_failure(
+                &reply.findings,
+                result,
+                options.verbosity(),
+            ))
+        }
+    }
 }

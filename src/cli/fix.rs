@@ -1,10 +1,10 @@
-//! `krm-mend fix`.
+//! `krm-mend fix`: repairs files in place, or prints the repairs as a diff.
 
 use std::fs::{self, OpenOptions};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::args::FixArgs;
 use super::file_run::FileRun;
@@ -12,8 +12,8 @@ use super::inputs::Inputs;
 use super::options::Options;
 use super::replace::Staged;
 use crate::engine::{self, RunMode, input_code};
-use crate::finding::{Finding, Severity};
-use crate::report::diff;
+use crate::finding::{Finding, Severity, Verbosity};
+use crate::report::{self, diff};
 use crate::rules::Defect;
 use crate::settings::Settings;
 use crate::source::FileOrigin;
@@ -23,101 +23,115 @@ pub fn run(args: &FixArgs, options: &Options) -> Result<bool> {
     #[cfg(unix)]
     refuse_kpt()?;
     let settings = options.settings()?;
-    let inputs = Inputs::gather(&args.paths, &args.exclude)?;
+    let is_piped = args.paths == [Path::new("-")] && !Path::new("-").exists();
+    ensure!(
+        args.diff || !is_piped,
+        "`fix` cannot write to standard input. Add --diff, or pipe the manifests through `krm-mend` with no command."
+    );
+    let inputs = if is_piped {
+        Inputs::stdin()?
+    } else {
+        Inputs::gather(&args.paths, &args.exclude)?
+    };
     let mode = if args.diff {
         RunMode::Preview
     } else {
         RunMode::Fix
     };
-    let mut file_run = FileRun::of(&inputs, options, &settings, mode)?;
+    let mut run = FileRun::of(&inputs, options, &settings, mode)?;
     if args.diff {
-        preview(&mut file_run, &inputs, options)?;
+        preview(&mut run, &inputs, options)?;
     } else {
-        write(&mut file_run, &inputs, options)?;
+        write(&mut run, &inputs, options)?;
     }
-    options.print_findings(&file_run.outcome.findings)?;
-    if !options.quiet {
-        io::eprint_lines([file_run.closing_line()])?;
-    }
-    Ok(!file_run.outcome.fails)
+    let verbosity = options.verbosity();
+    io::eprint_lines(report::fix::render(&run.outcome.findings, verbosity))?;
+    io::eprint_lines((verbosity != Verbosity::Quiet).then(|| run.closing_line()))?;
+    Ok(!run.outcome.fails())
 }
 
-/// kpt takes an empty standard output for a package with no files, and deletes them all. It is
-/// known by a variable that it sets, since to look at standard input is to use up a caller's.
+/// kpt takes an empty standard output for a package with no files, and deletes them all. We know
+/// kpt by a variable that it sets: to look at standard input would use up a calling script's.
 #[cfg(unix)]
 fn refuse_kpt() -> Result<()> {
     use std::os::unix::fs::FileTypeExt;
 
     let is_set = std::env::var_os("KUSTOMIZE_ENABLE_ALPHA_COMMANDS").is_some();
     let is_piped = || fs::metadata("/dev/stdin").is_ok_and(|it| it.file_type().is_fifo());
-    anyhow::ensure!(
+    ensure!(
         !(is_set && is_piped()),
-        "`fix` is no KRM function, and kpt would delete every file of the package; give kpt \
-         `krm-mend` with no command. If kpt is not the caller, add `< /dev/null`"
+        "`fix` is not a KRM function, and kpt would delete every file of the package. Give kpt \
+         `krm-mend` with no command. If kpt is not the caller, add `< /dev/null`."
     );
     Ok(())
 }
 
-fn preview(file_run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
-    let (mut patches, mut left_out) = (Vec::new(), Vec::new());
-    for (index, new) in &file_run.changes {
+fn preview(run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
+    let mut patches = Vec::new();
+    for (index, new) in &run.changes {
         let file = &inputs.files[*index];
         if let Some(patch) = diff::render(&file.name, &file.bytes, new) {
             patches.push(patch);
         } else {
-            let problem = "This file is left out of the diff, which would show Secret data.";
-            // An error, since whoever applies the patch must not take it for all the repairs.
+            // An error, because whoever applies the diff must not take it for all the repairs.
+            let problem = "The file is left out of the diff, which would show Secret data.";
             let defect = Defect::new(input_code::DIFF_LEFT_OUT, problem)
                 .severity(Severity::Error)
-                .help("Repair it with `krm-mend fix`, or move the Secret to a file of its own.");
-            left_out.extend(notice(defect, &file.name));
+                .help(
+                    "Repair the file with `krm-mend fix`, or move the Secret to a file of its own.",
+                );
+            run.outcome.findings.extend(unskippable(defect, &file.name));
         }
     }
-    file_run.outcome.add(left_out, RunMode::Preview);
-    options.write_report(&file_run.outcome.findings, &inputs.paths)?;
+    options.write_report(&run.outcome.findings, &inputs.paths)?;
     io::print_all(patches)
 }
 
-fn write(file_run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
-    let staged = Staged::new(inputs, &file_run.changes)?;
-    let changed = file_run.changes.iter().map(|(index, _)| *index);
-    let notices = changed.flat_map(|index| write_warnings(inputs, index));
-    file_run.outcome.add(notices.collect(), RunMode::Fix);
-    options.write_report(&file_run.outcome.findings, &inputs.paths)?;
+fn write(run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
+    let staged = Staged::new(inputs, &run.changes)?;
+    let warnings = run
+        .changes
+        .iter()
+        .flat_map(|(index, _)| write_warnings(inputs, *index));
+    run.outcome.findings.extend(warnings);
+    options.write_report(&run.outcome.findings, &inputs.paths)?;
     staged.commit()
 }
 
-/// Why the user may not expect this file to be written.
+/// Warns if the user may not expect a file to be written.
 fn write_warnings(inputs: &Inputs, index: usize) -> Vec<Finding> {
     let (file, path) = (&inputs.files[index], &inputs.paths[index]);
     let mut defects = Vec::new();
     if is_read_only(path) {
-        let problem = "This file is read-only, and was repaired all the same.";
+        let problem = "The file is read-only, and was repaired all the same.";
         defects.push(Defect::new(input_code::READ_ONLY_FILE, problem));
     }
     if file.origin == FileOrigin::InDirectory
         && let Some(link) = file.links.first()
         && !inputs.folders.iter().any(|folder| path.starts_with(folder))
     {
-        let problem = "This file is outside the folders that were named, and was repaired.";
-        let detail = format!("The link {} leads here.", inputs.name(Path::new(link)));
-        defects.push(Defect::new(input_code::LINK_OUT_OF_FOLDER, problem).detail(detail));
+        let link = inputs.name(Path::new(link));
+        let problem = format!(
+            "The file is outside the named folders, and was repaired because the symlink {link} leads to it."
+        );
+        defects.push(Defect::new(input_code::LINK_OUT_OF_FOLDER, problem));
     }
-    let help = "To have such a file left alone, use `--exclude`.";
-    defects
+    let defects = defects
         .into_iter()
-        .filter_map(|defect| notice(defect.help(help), &file.name))
+        .map(|it| it.help("To leave such a file alone, use `--exclude`."));
+    defects
+        .filter_map(|it| unskippable(it, &file.name))
         .collect()
 }
 
-/// Root may open any file, and others may not open one that only its owner can write.
+/// Both tests are needed: root can open any file, and others cannot open one that only its owner may write.
 fn is_read_only(path: &Path) -> bool {
     let opened = || OpenOptions::new().append(true).open(path);
     fs::metadata(path).is_ok_and(|it| it.permissions().readonly())
         || opened().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
 }
 
-/// A finding on what `fix` itself did, which no `skip` silences.
-fn notice(defect: Defect, file: &str) -> Option<Finding> {
+/// A finding about what `fix` itself did, which `skip` does not silence.
+fn unskippable(defect: Defect, file: &str) -> Option<Finding> {
     engine::finding_on_file(defect, Some(file), &Settings::default())
 }

@@ -1,4 +1,7 @@
-//! A flag for each setting. Values are passed on as text, for the one settings parser to judge.
+//! Gives clap a flag for each row of the table of settings.
+//!
+//! clap does not check the values. They go as text to the same parser that reads a config, so a
+//! mistake gets the same message wherever it is written.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

@@ -1,12 +1,13 @@
-//! The manifests of `fix`, `check` and `diagnose`, once they are read.
+//! Reads the files that `fix`, `check` and `diagnose` are given, or standard input.
 
 use std::env;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use itertools::Itertools;
 
 use super::exclude::ExcludeFlags;
-use super::walk::{Skipped, Walked, real};
+use super::walk::{Skipped, Walked, chart_with_folder, real};
 use crate::error::Error;
 use crate::source::{FileOrigin, InputFile};
 use crate::system::io;
@@ -14,11 +15,12 @@ use crate::system::io;
 #[derive(Debug, Default)]
 pub struct Inputs {
     pub files: Vec<InputFile>,
-    /// Where each file really is, behind any symlinks. Empty for standard input.
+    /// The path of each of `files`, without symlinks. Empty for standard input.
     pub paths: Vec<PathBuf>,
     /// The real paths of the folders that were named.
     pub folders: Vec<PathBuf>,
     pub skipped: Skipped,
+    /// The current folder, from which messages name files.
     here: PathBuf,
 }
 
@@ -26,7 +28,7 @@ impl Inputs {
     pub fn stdin() -> Result<Self> {
         Ok(Self {
             files: vec![InputFile::piped("<stdin>", io::read_stdin()?)],
-            // A pipe can be checked from a folder that is gone.
+            // A pipe can be checked even if the current folder has been deleted.
             here: current_folder().unwrap_or_default(),
             ..Self::default()
         })
@@ -58,13 +60,18 @@ impl Inputs {
         Ok(inputs)
     }
 
-    /// The files but for those that were read only for what they say of the others.
+    /// The files under the named paths, without the kustomizations above those paths.
     pub fn asked_for(&self) -> impl Iterator<Item = &InputFile> {
         let files = self.files.iter();
         files.filter(|file| file.origin != FileOrigin::ParentKustomization)
     }
 
-    /// What messages call a real path.
+    /// Whether the file of this name is in the `crds/` folder of a Helm chart.
+    pub fn is_chart_crd(&self, name: &str) -> bool {
+        chart_with_folder(&self.here.join(name), "crds").is_some()
+    }
+
+    /// A real path as messages show it: from the current folder, if it is inside that.
     pub fn name(&self, path: &Path) -> String {
         match path.strip_prefix(&self.here) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
@@ -73,9 +80,8 @@ impl Inputs {
     }
 }
 
-pub fn one_a_line(errors: &[Error]) -> anyhow::Error {
-    let lines: Vec<_> = errors.iter().map(ToString::to_string).collect();
-    anyhow!(lines.join("\n"))
+pub fn join_errors(errors: &[Error]) -> anyhow::Error {
+    anyhow!(errors.iter().join("\n"))
 }
 
 fn current_folder() -> Result<PathBuf> {

@@ -1,4 +1,4 @@
-//! One file a command, and what they share: arguments, streams and the file system.
+//! The command line: one file for each command, and what the commands share.
 
 mod argocd;
 mod args;
@@ -21,12 +21,12 @@ mod walk;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use crate::system::io;
 use args::{Args, Command};
 
-/// Runs the command that the process was given. Each says whether the input passes.
+/// Runs the command that the process was given, and returns its exit code.
 pub fn main() -> ExitCode {
     match run() {
         Ok(true) => ExitCode::SUCCESS,
@@ -38,8 +38,9 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// Each command returns whether the input passes, or an error if it could not do its job.
 fn run() -> Result<bool> {
-    let Args { options, command } = Args::parse();
+    let Args { options, command } = Args::read()?;
     match command {
         None => filter::run(&options),
         Some(Command::Fix(fix)) => fix::run(&fix, &options.with(&fix.options)),

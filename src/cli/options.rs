@@ -1,4 +1,4 @@
-//! What every command that reads manifests takes, before or after its name.
+//! The options of every command that reads manifests. They may come before or after its name.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::flags::SettingFlags;
 use super::report_file;
 use crate::engine;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Verbosity};
 use crate::report::line;
 use crate::settings::{Layer, Settings};
 use crate::system::io;
@@ -16,11 +16,14 @@ use crate::system::io;
 pub struct Options {
     /// Print only errors
     #[arg(short, long)]
-    pub quiet: bool,
+    quiet: bool,
+    /// List each repair where the output would sum them up, with every step of a migration
+    #[arg(short, long)]
+    verbose: bool,
     /// Also write the findings to FILE, as JSON
     #[arg(long, value_name = "FILE")]
     pub report_file: Option<PathBuf>,
-    /// Read settings from a Mend config or a ConfigMap; flags win over it
+    /// Read settings from a Mend config or a ConfigMap; flags override it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]
@@ -32,13 +35,14 @@ impl Options {
     pub fn with(self, later: &Self) -> Self {
         Self {
             quiet: self.quiet || later.quiet,
+            verbose: self.verbose || later.verbose,
             report_file: later.report_file.clone().or(self.report_file),
             config: later.config.clone().or(self.config),
             flags: self.flags.with(&later.flags),
         }
     }
 
-    /// The config file, and over it the flags.
+    /// The config file, then the flags, which override it.
     pub fn layers(&self) -> Vec<Layer> {
         let config = self.config.as_ref().map(|path| {
             let name = path.to_string_lossy().into_owned();
@@ -56,16 +60,17 @@ impl Options {
         Ok(engine::resolve_settings(self.layers())?)
     }
 
-    /// The findings that `--quiet` leaves.
-    pub fn shown<'a>(&self, findings: &'a [Finding]) -> impl Iterator<Item = &'a Finding> {
-        findings
-            .iter()
-            .filter(|it| !self.quiet || it.severity() == Severity::Error)
+    pub fn verbosity(&self) -> Verbosity {
+        match (self.quiet, self.verbose) {
+            (true, _) => Verbosity::Quiet,
+            (_, true) => Verbosity::Verbose,
+            _ => Verbosity::Normal,
+        }
     }
 
-    /// Prints findings on standard error.
+    /// Prints one line for each finding on standard error.
     pub fn print_findings(&self, findings: &[Finding]) -> Result<()> {
-        io::eprint_lines(line::render(self.shown(findings)))
+        io::eprint_lines(line::render(findings, self.verbosity()))
     }
 
     /// `inputs` are the files that were read, which the report must not replace.

@@ -1,4 +1,7 @@
-//! Replaces files, so that each is wholly old or wholly new and nobody's edit is lost.
+//! Writes the files that `fix` has repaired.
+//!
+//! Each new file is written beside the old one and then renamed over it, so it is never half
+//! written. A file that someone changed after it was read is not overwritten.
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
@@ -14,21 +17,21 @@ use crate::system::io;
 use crate::system::signals::{self, Watched};
 use crate::text::printable;
 
-/// New contents that lie beside their files, from where one rename puts each in place.
+/// The new files, written but not yet renamed into place.
 #[derive(Debug)]
-pub struct Staged<'a>(Vec<(ReadFile<'a>, Watched<TempPath>)>);
+pub struct Staged<'a>(Vec<(Original<'a>, Watched<TempPath>)>);
 
 #[derive(Debug)]
-struct ReadFile<'a> {
+struct Original<'a> {
     path: &'a Path,
     read: &'a InputFile,
 }
 
 impl<'a> Staged<'a> {
-    /// Changes no file, so that a full disk or a stale file leaves all as they were.
+    /// Replaces no file yet, so a full disk or a stale file leaves every file as it was.
     pub fn new(inputs: &'a Inputs, changes: &Changes) -> Result<Self> {
         let staged = changes.iter().map(|(index, content)| {
-            let original = ReadFile {
+            let original = Original {
                 path: &inputs.paths[*index],
                 read: &inputs.files[*index],
             };
@@ -50,21 +53,21 @@ impl<'a> Staged<'a> {
     }
 }
 
-impl ReadFile<'_> {
+impl Original<'_> {
     fn ensure_unchanged(&self) -> Result<()> {
         let metadata = fs::symlink_metadata(self.path);
         let is_gone = matches!(&metadata, Err(error) if error.kind() == ErrorKind::NotFound);
         ensure!(
             !is_gone,
-            "it vanished after it was read; run `krm-mend fix` again"
+            "the file vanished after it was read; run `krm-mend fix` again"
         );
         ensure!(
             metadata?.is_file(),
-            "it is not a regular file; pipe it through `krm-mend` instead"
+            "only a regular file can be replaced; pipe this one through `krm-mend` instead"
         );
         ensure!(
             io::read(File::open(self.path)?, self.read.bytes.len())? == self.read.bytes,
-            "it changed after it was read; run `krm-mend fix` again"
+            "the file changed after it was read; run `krm-mend fix` again"
         );
         Ok(())
     }
@@ -72,7 +75,7 @@ impl ReadFile<'_> {
     fn stage(&self, content: &[u8]) -> Result<Watched<TempPath>> {
         self.ensure_unchanged()?;
         let metadata = fs::metadata(self.path)?;
-        let folder = self.path.parent().context("it has no folder")?;
+        let folder = self.path.parent().context("the file has no folder")?;
         let mut new = signals::temporary(|| NamedTempFile::with_prefix_in(".krm-mend-", folder))?;
         new.write_all(content)?;
         let file = new.as_file();
@@ -85,7 +88,7 @@ impl ReadFile<'_> {
         }
         file.set_permissions(metadata.permissions())?;
         file.sync_all()?;
-        // Closed, as there may be more files than a process can have open.
+        // The file is closed, because there may be more files than a process can have open.
         Ok(new.map(NamedTempFile::into_temp_path))
     }
 

@@ -1,4 +1,4 @@
-//! `--report-file`, which must never cost the user a file.
+//! Writes the JSON report for `--report-file`, and refuses to overwrite a manifest or an input with it.
 
 use std::fs;
 use std::path::Path;
@@ -29,11 +29,11 @@ fn holds_input<'a>(path: &Path, inputs: impl Iterator<Item = &'a Path>) -> Resul
         return Ok(false);
     }
     let content = io::read_file(path)?;
-    // The last run's report is read with the folder that it lies in.
+    // An earlier report in a named folder counts as an input, and may still be replaced.
     if json::is_report(&content) {
         return Ok(false);
     }
-    // What a host or a renderer has read for us is known only by its content.
+    // We do not know which files kustomize, kpt or Helm read, so the content has to show it.
     if looks_like_manifest(&content) {
         return Ok(true);
     }

@@ -1,4 +1,7 @@
-//! Finds the files that `fix` and `check` read, and notes those that they pass over.
+//! Finds the manifests under the paths of a command line, and notes what it skips.
+//!
+//! As git does, it leaves out what `.gitignore` lists. A skipped file is counted in the report, so
+//! that a clean result does not hide it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -7,13 +10,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use ignore::WalkBuilder;
 
-use super::exclude::{Exclusion, Operand};
+use super::exclude::{Exclusion, PathArgument};
 use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::source::{FileOrigin, has_manifest_extension};
 use crate::system::io;
 
-/// What is at the paths of a command line. All paths are real, so that a file counts once however
-/// it is reached.
+/// Every path here is real (without symlinks), so a file counts once however it is reached.
 #[derive(Debug, Default)]
 pub struct Walked {
     pub found: BTreeMap<PathBuf, FoundFile>,
@@ -25,7 +27,7 @@ pub struct Walked {
 #[derive(Debug)]
 pub struct FoundFile {
     pub origin: FileOrigin,
-    /// The links through which it was found.
+    /// The symlinks through which the file was found.
     pub links: Vec<PathBuf>,
 }
 
@@ -45,41 +47,41 @@ impl Walked {
         let mut walked = Self::default();
         for path in paths {
             let metadata = fs::metadata(path).with_context(|| io::cannot("read", path))?;
-            let operand = Operand {
+            let argument = PathArgument {
                 typed: path.clone(),
                 real: real(path),
             };
-            if exclusion.covers(&operand.real, &operand) {
-                walked.skipped.excluded.insert(operand.real);
+            if exclusion.covers(&argument.real, &argument) {
+                walked.skipped.excluded.insert(argument.real);
             } else if metadata.is_dir() {
-                walked.walk(&operand, exclusion)?;
-                walked.folders.push(operand.real);
+                walked.walk(&argument, exclusion)?;
+                walked.folders.push(argument.real);
             } else {
-                walked.sight(operand.real, FileOrigin::Argument).origin = FileOrigin::Argument;
+                walked.add_file(argument.real, FileOrigin::Argument).origin = FileOrigin::Argument;
             }
         }
         walked.add_kustomizations_above();
         Ok(walked)
     }
 
-    fn sight(&mut self, path: PathBuf, origin: FileOrigin) -> &mut FoundFile {
+    fn add_file(&mut self, path: PathBuf, origin: FileOrigin) -> &mut FoundFile {
         let links = Vec::new();
         self.found
             .entry(path)
             .or_insert(FoundFile { origin, links })
     }
 
-    fn walk(&mut self, folder: &Operand, exclusion: &Exclusion) -> Result<()> {
+    fn walk(&mut self, folder: &PathArgument, exclusion: &Exclusion) -> Result<()> {
         let mut unseen = BTreeSet::new();
         for entry in entries(folder, exclusion) {
             let entry = entry.with_context(|| io::cannot("read", &folder.typed))?;
             let path = entry.path();
             unseen.remove(path);
             if entry.file_type().is_some_and(|it| it.is_dir()) {
-                // The walk does not say what it ignores, so that is what it never comes to.
+                // The walker does not report what it ignores. That is whatever it never visits.
                 unseen.extend(children(path));
             } else if is_candidate(path) {
-                self.offer(path, folder, exclusion);
+                self.add_found_file(path, folder, exclusion);
             } else if path.is_dir() && !real(path).starts_with(&folder.real) {
                 self.skipped.links.insert(path.to_owned());
             }
@@ -92,20 +94,20 @@ impl Walked {
         Ok(())
     }
 
-    fn offer(&mut self, path: &Path, folder: &Operand, exclusion: &Exclusion) {
+    fn add_found_file(&mut self, path: &Path, folder: &PathArgument, exclusion: &Exclusion) {
         let (target, is_link) = (real(path), path.is_symlink());
         if is_link && exclusion.covers(&target, folder) {
             self.skipped.excluded.insert(path.to_owned());
-        } else if let Some(chart) = chart_of_template(path) {
+        } else if let Some(chart) = chart_with_folder(path, "templates") {
             let templates = self.skipped.charts.entry(chart.to_owned());
             templates.or_default().insert(path.to_owned());
         } else {
-            let found_file = self.sight(target, FileOrigin::InDirectory);
+            let found_file = self.add_file(target, FileOrigin::InDirectory);
             found_file.links.extend(is_link.then(|| path.to_owned()));
         }
     }
 
-    /// A patch is known for one by a kustomization above it, even if only the patch was named.
+    /// Only a kustomization shows that a file is a patch, and the user may have named just the patch.
     fn add_kustomizations_above(&mut self) {
         let files = self.found.keys();
         let folders: BTreeSet<_> = files.flat_map(|path| path.ancestors().skip(1)).collect();
@@ -115,12 +117,12 @@ impl Walked {
             .filter(|path| path.is_file())
             .collect();
         for path in kustomizations {
-            self.sight(path, FileOrigin::ParentKustomization);
+            self.add_file(path, FileOrigin::ParentKustomization);
         }
     }
 }
 
-fn entries(folder: &Operand, exclusion: &Exclusion) -> ignore::Walk {
+fn entries(folder: &PathArgument, exclusion: &Exclusion) -> ignore::Walk {
     let (folder, exclusion) = (folder.clone(), exclusion.clone());
     // In a repository, as for git, no `.gitignore` above its root counts.
     WalkBuilder::new(&folder.real)
@@ -131,7 +133,7 @@ fn entries(folder: &Operand, exclusion: &Exclusion) -> ignore::Walk {
         .build()
 }
 
-/// What a folder holds that is or may hold a manifest.
+/// A folder's manifest files and subfolders.
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries
@@ -148,8 +150,9 @@ fn is_candidate(path: &Path) -> bool {
     has_manifest_extension(path) && path.is_file()
 }
 
-fn chart_of_template(path: &Path) -> Option<&Path> {
+/// The Helm chart that has `path` in its subfolder `name`, such as `templates`.
+pub fn chart_with_folder<'p>(path: &'p Path, name: &str) -> Option<&'p Path> {
     path.ancestors()
-        .find(|it| it.ends_with("templates") && it.with_file_name("Chart.yaml").exists())?
+        .find(|it| it.ends_with(name) && it.with_file_name("Chart.yaml").exists())?
         .parent()
 }

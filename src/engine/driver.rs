@@ -33,55 +33,55 @@ pub enum RunMode {
     Check { strict: bool },
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Outcome {
+    pub mode: RunMode,
     /// In the order of the input.
     pub findings: Vec<Finding>,
-    /// Whether the exit code is 1.
-    pub fails: bool,
     pub counts: InputCounts,
     /// Empty if the repairs were discarded.
     pub changes: Changes,
 }
 
 impl Outcome {
-    /// Adds findings, and sets their status for the mode.
-    pub fn add(&mut self, mut findings: Vec<Finding>, mode: RunMode) {
-        let has_error = findings.iter().any(Finding::is_blocking);
-        if !(mode == RunMode::Fix || (mode == RunMode::Filter && !has_error)) {
-            for finding in findings.iter_mut().filter(|it| it.is_repaired()) {
-                finding.status = Status::Repairable;
-            }
+    /// Why the exit code is 1. Empty if it is 0.
+    pub fn reasons_to_fail(&self) -> Vec<&'static str> {
+        let any = |test: fn(&Finding) -> bool| self.findings.iter().any(test);
+        let mut reasons = Vec::new();
+        if any(Finding::is_blocking) {
+            reasons.push("an error must be fixed by hand");
         }
-        let fails_check = |finding: &Finding| match mode {
-            RunMode::Check { strict } => {
-                finding.status == Status::Repairable
-                    || (strict && finding.severity() == Severity::Warning)
-            }
-            _ => false,
-        };
-        self.fails |= has_error || findings.iter().any(fails_check);
-        self.findings.extend(findings);
+        if matches!(self.mode, RunMode::Check { .. }) && any(Finding::has_repair) {
+            reasons.push("a repair is still to be made");
+        }
+        if self.mode == (RunMode::Check { strict: true })
+            && any(|it| it.severity() == Severity::Warning)
+        {
+            reasons.push("--strict fails on a warning");
+        }
+        reasons
+    }
+
+    pub fn fails(&self) -> bool {
+        !self.reasons_to_fail().is_empty()
     }
 }
 
 /// Leaves in `sources` the repairs that `mode` keeps, and none if it returns an error.
 pub fn run(sources: &mut [Source], settings: &Settings, mode: RunMode) -> Result<Outcome, Error> {
-    let mut result = run_rules(RULES, sources, settings, mode);
-    let keeps = result.as_ref().is_ok_and(|outcome| match mode {
-        RunMode::Filter => !outcome.fails,
-        RunMode::Fix | RunMode::Preview => true,
-        RunMode::Check { .. } => false,
-    });
-    if !keeps {
-        for source in sources {
-            source.stream.revert();
-        }
-        if let Ok(outcome) = &mut result {
-            outcome.changes = Changes::default();
+    let revert = |sources: &mut [Source]| sources.iter_mut().for_each(|it| it.stream.revert());
+    let mut outcome = run_rules(RULES, sources, settings, mode).inspect_err(|_| revert(sources))?;
+    let is_applied = mode == RunMode::Fix || (mode == RunMode::Filter && !outcome.fails());
+    if !is_applied {
+        for finding in outcome.findings.iter_mut().filter(|it| it.is_repaired()) {
+            finding.status = Status::Repairable;
         }
     }
-    result
+    if !is_applied && mode != RunMode::Preview {
+        revert(sources);
+        outcome.changes = Changes::default();
+    }
+    Ok(outcome)
 }
 
 pub(super) fn run_rules(
@@ -90,10 +90,10 @@ pub(super) fn run_rules(
     settings: &Settings,
     mode: RunMode,
 ) -> Result<Outcome, Error> {
-    let (mut outcome, mut unlocated) = (Outcome::default(), Vec::new());
+    let (mut counts, mut changes, mut unlocated) = (None, Changes::default(), Vec::new());
     let mut rounds = VecDeque::from(Stage::ALL.map(Round::first));
     // The input is read again only after a round that edited it.
-    for is_first in [true].into_iter().chain(std::iter::repeat(false)) {
+    loop {
         let arena = Arena::new();
         let input = Input::read(sources, &arena);
         let (objects, environments) = (input.objects(), input.environments());
@@ -106,13 +106,15 @@ pub(super) fn run_rules(
             settings,
         };
         let detach = |finding: PlannedFinding| UnlocatedFinding::new(finding, &input, settings);
-        if is_first {
-            outcome.counts = InputCounts::of(&input);
-            unlocated.extend(
-                input_findings::all(&input, &objects, settings)
-                    .into_iter()
-                    .filter_map(detach),
-            );
+        if counts.is_none() {
+            counts = Some(InputCounts::of(&input));
+            let mut findings = input_findings::all(&input, &objects, settings);
+            if mode != RunMode::Filter {
+                findings.extend(input_findings::version_not_given(
+                    &input, &objects, settings,
+                ));
+            }
+            unlocated.extend(findings.into_iter().filter_map(detach));
         }
         let mut plan = Plan::default();
         while plan.edits.is_empty()
@@ -131,8 +133,7 @@ pub(super) fn run_rules(
                 .iter()
                 .filter(|it| it.is_made())
                 .flat_map(|it| &it.edits);
-            outcome
-                .changes
+            changes
                 .0
                 .extend(edits.map(|it| input.inventory[it.manifest].location.clone()));
             unlocated.extend(findings.into_iter().filter_map(detach));
@@ -142,8 +143,12 @@ pub(super) fn run_rules(
         }
         apply(&plan, sources)?;
     }
-    outcome.add(locate::findings(unlocated, sources), mode);
-    Ok(outcome)
+    Ok(Outcome {
+        mode,
+        findings: locate::findings(unlocated, sources),
+        counts: counts.unwrap_or_default(),
+        changes,
+    })
 }
 
 /// Edits each document, and verifies the result by parsing it again.

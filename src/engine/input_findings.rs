@@ -4,7 +4,7 @@ use super::planned_finding::PlannedFinding;
 use super::settings::{INPUT, rule_names};
 use crate::finding::{Code, Finding, Location, Severity, Status, codes};
 use crate::input::{Input, ManifestField, UnresolvedPatch};
-use crate::k8s::Object;
+use crate::k8s::{Builtin, NEWEST, Object};
 use crate::kustomize::UnresolvedReason;
 use crate::rules::Defect;
 use crate::settings::{FixedIds, SKIP_ANNOTATION, Settings};
@@ -36,6 +36,8 @@ mod on_settings {
         IDLE_ANNOTATION = "idle-annotation",
         IDLE_SELECTOR = "idle-selector",
         IDLE_SETTING = "idle-setting",
+        VERSION_NOT_GIVEN = "version-not-given",
+        VERSION_TOO_NEW = "version-too-new",
     );
 }
 use on_settings::code as settings_code;
@@ -53,6 +55,7 @@ pub(super) fn all<'a>(
         .into_iter()
         .chain(unknown_rules_in_annotations(objects))
         .chain(unused_fixed_ids(settings))
+        .chain(version_too_new(settings))
         .chain(templates.filter_map(|it| unread_template(it)));
     let patches = input.unresolved_patches().iter();
     let patches = patches.filter(|it| !settings.skips(INPUT, input.written_object(it.manifest)));
@@ -79,16 +82,15 @@ pub fn finding_on_file(defect: Defect, file: Option<&str>, settings: &Settings) 
 
 fn unused_selectors<'a>(objects: &[&Object], settings: &Settings) -> Vec<Defect<'a>> {
     let mut defects = Vec::new();
-    for (setting, selectors) in [
+    for (name, selectors) in [
         ("reportOnly", &settings.report_only),
         ("skip", &settings.skip),
     ] {
         for selector in selectors {
             let mut candidates = [None].into_iter().chain(objects.iter().copied().map(Some));
             if !candidates.any(|object| selector.matches_object(object)) {
-                let setting = settings.with_value(setting, &selector.to_string());
-                let problem =
-                    format!("{setting} matches no object in the input, and has no effect.");
+                let given = settings.with_value(name, &selector.to_string());
+                let problem = format!("{given} matches no object in the input, and has no effect.");
                 defects.push(
                     Defect::new(settings_code::IDLE_SELECTOR, problem).severity(Severity::Info),
                 );
@@ -124,6 +126,38 @@ fn unused_fixed_ids<'a>(settings: &Settings) -> Option<Defect<'a>> {
         let problem = format!("{name} has no effect without {platform}.");
         Defect::new(settings_code::IDLE_SETTING, problem).severity(Severity::Info)
     })
+}
+
+fn version_too_new<'a>(settings: &Settings) -> Option<Defect<'a>> {
+    let version = settings.cluster.version.filter(|it| *it > NEWEST)?;
+    let problem = format!(
+        "krm-mend knows the API versions of Kubernetes up to {NEWEST}, and cannot tell what {version} has added or removed since."
+    );
+    Some(Defect::new(settings_code::VERSION_TOO_NEW, problem).severity(Severity::Info))
+}
+
+/// Without this note, `check` would call a manifest clean that no current cluster accepts.
+pub(super) fn version_not_given<'a>(
+    input: &Input,
+    objects: &[&Object],
+    settings: &Settings,
+) -> Option<PlannedFinding<'a>> {
+    let unchecked = objects.iter().filter(|it| {
+        settings.cluster.version.is_none() && !settings.skips("removed-api", Some(it))
+    });
+    let (removed_in, object) = unchecked
+        .filter_map(|it| Some((Builtin::removal(&it.gvk)?, it)))
+        .min_by_key(|it| it.0)?;
+    let (api, flag) = (object.gvk.api_version(), settings.name("kubernetesVersion"));
+    let defect = Defect::new(
+        settings_code::VERSION_NOT_GIVEN,
+        "API versions were not checked.",
+    )
+    .detail(format!(
+        "{object} is {api}, which Kubernetes {removed_in} removed."
+    ))
+    .help(format!("Add {flag} with your cluster's version."));
+    Some(PlannedFinding::new(defect.severity(Severity::Info), input))
 }
 
 fn unread_template<'a>(object: &'a Object<'a>) -> Option<Defect<'a>> {

@@ -65,7 +65,7 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    pub(super) fn generator_advice(&self) -> Option<String> {
+    pub fn generator_advice(&self) -> Option<String> {
         let markers = self
             .generator_markers
             .iter()

@@ -36,13 +36,6 @@ pub struct Excerpt {
     pub text: String,
 }
 
-impl Location {
-    /// The file and the position in it, if both are known.
-    pub fn in_file(&self) -> Option<(&str, &Excerpt)> {
-        self.file.as_deref().zip(self.excerpt.as_ref())
-    }
-}
-
 impl fmt::Display for ObjectRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (kind, namespace, name) = (&self.gvk.kind, self.namespace.as_deref(), &self.name);

@@ -106,17 +106,34 @@ impl Finding {
 
     /// What is wrong, what fails because of it, and what was done or is to be done.
     pub fn message(&self) -> &str {
-        self.message.get_or_init(|| self.compose(true))
-    }
-
-    /// The message without the steps of a repair that has many, such as the migration of a CRD.
-    pub(crate) fn short_message(&self) -> String {
-        self.compose(false)
+        self.message
+            .get_or_init(|| self.message_at(Verbosity::Verbose))
     }
 
     /// Whether the finding is an error that krm-mend cannot repair.
     pub(crate) fn is_blocking(&self) -> bool {
         self.status == Status::Reported && self.severity() == Severity::Error
+    }
+
+    /// Whether this command made the repair, or `krm-mend fix` would.
+    pub(crate) fn has_repair(&self) -> bool {
+        self.status != Status::Reported
+    }
+
+    /// The file, line and column, as far as they are known.
+    pub(crate) fn position(&self) -> Option<String> {
+        let location = self.location.as_ref()?;
+        let (file, at) = location.file.as_ref().zip(location.excerpt.as_ref())?;
+        Some(format!("{file}:{}:{}", at.line, at.column))
+    }
+
+    /// `text` after the object and field that the finding is about.
+    pub(crate) fn with_subject(&self, text: &str) -> String {
+        match &self.location {
+            // A position already names the file.
+            Some(it) if it.object.is_some() || it.excerpt.is_none() => format!("{it}: {text}"),
+            _ => text.to_owned(),
+        }
     }
 
     /// What fails while the problem remains.
@@ -127,45 +144,56 @@ impl Finding {
             .filter(|_| !self.is_repaired())
     }
 
-    /// What was done or is to be done, and what to know about that. It may be empty.
-    pub(crate) fn remedy(&self, with_steps: bool) -> String {
+    /// What was done or is to be done, and what to know about that.
+    pub(crate) fn remedy(&self, verbosity: Verbosity) -> Option<String> {
         let Explanation {
             action,
             blocked_by,
             caveat,
             ..
         } = &self.explanation;
-        let Some(action) = action else {
-            return String::new();
-        };
+        let action = action.as_ref()?;
         let (done, to_do) = (action.past(), action.imperative());
         let main = match blocked_by {
             Some(reason) if action.verb == Verb::Migrate => {
-                return format!("Not migrated: {reason}");
+                return Some(format!("Not migrated: {reason}"));
             }
-            Some(reason) => return format!("To fix: {to_do}. Not repaired: {reason}"),
+            Some(reason) => return Some(format!("To fix: {to_do}. Not repaired: {reason}")),
             None if self.is_repaired() => format!("{done}."),
             None => format!("To fix: {to_do}."),
         };
-        let steps = action.steps().filter(|_| with_steps);
-        sentences([Some(&*main), steps.as_deref(), caveat.as_deref()])
+        let steps = action.steps().filter(|_| verbosity == Verbosity::Verbose);
+        Some(sentences([
+            Some(&*main),
+            steps.as_deref(),
+            caveat.as_deref(),
+        ]))
     }
 
-    fn compose(&self, with_steps: bool) -> String {
-        let Explanation {
-            problem,
-            detail,
-            help,
-            ..
-        } = &self.explanation;
-        let marker = self.explanation.generator_advice();
+    pub(crate) fn message_at(&self, verbosity: Verbosity) -> String {
         sentences([
-            Some(&**problem),
-            detail.as_deref(),
+            Some(&*self.explanation.problem),
+            self.explanation.detail.as_deref(),
             self.consequence(),
-            Some(&self.remedy(with_steps)),
-            marker.as_deref(),
-            help.as_deref(),
+            self.remedy(verbosity).as_deref(),
+            self.explanation.generator_advice().as_deref(),
+            self.explanation.help.as_deref(),
         ])
+    }
+}
+
+/// How much the text formats print.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verbosity {
+    /// Only errors.
+    Quiet,
+    Normal,
+    /// Also each repair that would be summed up, and the steps of a repair that has several.
+    Verbose,
+}
+
+impl Verbosity {
+    pub fn shows(self, finding: &Finding) -> bool {
+        self != Self::Quiet || finding.severity() == Severity::Error
     }
 }

@@ -1,6 +1,6 @@
 //! The KRM function protocol, as kustomize and kpt speak it.
 //!
-//! The reply is the request with edits spliced in, so whatever else the host sent goes back.
+//! The reply is the request with edits spliced in, so any other field that was sent goes back.
 
 use std::slice;
 
@@ -45,8 +45,8 @@ pub(super) fn recognise(stream: &Stream) -> Result<bool, Error> {
     }
 }
 
-/// `render` sends the Kptfile and each item's package; `eval` may send neither, but both record
-/// how the item's file indents its lists.
+/// `kpt fn render` sends the Kptfile and each item's package path. `kpt fn eval` may send neither,
+/// but both set the `seqindent` annotation.
 pub(super) fn is_from_kpt(list: &Stream) -> bool {
     list.root(0).get("items").items().any(|item| {
         item.get("kind").as_str() == Some("Kptfile")
@@ -55,13 +55,13 @@ pub(super) fn is_from_kpt(list: &Stream) -> bool {
     })
 }
 
-/// Makes the reply of the request. After an error it has the items as they came, and says why.
+/// Edits the request into the reply. After an error, the reply has the original items and an error result.
 pub(super) fn answer(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
     list.kind = SourceKind::ResourceList;
     run(list, layers).inspect_err(|error| {
         list.stream.revert();
-        // Standard error has the message too, should even this edit fail.
-        amend(&mut list.stream, results::of_error(error), None).ok();
+        // If even this edit fails, the message is still printed on standard error.
+        add_results(&mut list.stream, results::of_error(error), None).ok();
     })
 }
 
@@ -79,7 +79,7 @@ fn run(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
     };
     let outcome = engine::run(slice::from_mut(list), &settings, mode)?;
     let no_items = is_validator.then(|| Edit::set(Path::of("items"), json!([])));
-    amend(
+    add_results(
         &mut list.stream,
         results::of_findings(&outcome.findings),
         no_items,
@@ -96,8 +96,8 @@ fn config(list: &Stream) -> Layer {
     Layer::from_object(config, |path| format!("functionConfig.{path}"))
 }
 
-/// Adds to the results that came in.
-fn amend(list: &mut Stream, new: Vec<Value>, also: Option<Edit>) -> Result<(), Error> {
+/// Appends to the `results` of earlier functions, and makes one more edit if `also` is given.
+fn add_results(list: &mut Stream, new: Vec<Value>, also: Option<Edit>) -> Result<(), Error> {
     let field = results_field(list.original(0));
     let incoming = list.original(0).at(&field).items().map(Node::to_value);
     let appends =
@@ -112,7 +112,7 @@ fn amend(list: &mut Stream, new: Vec<Value>, also: Option<Edit>) -> Result<(), E
     Ok(())
 }
 
-/// The oldest hosts keep the list one level down.
+/// Old versions of kpt and kustomize send `results: {items: [...]}`.
 fn results_field(root: Node) -> Path {
     let is_nested = root.get("results").is_mapping();
     Path::of(if is_nested {
@@ -122,39 +122,35 @@ fn results_field(root: Node) -> Path {
     })
 }
 
+/// The first thing that is wrong with a ResourceList, and the path at which to report it.
 fn malformation(root: Node, documents: usize) -> Option<(Path, &'static str)> {
     let (items, results) = (root.get("items"), root.at(&results_field(root)));
-    Some(if documents > 1 {
-        (
+    let api_version = root.get("apiVersion").as_str().unwrap_or_default();
+    let (field, problem) = if documents > 1 {
+        return Some((
             Path::default(),
-            "it must be the only document; send the others as its items",
-        )
+            "the list must be the only document; send the others as its items",
+        ));
     } else if root.get("kind").is_unset() {
-        (Path::default(), "write `kind: ResourceList`")
-    } else if !root
-        .get("apiVersion")
-        .as_str()
-        .is_some_and(|it| API_VERSIONS.contains(&it))
-    {
-        (
-            Path::of("apiVersion"),
-            "write `apiVersion: config.kubernetes.io/v1`",
-        )
+        ("kind", "write `kind: ResourceList`")
+    } else if !API_VERSIONS.contains(&api_version) {
+        ("apiVersion", "write `apiVersion: config.kubernetes.io/v1`")
     } else if !items.exists() {
         (
-            Path::default(),
-            "it has no `items`; check that it is complete, or write `items: []`",
+            "items",
+            "`items` is missing; check that the input is complete, or write `items: []`",
         )
     } else if !items.is_list() && !items.is_unset() {
-        (Path::of("items"), "`items` must be a list of objects")
+        ("items", "`items` must be a list of objects")
     } else if let Some(index) = items.items().position(|item| !item.is_mapping()) {
-        (
+        return Some((
             Path::of("items").index(index),
             "this item is not an object; remove it",
-        )
+        ));
     } else if !results.is_list() && !results.is_unset() {
-        (Path::of("results"), "`results` must be a list")
+        ("results", "`results` must be a list")
     } else {
         return None;
-    })
+    };
+    Some((Path::of(field), problem))
 }

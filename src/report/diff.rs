@@ -1,4 +1,4 @@
-//! A unified diff that `git apply` and `patch` take.
+//! The unified diff that `fix --diff` prints, in the form that `git apply` and `patch` take.
 
 use std::fmt::Write;
 
@@ -10,8 +10,8 @@ use crate::yaml::Text;
 /// The diff of one file, as bytes: it has the encoding and the line ends of the file. `None` if it
 /// would show Secret data.
 pub fn render(path: &str, old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
-    // A Secret may also be in a comment, where no parser finds it. One line is the least that git
-    // takes.
+    // A Secret may also be in a comment, where no parser finds it. So such a file gets one line
+    // of context, which is the least that git takes.
     let mentions_secret = Text::lossy(old).as_str().contains("Secret");
     let context = if mentions_secret { 1 } else { 3 };
     let (old, new) = (DiffSide::of(old)?, DiffSide::of(new)?);
@@ -50,14 +50,15 @@ impl<'a> DiffSide<'a> {
         let lines: Vec<_> = file.split_inclusive(|byte| *byte == b'\n').collect();
         let is_secret = lines.iter().scan(0, |end, line| {
             *end += line.len();
-            Some(secrets.touch(&(*end - line.len()..*end)))
+            Some(secrets.overlaps(&(*end - line.len()..*end)))
         });
         let is_secret = is_secret.collect();
         Some(Self { lines, is_secret })
     }
 }
 
-/// A path as git writes it: ended by a tab if it has a space, and in C quotes if it has worse.
+/// A path as git writes it: ended by a tab if it has a space, and quoted as in C if it has control
+/// characters, quotes or backslashes.
 fn header(side: char, path: &str) -> String {
     let is_special =
         |character: char| character.is_ascii_control() || matches!(character, '"' | '\\');

@@ -1,10 +1,9 @@
 //! GitHub Actions workflow commands, which become annotations on a pull request.
 
-use super::wording::described;
 use crate::finding::{Finding, Location, Severity};
 use crate::text::printable;
 
-/// One command a finding.
+/// One `::warning file=...::message` line for each finding.
 pub fn render<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
     findings.map(command).collect()
 }
@@ -20,7 +19,7 @@ fn command(finding: &Finding) -> String {
         .as_ref()
         .and_then(place)
         .unwrap_or_default();
-    let message = data(&described(finding, finding.message()));
+    let message = data(&finding.with_subject(finding.message()));
     format!("::{level} {place}title={}::{message}\n", finding.rule())
 }
 

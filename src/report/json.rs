@@ -1,49 +1,24 @@
-//! The versioned JSON report. Within a version, fields are added but never changed or removed.
+//! The JSON report, version 1. Within a version, fields are added but never changed or removed.
 
-use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::summary::Summary;
-use crate::finding::{Confidence, Finding, Status};
+use crate::finding::{Finding, Severity, Status};
 
-#[derive(Serialize)]
-struct JsonReport<'a> {
-    version: u32,
-    findings: Vec<JsonFinding<'a>>,
-    summary: Summary,
-}
-
-#[derive(Serialize)]
-struct JsonFinding<'a> {
-    rule: &'a str,
-    code: &'a str,
-    severity: String,
-    confidence: Option<Confidence>,
-    status: Status,
-    message: &'a str,
-    object: Option<JsonObject<'a>>,
-    field: Option<&'a str>,
-    file: Option<&'a str>,
-    line: Option<usize>,
-    column: Option<usize>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct JsonObject<'a> {
-    api_version: String,
-    kind: &'a str,
-    namespace: Option<&'a str>,
-    name: &'a str,
-}
-
-/// The whole report.
 pub fn render(findings: &[Finding]) -> String {
-    let report = JsonReport {
-        version: 1,
-        findings: findings.iter().map(entry).collect(),
-        summary: Summary::of(findings),
-    };
-    serde_json::to_string_pretty(&report).expect("a report has only strings and numbers") + "\n"
+    let with_severity = |wanted| findings.iter().filter(|it| it.severity() == wanted).count();
+    let with_status = |wanted| findings.iter().filter(|it| it.status == wanted).count();
+    let report = json!({
+        "version": 1,
+        "findings": findings.iter().map(entry).collect::<Value>(),
+        "summary": {
+            "errors": with_severity(Severity::Error),
+            "warnings": with_severity(Severity::Warning),
+            "infos": with_severity(Severity::Info),
+            "repaired": with_status(Status::Repaired),
+            "repairable": with_status(Status::Repairable),
+        },
+    });
+    format!("{report:#}\n")
 }
 
 /// Whether `bytes` start as a report does. A full disk may have cut off the rest.
@@ -51,27 +26,28 @@ pub fn is_report(bytes: &[u8]) -> bool {
     bytes.starts_with(b"{\n  \"version\": 1,\n  \"findings\": [")
 }
 
-fn entry(finding: &Finding) -> JsonFinding<'_> {
+fn entry(finding: &Finding) -> Value {
     let location = finding.location.as_ref();
     let excerpt = location.and_then(|it| it.excerpt.as_ref());
-    JsonFinding {
-        rule: finding.rule(),
-        code: finding.explanation.code.name,
-        severity: finding.severity().to_string(),
-        confidence: finding.explanation.confidence,
-        status: finding.status,
-        message: finding.message(),
-        object: location
-            .and_then(|it| it.object.as_ref())
-            .map(|it| JsonObject {
-                api_version: it.gvk.api_version(),
-                kind: &it.gvk.kind,
-                namespace: it.namespace.as_deref(),
-                name: &it.name,
-            }),
-        field: location.map(|it| &*it.field).filter(|it| !it.is_empty()),
-        file: location.and_then(|it| it.file.as_deref()),
-        line: excerpt.map(|it| it.line),
-        column: excerpt.map(|it| it.column),
-    }
+    let object = location.and_then(|it| it.object.as_ref()).map(|object| {
+        json!({
+            "apiVersion": object.gvk.api_version(),
+            "kind": object.gvk.kind,
+            "namespace": object.namespace,
+            "name": object.name,
+        })
+    });
+    json!({
+        "rule": finding.rule(),
+        "code": finding.explanation.code.name,
+        "severity": finding.severity().to_string(),
+        "confidence": finding.explanation.confidence,
+        "status": finding.status,
+        "message": finding.message(),
+        "object": object,
+        "field": location.map(|it| &it.field).filter(|it| !it.is_empty()),
+        "file": location.and_then(|it| it.file.as_ref()),
+        "line": excerpt.map(|it| it.line),
+        "column": excerpt.map(|it| it.column),
+    })
 }

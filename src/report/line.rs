@@ -1,33 +1,69 @@
-//! One line for each finding, for standard error.
+//! One line for each finding. The filter and the Argo CD plugin print these on standard error.
+//!
+//! ```text
+//! info[api-migration] CronJob/report: batch/v1beta1 was removed in Kubernetes 1.25. Migrated to v1.
+//! ```
 
 use std::fmt;
 
 use itertools::Itertools;
 
-use super::wording::described;
-use crate::finding::{Finding, Location, Severity};
-use crate::text::printable;
+use crate::finding::{Finding, Severity, Verbosity};
+use crate::text::{count, printable};
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&line(self, self.message()))
+        f.write_str(&line(self, Verbosity::Verbose))
     }
 }
 
 /// Errors come first, led by those that have no repair, because a host may show only a few lines.
-pub fn render<'a>(findings: impl Iterator<Item = &'a Finding>) -> Vec<String> {
-    let findings =
-        findings.sorted_by_key(|it| (!it.is_blocking(), it.severity() != Severity::Error));
-    findings.map(|it| line(it, &it.short_message())).collect()
+pub fn render<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    verbosity: Verbosity,
+) -> Vec<String> {
+    let shown = findings.into_iter().filter(|it| verbosity.shows(it));
+    let sorted = shown.sorted_by_key(|it| (!it.is_blocking(), it.severity() != Severity::Error));
+    sorted.map(|it| line(it, verbosity)).collect()
 }
 
-fn line(finding: &Finding, message: &str) -> String {
-    let place = finding.location.as_ref().and_then(Location::in_file);
-    let place = place.map(|(file, at)| format!("{file}:{}:{}: ", at.line, at.column));
-    let (severity, rule) = (finding.severity(), finding.rule());
-    let message = described(finding, message);
+/// The report of a filter that failed. `result` says what became of the output.
+///
+/// The errors that stopped it come alone, since a repair that was not made needs no attention.
+pub fn render_failure(findings: &[Finding], result: &str, verbosity: Verbosity) -> Vec<String> {
+    let (errors, others): (Vec<_>, Vec<_>) = findings.iter().partition(|it| it.is_blocking());
+    let repairs = others.iter().filter(|it| it.has_repair()).count();
+    if errors.is_empty() {
+        let reason = format!(
+            "The check fails because of {} still to be made.",
+            count(repairs, "repair")
+        );
+        return [render(others, verbosity), vec![reason]].concat();
+    }
+    let mut closing = format!("{result}, because of {}.", count(errors.len(), "error"));
+    if repairs > 0 {
+        closing = format!(
+            "{closing} Once that is settled, krm-mend will make {}.",
+            count(repairs, "repair")
+        );
+    }
+    let others = others
+        .into_iter()
+        .filter(|_| verbosity == Verbosity::Verbose);
+    [
+        render(errors, verbosity),
+        vec![closing],
+        render(others, verbosity),
+    ]
+    .concat()
+}
+
+pub(super) fn line(finding: &Finding, verbosity: Verbosity) -> String {
+    let position = finding.position().map(|it| it + ": ").unwrap_or_default();
+    let message = finding.with_subject(&finding.message_at(verbosity));
     printable(&format!(
-        "{}{severity}[{rule}] {message}",
-        place.unwrap_or_default()
+        "{position}{}[{}] {message}",
+        finding.severity(),
+        finding.rule()
     ))
 }

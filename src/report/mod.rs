@@ -1,8 +1,13 @@
-//! Findings as text, one file a format. Names and messages hold users' text, and each format
-//! makes sure that it stays text.
+//! Prints findings, with one file for each format.
+//!
+//! Names and messages hold text from the user's manifests. Each format escapes that text, so that
+//! it cannot start a line, drive a terminal or become a CI command.
 
 #[cfg(feature = "cli")]
+pub mod check;
+#[cfg(feature = "cli")]
 pub mod diff;
+pub mod fix;
 pub mod github;
 pub mod json;
 pub mod line;
@@ -11,9 +16,5 @@ pub mod results;
 pub mod sarif;
 #[cfg(feature = "cli")]
 mod secrets;
-mod summary;
 #[cfg(feature = "cli")]
-pub mod text;
-mod wording;
-
-pub use summary::Summary;
+mod snippet;

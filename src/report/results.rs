@@ -1,4 +1,4 @@
-//! The `results` of a ResourceList.
+//! Findings as the `results` of a ResourceList, which kpt prints and kustomize drops.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::finding::{Finding, Status};
 use crate::text::printable;
 
-/// kpt may print only four. So one of each kind comes before the repeats, and the gravest first.
+/// kpt may print only four results. So the first of each code come before the rest, the most severe first.
 pub fn of_findings(findings: &[Finding]) -> Vec<Value> {
     let mut findings: Vec<_> = findings.iter().collect();
     findings.sort_by_key(|finding| (Reverse(finding.severity()), !finding.is_blocking()));

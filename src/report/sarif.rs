@@ -1,9 +1,8 @@
-//! SARIF 2.1.0, for code scanning.
+//! The SARIF 2.1.0 report, which GitHub's code scanning and many editors read.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::wording::described;
 use crate::finding::{Finding, Severity};
 use crate::rules::RULES;
 
@@ -13,15 +12,15 @@ const NOT_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_');
 
-/// What a finding has in place of a rule, if it is a remark.
-const REMARKS: [(&str, &str); 2] = [
+/// The names that stand in for a rule in findings that belong to none.
+const PSEUDO_RULES: [(&str, &str); 2] = [
     ("settings", "A setting or an annotation has no effect."),
     ("input", "Something in the input was not checked."),
 ];
 
-/// A log with one run. GitHub rejects all of it if one result has no place, so a finding that is
-/// about no file is put at the start of `home`.
-pub fn render(findings: &[Finding], home: &str) -> String {
+/// GitHub rejects a whole report if one result has no location. So a finding that is about no file
+/// is put on the first line of `default_file`.
+pub fn render(findings: &[Finding], default_file: &str) -> String {
     let rules = RULES.iter().map(|rule| {
         json!({
             "id": rule.name,
@@ -29,8 +28,8 @@ pub fn render(findings: &[Finding], home: &str) -> String {
             "help": { "text": rule.page, "markdown": rule.page },
         })
     });
-    let remarks =
-        REMARKS.map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
+    let pseudo_rules =
+        PSEUDO_RULES.map(|(id, text)| json!({ "id": id, "shortDescription": { "text": text } }));
     let log = json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -38,29 +37,32 @@ pub fn render(findings: &[Finding], home: &str) -> String {
             "tool": { "driver": {
                 "name": env!("CARGO_PKG_NAME"),
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": rules.chain(remarks).collect::<Value>(),
+                "rules": rules.chain(pseudo_rules).collect::<Value>(),
             } },
             "columnKind": "unicodeCodePoints",
-            "results": findings.iter().map(|it| result(it, home)).collect::<Value>(),
+            "results": findings.iter().map(|it| result(it, default_file)).collect::<Value>(),
         }],
     });
     format!("{log:#}\n")
 }
 
-fn result(finding: &Finding, home: &str) -> Value {
+fn result(finding: &Finding, default_file: &str) -> Value {
     let level = match finding.severity() {
         Severity::Info => "note",
         Severity::Warning => "warning",
         Severity::Error => "error",
     };
     let location = finding.location.as_ref();
-    let file = location.and_then(|it| it.file.as_deref()).unwrap_or(home);
+    let file = location
+        .and_then(|it| it.file.as_deref())
+        .unwrap_or(default_file);
     let excerpt = location.and_then(|it| it.excerpt.as_ref());
     let (line, column) = excerpt.map_or((1, 1), |at| (at.line, at.column));
     let scheme = if file.starts_with('/') { "file://" } else { "" };
     let uri = format!("{scheme}{}", utf8_percent_encode(file, NOT_IN_PATH));
     // In SARIF's plain text, `[text](target)` is a link and `{0}` is a placeholder.
-    let text = described(finding, finding.message())
+    let text = finding
+        .with_subject(finding.message())
         .replace("](", "\\](")
         .replace('{', "{{")
         .replace('}', "}}");

@@ -1,15 +1,12 @@
-//! Where a file holds Secret data.
+//! Finds the bytes of a file that hold Secret data, so that `fix --diff` never prints them.
 
 use std::ops::Range;
 
 use crate::yaml::{Node, Stream, Text};
 
-/// The bytes of a file that must never be printed.
+/// Sorted ranges of bytes that do not overlap.
 #[derive(Debug)]
-pub struct SecretBytes(
-    /// Apart and in order.
-    Vec<Range<usize>>,
-);
+pub struct SecretBytes(Vec<Range<usize>>);
 
 impl SecretBytes {
     /// `None` if the file cannot be parsed.
@@ -17,33 +14,33 @@ impl SecretBytes {
         let text = Text::decode(file).ok()?;
         let mut ranges = Vec::new();
         for root in Stream::parse(text.as_str()).ok()?.roots() {
-            search(root, false, &mut ranges);
+            find_secrets(root, false, &mut ranges);
         }
         Some(Self(encoded(&text, &merged(ranges))))
     }
 
-    pub fn touch(&self, bytes: &Range<usize>) -> bool {
+    pub fn overlaps(&self, bytes: &Range<usize>) -> bool {
         let next = self.0.partition_point(|it| it.end <= bytes.start);
         self.0.get(next).is_some_and(|it| it.start < bytes.end)
     }
 }
 
 /// Looks at every depth, as lists, OpenShift templates and custom resources embed whole objects.
-fn search(node: Node, is_in_secret_list: bool, into: &mut Vec<Range<usize>>) {
+fn find_secrets(node: Node, is_in_secret_list: bool, into: &mut Vec<Range<usize>>) {
     if node.as_str().is_some_and(embeds_secret) {
         into.push(node.extent());
     }
     for item in node.items() {
-        search(item, is_in_secret_list, into);
+        find_secrets(item, is_in_secret_list, into);
     }
     let kind = node.get("kind").as_str();
     let is_secret = is_in_secret_list || kind == Some("Secret");
     node.each_pair(&mut |key, value| match &*key {
-        "data" | "stringData" if is_secret => cover(value, into),
+        "data" | "stringData" if is_secret => add_ranges(value, into),
         // `kubectl apply` keeps a copy of the data there.
-        "metadata" if is_secret => cover(value.get("annotations"), into),
-        "secretGenerator" => cover(value, into),
-        _ => search(value, kind == Some("SecretList") && key == "items", into),
+        "metadata" if is_secret => add_ranges(value.get("annotations"), into),
+        "secretGenerator" => add_ranges(value, into),
+        _ => find_secrets(value, kind == Some("SecretList") && key == "items", into),
     });
 }
 
@@ -56,13 +53,13 @@ fn embeds_secret(text: &str) -> bool {
     }) && (text.contains("data") || text.contains("stringData"))
 }
 
-/// What is inside `node` may be an alias, and be written elsewhere.
-fn cover(node: Node, into: &mut Vec<Range<usize>>) {
+/// Adds the range of `node` and of each value in it: an alias has its text at the anchor.
+fn add_ranges(node: Node, into: &mut Vec<Range<usize>>) {
     if !node.is_unset() {
         into.push(node.extent());
     }
-    node.items().for_each(|item| cover(item, into));
-    node.each_pair(&mut |_, value| cover(value, into));
+    node.items().for_each(|item| add_ranges(item, into));
+    node.each_pair(&mut |_, value| add_ranges(value, into));
 }
 
 fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {

@@ -2,7 +2,7 @@
 
 mod api_migration;
 mod ca_bundle;
-mod crd_size;
+pub mod crd_size;
 mod defect;
 mod delete_webhook;
 mod error_pattern;

@@ -1,4 +1,4 @@
-//! The settings that take one of a few words.
+//! An enum for each setting that takes one of a few words, such as `platform: openshift`.
 
 use std::str::FromStr;
 

@@ -1,4 +1,4 @@
-//! Settings as one source gives them: named values that nothing has judged yet.
+//! The raw settings from one place: a config file, the flags, or Argo CD's parameters.
 
 use serde_json::Value;
 
@@ -6,11 +6,11 @@ use crate::yaml::{self, Cursor, Node, Path, Stream, Text};
 
 pub const API_VERSION: &str = "krm-mend.dev/v1alpha1";
 
-/// A config, the flags, or a host's parameters.
+/// Names and values that are not parsed yet. A later layer overrides an earlier one.
 #[derive(Clone, Debug, Default)]
 pub struct Layer {
     pub(super) entries: Vec<Assignment>,
-    /// What is wrong with the source itself.
+    /// What is wrong with the config as a whole, such as its `kind`.
     pub(super) problems: Vec<String>,
     /// The command-line words that gave the layer, such as `--config` and a file's name.
     pub arguments: Vec<String>,
@@ -26,7 +26,7 @@ pub(super) struct Assignment {
 }
 
 impl Layer {
-    /// Adds a value. `place` says where the user wrote it, should it be refused.
+    /// Adds a value. `place` says where the user wrote it, for an error message.
     pub fn set(&mut self, place: &str, name: &str, value: impl Into<Value>) {
         self.entries.push(Assignment {
             place: place.to_owned(),
@@ -51,7 +51,7 @@ impl Layer {
         read().unwrap_or_else(|error| Self::refused(file, &error.to_string()))
     }
 
-    /// Reads a `Mend` config or a ConfigMap. `place` names a path in it for the user.
+    /// Reads a `Mend` config or a ConfigMap. `place` says where a field is, for an error message.
     pub(crate) fn from_object(object: Node, mut place: impl FnMut(&Path) -> String) -> Self {
         let mut refuse = |key, problem: &str| Self::refused(&place(&Path::of(key)), problem);
         let field = match (
@@ -93,7 +93,7 @@ impl Layer {
         layer
     }
 
-    /// A source that is unusable as a whole.
+    /// A layer that only has an error, for a config that cannot be read.
     pub fn refused(place: &str, problem: &str) -> Self {
         Self {
             problems: vec![format!("{place}: {problem}")],

@@ -1,4 +1,7 @@
-//! The settings, and the one parser through which every entry point sets them.
+//! The settings, and their one parser.
+//!
+//! Flags, a `Mend` config, a ConfigMap and Argo CD parameters each become a [`Layer`] of raw values.
+//! The layers are parsed in order into [`Settings`], by the table [`SETTINGS`].
 
 mod choices;
 mod layer;

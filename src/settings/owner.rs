@@ -1,4 +1,6 @@
-//! An entry of the `owners` setting.
+//! Parses one entry of the `owners` setting, such as `deployments.apps=ops/my-operator`.
+//!
+//! A grant on a misspelled resource would do nothing, so the usual mistakes are refused here.
 
 use std::fmt;
 use std::str::FromStr;
@@ -35,10 +37,7 @@ impl FromStr for Owner {
         let names = [Some(resource), namespace.flatten(), name];
         if resource.contains(char::is_uppercase) && is_dns_name(&resource.to_lowercase()) {
             let lower = resource.to_lowercase();
-            let GroupResource {
-                group,
-                resource: kind,
-            } = GroupResource::parse(&lower);
+            let (kind, group) = lower.split_once('.').unwrap_or((&lower, ""));
             let plural = if kind.ends_with('s') && !kind.ends_with("ss") {
                 kind.to_owned()
             } else {
@@ -71,8 +70,8 @@ impl FromStr for Owner {
     }
 }
 
-/// What was meant by a built-in resource's singular, by one without its group, by kubectl's
-/// `resource.version.group`, or by kubebuilder's name for the group that has none.
+/// The right name of a built-in resource that is written as `deployment`, `deployments`,
+/// `deployments.v1.apps` or `pods.core`.
 fn correction(written: GroupResource) -> Option<String> {
     let group = without_version(written.group);
     let group = if group == "core" { "" } else { group };

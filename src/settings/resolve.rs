@@ -1,7 +1,8 @@
-//! From layers to settings, or to all that is wrong with them.
+//! Parses layers of raw values into `Settings`, or lists everything that is wrong with them.
 
 use std::fmt;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::choices::{CaBundlePolicy, Mode};
@@ -12,7 +13,7 @@ use crate::suggest;
 use crate::text::printable;
 
 impl Settings {
-    /// Reads the layers in order, each winning over what is before it. A value is checked even if it
+    /// Reads the layers in order, each overriding those before it. A value is checked even if it
     /// is overridden, and every problem is reported at once.
     pub(crate) fn with_layers(
         self,
@@ -82,7 +83,7 @@ impl Settings {
     }
 }
 
-/// Forms and shell variables leave a value empty to say nothing. `[]` does say something.
+/// A form or an unset shell variable gives an empty value, which means "not set". `[]` clears a list.
 fn is_blank(value: &Value) -> bool {
     match value {
         Value::Array(items) => !items.is_empty() && items.iter().all(|item| item == ""),
@@ -90,7 +91,7 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
-/// Settings that are refused, one problem a line.
+/// Settings that are refused, with one problem on each line.
 #[derive(Debug, thiserror::Error)]
 pub struct Error(Vec<String>);
 
@@ -102,7 +103,6 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<_> = self.0.iter().map(|it| printable(it)).collect();
-        f.write_str(&lines.join("\n"))
+        self.0.iter().map(|it| printable(it)).format("\n").fmt(f)
     }
 }

@@ -1,4 +1,4 @@
-//! An entry of `skip` or `reportOnly`.
+//! Parses and matches one entry of `skip` or `reportOnly`, such as `ca-bundle:Role/legacy-*`.
 
 use std::fmt;
 
@@ -63,6 +63,12 @@ impl RuleSelector {
                      finalizers-rbac:ClusterRole/manager"
                 ));
             }
+            // Messages and kubectl both have this short name.
+            let kind = if kind.eq_ignore_ascii_case("crd") {
+                "CustomResourceDefinition"
+            } else {
+                kind
+            };
             Ok(ObjectPattern {
                 kind: WildMatch::new_case_insensitive(kind),
                 namespace: namespace.map(WildMatch::new),

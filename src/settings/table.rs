@@ -17,11 +17,11 @@ use crate::k8s::certificate;
 /// One setting.
 #[derive(Debug)]
 pub struct Setting {
-    /// Its name in a config; in kebab case, its flag.
+    /// The key in a config. The flag is the same in kebab case.
     pub name: &'static str,
-    /// What it means, in one sentence.
+    /// The text in `--help` and in the JSON Schema.
     pub help: &'static str,
-    /// What it takes.
+    /// The values that the setting accepts.
     pub value_type: ValueType,
     pub(super) apply: fn(&mut Settings, &RawValue) -> Result<(), String>,
 }
@@ -41,111 +41,106 @@ pub enum ValueType {
 pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "kubernetesVersion",
-        help: "The version of the target cluster, such as \"1.34\" or v1.30.4-eks-1",
+        help: "Your cluster's version, such as \"1.34\" or v1.30.4-eks-1. API versions that it no longer serves are migrated",
         value_type: ValueType::Text("VERSION"),
-        apply: |settings, given| {
-            if let Value::Number(value) = given.value {
+        apply: |all, raw| {
+            if let Value::Number(value) = raw.value {
                 return Err(format!(
                     "{value} is a number, and YAML reads 1.30 as 1.3; put the version in quotes"
                 ));
             }
-            given.parse().map(|it| settings.cluster.version = Some(it))
+            raw.parse().map(|it| all.cluster.version = Some(it))
         },
     },
     Setting {
         name: "platform",
-        help: "The kind of the target cluster",
+        help: "Your kind of cluster. With openshift, pods are checked against its security context constraints",
         value_type: ValueType::Choice(Platform::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.cluster.platform = Some(it)),
+        apply: |all, raw| raw.parse().map(|it| all.cluster.platform = Some(it)),
     },
     Setting {
         name: "deployer",
-        help: "What applies the manifests",
+        help: "The tool that applies the manifests. With argocd, repairs avoid fields that it would show as OutOfSync",
         value_type: ValueType::Choice(Deployer::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.deployer = Some(it)),
+        apply: |all, raw| raw.parse().map(|it| all.deployer = Some(it)),
     },
     Setting {
         name: "owners",
-        help: "Owners that the manifests cannot reveal, such as deployments.apps or pods=my-operator",
+        help: "Also grant `update` on RESOURCE/finalizers, as in deployments.apps. Add =ACCOUNT to say which ServiceAccount gets it",
         value_type: ValueType::List("RESOURCE[.GROUP][=[NAMESPACE/]ACCOUNT]"),
-        apply: |settings, given| given.list(str::parse).map(|it| settings.owners = it),
+        apply: |all, raw| raw.list(str::parse).map(|it| all.owners = it),
     },
     Setting {
         name: "inferOwners",
-        help: "How sure a guess at an owner must be to earn a grant",
+        help: "The lowest confidence at which a guessed owner gets a finalizers rule; likely by default",
         value_type: ValueType::Choice(InferOwners::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.infer_owners = it),
+        apply: |all, raw| raw.parse().map(|it| all.infer_owners = it),
     },
     Setting {
         name: "caBundlePolicy",
-        help: "When a conversion webhook gets a placeholder caBundle",
+        help: "Whether a conversion webhook without a CA gets a placeholder caBundle; by default, only if nothing injects one",
         value_type: ValueType::Choice(CaBundlePolicy::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.ca_bundle_policy = it),
+        apply: |all, raw| raw.parse().map(|it| all.ca_bundle_policy = it),
     },
     Setting {
         name: "caCertificate",
-        help: "A real CA for conversion webhooks that have no injector, as PEM, plain or base64",
+        help: "The CA certificate to write in conversion webhooks that have no CA injector, as PEM text or its base64",
         value_type: ValueType::Text("PEM"),
-        apply: |settings, given| {
-            certificate::encode_ca_certificate(text(given.value)?)
-                .map(|it| settings.ca_certificate = Some(it))
+        apply: |all, raw| {
+            certificate::encode_ca_certificate(text(raw.value)?)
+                .map(|it| all.ca_certificate = Some(it))
         },
     },
     Setting {
         name: "preserveUnknownFieldsPolicy",
-        help: "Whether a v1 CRD says `preserveUnknownFields: false` or leaves the field out",
+        help: "Whether a v1 CRD sets `preserveUnknownFields: false` or leaves the field out",
         value_type: ValueType::Choice(PreserveUnknownFieldsPolicy::NAMES),
-        apply: |settings, given| {
-            given
-                .parse()
-                .map(|it| settings.preserve_unknown_fields_policy = it)
+        apply: |all, raw| {
+            raw.parse()
+                .map(|it| all.preserve_unknown_fields_policy = it)
         },
     },
     Setting {
         name: "unknownFields",
-        help: "What happens to fields outside the schema when preserveUnknownFields becomes false",
+        help: "Whether custom resources keep the fields that are not in their CRD's schema, when a repair or a migration would start pruning; keep by default",
         value_type: ValueType::Choice(UnknownFields::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.unknown_fields = it),
+        apply: |all, raw| raw.parse().map(|it| all.unknown_fields = it),
     },
     Setting {
         name: "webhookSideEffects",
-        help: "What a migrated webhook declares when it said Unknown, Some or nothing",
+        help: "The `sideEffects` value for v1beta1 webhooks that lack one that v1 accepts. Use None if the webhook only checks or edits the object",
         value_type: ValueType::Choice(SideEffects::NAMES),
-        apply: |settings, given| {
-            given
-                .parse()
-                .map(|it| settings.webhook_side_effects = Some(it))
-        },
+        apply: |all, raw| raw.parse().map(|it| all.webhook_side_effects = Some(it)),
     },
     Setting {
         name: "fixedIds",
-        help: "What happens to user and group IDs that OpenShift refuses",
+        help: "Whether to remove the fixed user and group IDs that OpenShift refuses. remove-stateless spares pods with a PersistentVolumeClaim",
         value_type: ValueType::Choice(FixedIds::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.fixed_ids = it),
+        apply: |all, raw| raw.parse().map(|it| all.fixed_ids = it),
     },
     Setting {
         name: "reportOnly",
-        help: "Findings to report as warnings, and neither repair nor fail on",
+        help: "Report these findings as warnings, and neither repair them nor fail on them",
         value_type: ValueType::List(SELECTOR),
-        apply: |settings, given| given.selectors().map(|it| settings.report_only = it),
+        apply: |all, raw| raw.selectors().map(|it| all.report_only = it),
     },
     Setting {
         name: "skip",
-        help: "Findings to neither report nor repair",
+        help: "Turn a rule off, for all objects or for some",
         value_type: ValueType::List(SELECTOR),
-        apply: |settings, given| given.selectors().map(|it| settings.skip = it),
+        apply: |all, raw| raw.selectors().map(|it| all.skip = it),
     },
     Setting {
         name: "mode",
-        help: "What to do with the items of a ResourceList",
+        help: "Under kustomize or kpt: repair the items (fix), or only fail if one needs a repair",
         value_type: ValueType::Choice(Mode::NAMES),
-        apply: |settings, given| given.parse().map(|it| settings.mode = it),
+        apply: |all, raw| raw.parse().map(|it| all.mode = it),
     },
 ];
 
 const SELECTOR: &str = "RULE[:KIND/[NAMESPACE/]NAME]";
 
-/// A value as the user gave it.
+/// A value as the user wrote it, before it is parsed.
 pub(super) struct RawValue<'a> {
     pub value: &'a Value,
     /// The rules that a selector may name.

@@ -3,14 +3,13 @@
 use super::parsed::FileOrigin;
 use crate::yaml::Text;
 
-/// What was read from one file or pipe.
 #[derive(Debug)]
 pub struct InputFile {
-    /// What messages call it.
+    /// The name that messages use.
     pub name: String,
-    /// Where it is, from the same root as every other, with `/` between folders.
+    /// The absolute path, with `/` between folders. Empty for a pipe.
     pub path: String,
-    /// The paths of the links through which it was found.
+    /// The symlinks through which the file was found.
     pub links: Vec<String>,
     pub origin: FileOrigin,
     pub bytes: Vec<u8>,
@@ -28,7 +27,7 @@ impl InputFile {
         }
     }
 
-    /// Whether it matters that it cannot be parsed. A folder may hold other things with the same
+    /// Whether a parse error in the file matters. A folder may hold other things with the same
     /// extensions, such as JSON with comments.
     pub fn is_meant_as_manifest(&self) -> bool {
         match self.origin {
@@ -40,7 +39,7 @@ impl InputFile {
 }
 
 pub fn looks_like_manifest(bytes: &[u8]) -> bool {
-    // UTF-16 without its mark is refused, and must not pass for something else.
+    // UTF-16 without a byte order mark has a NUL after each letter, and is a manifest all the same.
     let text = Text::lossy(bytes).as_str().replace('\0', "");
     text.contains("apiVersion") || text.lines().any(|it| it.starts_with("kind:"))
 }

@@ -1,8 +1,11 @@
-//! Paths of files as text, with `/` between folders. Nothing here asks the file system.
+//! File paths as text, with `/` between folders.
+//!
+//! The library does no I/O, and under kpt a path is only an annotation. So these functions never
+//! look at the file system.
 
 use std::path::Path;
 
-/// Whether a file of this name is read when it is met in a folder.
+/// Whether a file with this name is read when it is found in a folder.
 pub fn has_manifest_extension(path: impl AsRef<Path>) -> bool {
     let extension = path.as_ref().extension().unwrap_or_default();
     ["yaml", "yml", "json"]

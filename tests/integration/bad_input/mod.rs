@@ -180,7 +180,11 @@ fn a_refusal_never_quotes_a_secret() {
 fn a_malformed_resource_list() {
     let head = "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\n";
     for (input, place, remedy) in [
-        (head.to_owned(), "line 1", "check that it is complete"),
+        (
+            head.to_owned(),
+            "line 1",
+            "check that the input is complete",
+        ),
         (format!("{head}items: {{}}\n"), "line 3", "must be a list"),
         (
             format!("{head}items:\n- {{}}\n- text\n"),

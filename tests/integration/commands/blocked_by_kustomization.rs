@@ -242,7 +242,7 @@ fn a_field_spec_holds_back_only_an_object_that_has_its_field() {
 }
 
 #[test]
-fn fixed_ids_stay_where_a_kustomization_bears_on_them() {
+fn fixed_ids_stay_where_a_kustomization_may_change_them() {
     let sidecar = |context| {
         format!(
             "{HEAD}spec: {{template: {{spec: {{containers: [{{name: proxy, securityContext: {context}}}]}}}}}}"
@@ -275,7 +275,11 @@ fn fixed_ids_stay_where_a_kustomization_bears_on_them() {
         ("commonAnnotations: {team: shop}", "", None),
     ] {
         let (folder, stay) = (tree(rest, patch), reason.is_some());
-        let flags = ["--platform=openshift", "--fixed-ids=remove"];
+        let flags = [
+            "--platform=openshift",
+            "--fixed-ids=remove",
+            "--skip=removed-api",
+        ];
         let (run, findings) = folder.run_with_findings(&[&["fix", "."], &flags[..]].concat());
         run.exits(0);
         assert_eq!(

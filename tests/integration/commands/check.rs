@@ -25,9 +25,9 @@ fn text_has_the_place_a_snippet_and_a_summary() {
         5 | rules:
           | ^^^^^^ ClusterRole/manager rules
           |
-          = note: To fix: grant `update` on widgets/finalizers in group "example.com".
+          = To fix: grant `update` on widgets/finalizers in group "example.com".
 
-        Checked 1 manifest file: 1 error, 0 warnings, 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
+        Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(&report(&["--platform", "openshift"]));
 }
 
@@ -111,7 +111,7 @@ fn users_text_stays_text_in_annotations_and_uris() {
     let run = folder.run(&["check", "--format", "github", "."]).exits(1);
     expect![[r#"
         ::warning file=a%2Cb%3A c%25.yaml,line=5,col=1,title=finalizers-rbac::ClusterRole/50%25%0A::stop-commands::x rules: Where owner references are enforced, as on OpenShift, whoever is given 50%25%0A::stop-commands::x would get "cannot set blockOwnerDeletion". To fix: grant `update` on widgets/finalizers in group "example.com".
-        Checked 1 manifest file: 0 errors, 1 warning, 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
+        Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(run.text());
     let run = folder.run(&["check", "--format", "sarif", "."]).exits(1);
     assert_has(run.text(), r#""uri": "a%2Cb%3A%20c%25.yaml""#);
@@ -161,24 +161,22 @@ fn a_reason_is_given_once_with_all_its_places() {
         "tests/fixtures/ca-bundle/admission/input.yaml",
     ));
     let run = krm_mend(&["check"], input).exits(1);
-    expect![[r"
+    expect![[r#"
         warning[ca-bundle]: A placeholder fails every call to the webhook, and overwrites an injected CA at every sync.
           --> <stdin>:9:5
            |
          9 |     caBundle: Cg==
            |     ^^^^^^^^^^^^^^ ValidatingWebhookConfiguration/widgets webhooks[0].clientConfig.caBundle
            |
-           = note: To fix: remove the placeholder.
-           |
           ::: <stdin>:38:5
            |
         38 |     caBundle:
            |     ^^^^^^^^^ MutatingWebhookConfiguration/widgets webhooks[0].clientConfig.caBundle
            |
-           = note: To fix: remove the placeholder.
+           = To fix: remove the placeholder.
 
-        Checked 1 manifest file: 0 errors, 2 warnings, 2 repairs for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
-    "]].assert_eq(run.text());
+        Checked 1 manifest file: 2 repairs for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
+    "#]].assert_eq(run.text());
 }
 
 /// The schema is judged after the repair has added lines above it.
@@ -190,7 +188,7 @@ fn a_later_stage_points_at_the_original_line() {
     let run = krm_mend(&["check", "--format", "json"], &input).exits(1);
     let report = documents(run.text()).remove(0);
     let mut findings = report["findings"].as_array().unwrap().iter();
-    let finding = findings.find(|it| it["field"].as_str().unwrap().ends_with("$ref"));
+    let finding = findings.find(|it| it["field"].as_str().is_some_and(|it| it.ends_with("$ref")));
     let line = input
         .lines()
         .position(|line| line.contains("$ref:"))
@@ -240,11 +238,11 @@ fn the_closing_line_says_why_the_exit_code_is_1() {
         ),
         (
             "check . --kubernetes-version 1.7",
-            "an error needs your attention; a repair is still to be made.",
+            "an error must be fixed by hand; a repair is still to be made.",
         ),
         (
             "fix . --kubernetes-version 1.7",
-            "an error needs your attention.",
+            "an error must be fixed by hand.",
         ),
     ] {
         assert_eq!(reason(args, 1).as_deref(), Some(expected), "{args}");

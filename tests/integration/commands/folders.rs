@@ -13,7 +13,7 @@ fn findings(folder: &Folder, args: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn a_template_in_a_folder_is_passed_over_with_a_warning() {
+fn a_template_in_a_folder_is_skipped_with_a_warning() {
     for template in [
         TEMPLATE,
         "{{- if .Enabled }}\napiVersion: v1\nkind: Service\n{{- end }}\n",
@@ -25,7 +25,7 @@ fn a_template_in_a_folder_is_passed_over_with_a_warning() {
     ] {
         let folder = Folder::with(&[("role.yaml", ROLE), ("service.yaml", template)]);
         let said = folder.run(&["fix", "."]).exits(0).stderr;
-        assert_has(&said, "(passed over 1 template): 0 errors, 1 warning");
+        assert_has(&said, "(skipped 1 template): 1 warning");
         assert_eq!(folder.read("role.yaml"), repaired());
         assert_eq!(folder.read("service.yaml"), template);
         assert_eq!(
@@ -59,7 +59,7 @@ fn a_broken_manifest_is_no_template_for_braces_in_a_string() {
 }
 
 #[test]
-fn diagnose_says_that_it_passed_over_a_template() {
+fn diagnose_says_that_it_skipped_a_template() {
     let folder = Folder::with(&[("role.yaml", ROLE), ("service.yaml", TEMPLATE)]);
     let log = "cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on";
     let said = run(&mut folder.command(BINARY, &["diagnose", "."]), log).exits(0);
@@ -86,7 +86,7 @@ fn exclude_takes_a_name_or_a_path_however_it_is_written() {
     ] {
         for path in ["app", "./app/", folder.path("app").to_str().unwrap()] {
             let run = folder.run(&["check", path, "--exclude", glob]).exits(1);
-            assert_has(run.text(), "(passed over 1 excluded path)");
+            assert_has(run.text(), "(skipped 1 excluded path)");
         }
     }
     let mut from_aside = folder.command(BINARY, &["check", "..", "--exclude=../old/v1"]);
@@ -217,7 +217,7 @@ fn a_link_to_a_folder_elsewhere_is_counted() {
         std::os::unix::fs::symlink(target, folder.path(link)).unwrap();
     }
     let run = folder.run(&["check", "app"]).exits(0);
-    assert_has(run.text(), "passed over 1 linked folder");
+    assert_has(run.text(), "skipped 1 linked folder");
     assert_has(run.text(), "`krm-mend check app/roles`");
     folder.run(&["check", "app/roles"]).exits(1);
 }

@@ -11,6 +11,7 @@ mod filter;
 mod fix;
 mod folders;
 mod openshift;
+mod outputs;
 mod patches;
 mod released;
 mod released_codes;

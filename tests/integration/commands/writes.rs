@@ -54,7 +54,10 @@ fn refusal(fix: Child) -> String {
 #[test]
 fn a_file_that_changed_or_vanished_stops_every_write() {
     let edited = ROLE.replace("manager", "steward");
-    for (now, cause) in [(Some(edited), "it changed"), (None, "it vanished")] {
+    for (now, cause) in [
+        (Some(edited), "the file changed"),
+        (None, "the file vanished"),
+    ] {
         let folder = two_roles_and_a_pipe();
         let fix = start(&folder, &["fix", "app", "pipe"]);
         let pipe = File::create(folder.path("pipe")).unwrap();
@@ -82,7 +85,7 @@ fn a_late_change_is_kept_and_the_files_already_written_are_named() {
     folder.read("pipe");
 
     let said = refusal(fix);
-    assert_has(&said, "cannot write app/b.yaml: it changed");
+    assert_has(&said, "cannot write app/b.yaml: the file changed");
     assert_has(&said, "stopped after writing app/a.yaml");
     assert_eq!(folder.read("app/a.yaml"), repaired());
     assert_eq!(folder.read("app/b.yaml"), "# Mine.\n");

@@ -1,0 +1,80 @@
+//! Prints findings as a compiler does: the problem once, then each place with a line of its source.
+
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use itertools::Itertools;
+
+use crate::finding::{Explanation, Finding, Location, Severity, Verbosity};
+use crate::text::{printable, sentences};
+
+/// The last column for which the source is shown. Beyond it lies minified JSON.
+const WIDEST: usize = 120;
+
+/// `findings` share one severity and one problem.
+pub(super) fn render(findings: &[&Finding], verbosity: Verbosity) -> String {
+    let first = findings[0];
+    let level = match first.severity() {
+        Severity::Info => Level::INFO,
+        Severity::Warning => Level::WARNING,
+        Severity::Error => Level::ERROR,
+    };
+    let note =
+        |text: &str| (!text.is_empty()).then(|| Level::NOTE.no_name().message(printable(text)));
+    let title = level.primary_title(printable(&first.explanation.problem));
+    let mut group = Group::with_title(title.id(first.rule()));
+    // Neighbours with the same advice get it once, after the last of them.
+    for (advice, findings) in &findings.iter().chunk_by(|it| advice(it, verbosity)) {
+        let mut markers = Vec::new();
+        for finding in findings {
+            group = group.elements(finding.location.iter().flat_map(source));
+            markers.extend(
+                finding
+                    .explanation
+                    .generator_markers
+                    .iter()
+                    .map(|it| printable(it)),
+            );
+        }
+        if !markers.is_empty() {
+            let markers = markers.iter().unique().join("\n  ");
+            group = group.element(Level::NOTE.no_name().message(format!(
+                "This file looks generated. Add this to the controller, and run `make manifests`:\n  {markers}"
+            )));
+        }
+        group = group.elements(note(&advice));
+    }
+    Renderer::styled().render(&[group.elements(first.consequence().and_then(note))])
+}
+
+/// All of a message that may differ between findings with the same problem.
+pub(super) fn advice(finding: &Finding, verbosity: Verbosity) -> String {
+    let Explanation { detail, help, .. } = &finding.explanation;
+    sentences([
+        detail.as_deref(),
+        finding.remedy(verbosity).as_deref(),
+        help.as_deref(),
+    ])
+}
+
+fn source<'a>(location: &Location) -> Vec<Element<'a>> {
+    let file = printable(location.file.as_deref().unwrap_or_default());
+    let (at, label) = match (&location.evidence, &location.excerpt) {
+        (Some((at, label)), _) => (at, printable(label)),
+        (None, Some(at)) => (at, printable(&location.to_string())),
+        (None, None) => return vec![Origin::path(file).into()],
+    };
+    if at.text.is_empty() || at.column > WIDEST {
+        let origin = Origin::path(file).line(at.line).char_column(at.column);
+        let object = location
+            .object
+            .as_ref()
+            .map(|_| printable(&location.to_string()));
+        let note = object.map(|it| Level::NOTE.no_name().message(it).into());
+        return [origin.into()].into_iter().chain(note).collect();
+    }
+    // Only the field's own text is shown. What is before it on the line may be a Secret's.
+    let start = at.column - 1;
+    let text = " ".repeat(start) + &printable(&at.text);
+    let mark = AnnotationKind::Primary.span(start..text.len()).label(label);
+    let snippet = Snippet::source(text).path(file).line_start(at.line);
+    vec![snippet.annotation(mark).into()]
+}
