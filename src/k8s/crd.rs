@@ -115,7 +115,7 @@ impl<'a> Crd<'a> {
 }
 
 /// The CRDs to which OLM adds Webhook conversion when it installs a ClusterServiceVersion.
-pub fn olm_conversions<'a>(release: &Object<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
-    let webhooks = release.node.get("spec").get("webhookdefinitions").items();
+pub fn olm_conversions<'a>(csv: &Object<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let webhooks = csv.node.get("spec").get("webhookdefinitions").items();
     webhooks.flat_map(|it| it.get("conversionCRDs").as_strings().unwrap_or_default())
 }

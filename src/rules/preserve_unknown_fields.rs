@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     checks: &[
         (Stage::Repair, Check::Object(repair)),
         (Stage::Repair, Check::Environment(converted_by_olm)),
-        (Stage::Validate, Check::Object(judge)),
+        (Stage::Validate, Check::Object(check_schema)),
     ],
     error_patterns: &[
         ErrorPattern {
@@ -91,8 +91,8 @@ fn v1beta1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Option<Defect<'a>> {
 
 /// OLM adds the conversion when it installs the operator, so the CRD itself does not show it.
 fn converted_by_olm<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    let releases = environment.all(Kind::ClusterServiceVersion);
-    let converted: HashSet<_> = releases.flat_map(olm_conversions).collect();
+    let csvs = environment.all(Kind::ClusterServiceVersion);
+    let converted: HashSet<_> = csvs.flat_map(olm_conversions).collect();
     let crds = environment
         .own_objects()
         .filter_map(Crd::new)
@@ -196,7 +196,7 @@ fn start_pruning<'a>(
     repair
         .action
         .steps
-        .extend(schema.actions.into_iter().map(str::to_owned));
+        .extend(schema.fix_steps.into_iter().map(str::to_owned));
     repair.edits.extend(schema.edits);
     let loss =
         "As `unknownFields: prune` asks, the server will drop fields that are not in the schema.";
@@ -204,7 +204,7 @@ fn start_pruning<'a>(
 }
 
 /// Only a CRD that prunes must have a structural schema.
-fn judge<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+fn check_schema<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
     let violations = Crd::new(object)
         .filter(Crd::prunes)
         .map(|crd| schema::violations(&crd));

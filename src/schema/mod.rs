@@ -28,7 +28,7 @@ use walk::Walk;
 pub struct SchemaRepair {
     pub edits: Vec<Edit>,
     /// A description of each kind of edit in `edits`, in the imperative.
-    pub actions: BTreeSet<&'static str>,
+    pub fix_steps: BTreeSet<&'static str>,
     /// Violations that `edits` fix by removing a keyword that had, or was meant to have, an effect.
     pub losses: Vec<SchemaViolation>,
     /// Violations that have no fix, or whose fix would lose more than is allowed.
@@ -58,7 +58,7 @@ pub fn repair(crd: &Crd, unknown_fields: UnknownFields, max_loss: Loss) -> Schem
     }
     let mut repair = SchemaRepair::default();
     for fix in walk.fixes.into_iter().filter(|it| it.loss <= max_loss) {
-        repair.actions.insert(fix.action);
+        repair.fix_steps.insert(fix.step);
         repair.edits.push(fix.edit);
     }
     for violation in walk.violations {

@@ -209,8 +209,8 @@ impl Walk {
             // `additionalProperties: true` is a schema with no fields, so the API server prunes
             // inside the additional values even with `x-kubernetes-preserve-unknown-fields`. That
             // extension alone keeps everything.
-            let action = "drop `additionalProperties: true`";
-            self.fix(action, Edit::remove(self.path(KEY)), Loss::Nothing);
+            let step = "drop `additionalProperties: true`";
+            self.fix(step, Edit::remove(self.path(KEY)), Loss::Nothing);
         } else if is_resource {
             self.drop(schema, KEY, NOT_IN_RESOURCE, Loss::Validation);
         } else if !allows_all && !schema.properties().is_empty() {
@@ -226,7 +226,7 @@ impl Walk {
             let position = keys.map_or(Position::Other, Position::ListItem);
             return self.below_key("items", |walk| walk.structure(items, position));
         }
-        let (action, loss) = match schema.get("items") {
+        let (step, loss) = match schema.get("items") {
             Some(_) => {
                 self.refuse(self.path("items"), SINGLE_ITEMS, Loss::Validation);
                 (DROP, Loss::Validation)
@@ -241,6 +241,6 @@ impl Walk {
             Some(_) => json!({ PRESERVE: true }),
             None => json!({ "nullable": true, PRESERVE: true }),
         };
-        self.fix(action, Edit::set(self.path("items"), anything), loss);
+        self.fix(step, Edit::set(self.path("items"), anything), loss);
     }
 }

@@ -33,7 +33,7 @@ pub struct SchemaViolation {
 }
 
 pub(super) struct Fix {
-    pub action: &'static str,
+    pub step: &'static str,
     pub edit: Edit,
     pub loss: Loss,
 }
@@ -79,13 +79,13 @@ impl Walk {
         self.violations.push(SchemaViolation { path, clause, loss });
     }
 
-    pub fn fix(&mut self, action: &'static str, edit: Edit, loss: Loss) {
-        self.fixes.push(Fix { action, edit, loss });
+    pub fn fix(&mut self, step: &'static str, edit: Edit, loss: Loss) {
+        self.fixes.push(Fix { step, edit, loss });
     }
 
     /// Records a fix that sets a keyword and loses nothing.
-    pub fn set_keyword(&mut self, action: &'static str, key: &str, value: impl Into<Value>) {
-        self.fix(action, Edit::set(self.path(key), value), Loss::Nothing);
+    pub fn set_keyword(&mut self, step: &'static str, key: &str, value: impl Into<Value>) {
+        self.fix(step, Edit::set(self.path(key), value), Loss::Nothing);
     }
 
     /// Records the violation "`key` `problem`", and a fix that removes the keyword. Later checks

@@ -1,7 +1,7 @@
 //! CustomResourceDefinitions. In v1 each version has its own schema, and that schema prunes.
 
 use super::code;
-use super::rewrite::{Progress, Rewrite, is_blank, mappings, require};
+use super::migration::{Migration, Progress, is_blank, mappings, require};
 use crate::k8s::Crd;
 use crate::rules::defect::Defect;
 use crate::rules::preserve_unknown_fields;
@@ -20,10 +20,10 @@ const SHARED: [(&str, &str); 3] = [
     (COLUMNS, COLUMNS),
 ];
 
-pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
-    let spec = rewrite.spec()?;
-    let crd = Crd::new(rewrite.object).ok_or("it is no CRD")?;
-    rewrite.requires_unpatched(&[
+pub(super) fn migrate(cx: &Context, migration: &mut Migration) -> Progress {
+    let spec = migration.spec()?;
+    let crd = Crd::new(migration.object).ok_or("it is no CRD")?;
+    migration.requires_unpatched(&[
         "spec.additionalPrinterColumns",
         "spec.conversion",
         "spec.preserveUnknownFields",
@@ -32,36 +32,36 @@ pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
         "spec.version",
         "spec.versions",
     ]);
-    rewrite.default(&spec.get("scope"), "Namespaced");
-    let versions = versions(rewrite, &spec)?;
-    let has_schema = structural(cx, rewrite, &crd, &spec)?;
+    migration.default(&spec.get("scope"), "Namespaced");
+    let versions = versions(migration, &spec)?;
+    let has_schema = structural(cx, migration, &crd, &spec)?;
     for (shared, own) in SHARED {
         let is_made = own == "schema" && has_schema;
-        share(rewrite, &spec.get(shared), is_made, &versions, own)?;
+        share(migration, &spec.get(shared), is_made, &versions, own)?;
     }
     for holder in versions.iter().chain([&spec]) {
         for column in mappings(&holder.get(COLUMNS))? {
             let action = "rename `JSONPath` to `jsonPath`";
-            rewrite.move_field(action, &column.get("JSONPath"), &column.get("jsonPath"))?;
+            migration.move_field(action, &column.get("JSONPath"), &column.get("jsonPath"))?;
         }
     }
-    conversion(rewrite, &crd, &spec.get("conversion"))?;
-    approval(rewrite, &spec);
-    unknown_fields(rewrite, &spec, &versions);
+    conversion(migration, &crd, &spec.get("conversion"))?;
+    approval(migration, &spec);
+    unknown_fields(migration, &spec, &versions);
     Ok(())
 }
 
 /// The entries of `versions`, of which there is one even if the CRD has only `version`.
-fn versions<'a>(rewrite: &mut Rewrite, spec: &Field<'a>) -> Result<Vec<Field<'a>>, String> {
+fn versions<'a>(migration: &mut Migration, spec: &Field<'a>) -> Result<Vec<Field<'a>>, String> {
     let (single, list) = (spec.get("version"), spec.get("versions"));
     let versions = mappings(&list)?;
     if versions.is_empty() {
         let is_named = single.node.as_str().is_some_and(|it| !it.is_empty());
         require(is_named, &single, "and `spec.versions` name no version")?;
         let (action, only) = ("list its one version under `versions`", list.index(0));
-        rewrite.move_field(action, &single, &only.get("name"))?;
+        migration.move_field(action, &single, &only.get("name"))?;
         let flags = ["served", "storage"].map(|key| Edit::set(only.path.key(key), true));
-        rewrite.edit(action, flags);
+        migration.edit(action, flags);
         return Ok(vec![only]);
     }
     let stored = versions
@@ -73,14 +73,14 @@ fn versions<'a>(rewrite: &mut Rewrite, spec: &Field<'a>) -> Result<Vec<Field<'a>
         &list,
         "must have exactly one with `storage: true`",
     )?;
-    rewrite.remove("drop `version`", &single);
+    migration.remove("drop `version`", &single);
     if versions
         .iter()
-        .any(|it| rewrite.object.node.is_shared(&it.path))
+        .any(|it| migration.object.node.is_shared(&it.path))
     {
         // A copy has its aliases and merge keys written out, so each version can then be edited.
         let copy = Edit::copy(list.path.clone(), list.path);
-        rewrite.edit("write out the aliases among its versions", [copy]);
+        migration.edit("write out the aliases among its versions", [copy]);
     }
     Ok(versions)
 }
@@ -88,7 +88,7 @@ fn versions<'a>(rewrite: &mut Rewrite, spec: &Field<'a>) -> Result<Vec<Field<'a>
 /// Mends the schemas where they stand. True if that edits the shared one, or makes it.
 fn structural(
     cx: &Context,
-    rewrite: &mut Rewrite,
+    migration: &mut Migration,
     crd: &Crd,
     spec: &Field,
 ) -> Result<bool, String> {
@@ -126,7 +126,7 @@ fn structural(
     } else {
         "make its schema structural"
     };
-    rewrite.edit(action, repair.edits);
+    migration.edit(action, repair.edits);
     for SchemaViolation { path, clause, loss } in repair.losses {
         let (code, problem) = match loss {
             Loss::IgnoredKeyword => (
@@ -139,22 +139,22 @@ fn structural(
             ),
         };
         let detail = format!("v1 refuses this: {clause}.");
-        rewrite.warn(path, Defect::new(code, problem).detail(detail));
+        migration.warn(path, Defect::new(code, problem).detail(detail));
     }
 
     if field.node.as_bool() == Some(true) {
-        rewrite.remove("drop `preserveUnknownFields: true`", &field);
+        migration.remove("drop `preserveUnknownFields: true`", &field);
     }
     if preserved && !keeps {
         let problem = "As `unknownFields: prune` asks, the server will drop fields that are not in the schema.";
-        rewrite.warn(field.path, Defect::new(code::PRUNING_STARTS, problem));
+        migration.warn(field.path, Defect::new(code::PRUNING_STARTS, problem));
     }
     Ok(edits_shared)
 }
 
 /// Moves a field of the spec into the first version, and copies it into the others.
 fn share(
-    rewrite: &mut Rewrite,
+    migration: &mut Migration,
     shared: &Field,
     is_made: bool,
     versions: &[Field],
@@ -182,9 +182,9 @@ fn share(
                 };
                 edit(shared.path.clone(), version.path.key(key))
             });
-            rewrite.edit(action, edits);
+            migration.edit(action, edits);
         }
-        _ => rewrite.remove(action, shared),
+        _ => migration.remove(action, shared),
     }
     Ok(())
 }
@@ -194,27 +194,27 @@ fn holds_no_schema(validation: &Field) -> bool {
     validation.node.is_mapping() && entries.all(Node::is_unset)
 }
 
-fn conversion(rewrite: &mut Rewrite, crd: &Crd, conversion: &Field) -> Progress {
+fn conversion(migration: &mut Migration, crd: &Crd, conversion: &Field) -> Progress {
     const REVIEWS: &str = "conversionReviewVersions";
     let action = "move the conversion webhook under `webhook`";
     let (webhook, reviews) = (conversion.get("webhook"), conversion.get(REVIEWS));
     let config = conversion.get("webhookClientConfig");
-    rewrite.move_field(action, &config, &webhook.get("clientConfig"))?;
+    migration.move_field(action, &config, &webhook.get("clientConfig"))?;
     if !is_blank(&reviews) {
-        return rewrite.move_field(action, &reviews, &webhook.get(REVIEWS));
+        return migration.move_field(action, &reviews, &webhook.get(REVIEWS));
     }
-    rewrite.remove(action, &reviews);
+    migration.remove(action, &reviews);
     if crd.conversion_webhook().is_some() {
-        rewrite.default(&webhook.get(REVIEWS), ["v1beta1"]);
+        migration.default(&webhook.get(REVIEWS), ["v1beta1"]);
     }
     Ok(())
 }
 
 /// v1 takes a CRD in one of Kubernetes' own groups only if it says whether that was approved.
-fn approval(rewrite: &mut Rewrite, spec: &Field) {
+fn approval(migration: &mut Migration, spec: &Field) {
     let group = format!(".{}", spec.node.get("group").as_str().unwrap_or_default());
     let is_protected = group.ends_with(".k8s.io") || group.ends_with(".kubernetes.io");
-    let said = rewrite.object.annotation(APPROVAL).unwrap_or_default();
+    let said = migration.object.annotation(APPROVAL).unwrap_or_default();
     let is_url = said.split_once("://").is_some_and(|(scheme, address)| {
         let is_scheme = !scheme.is_empty() && !scheme.contains([' ', '/']);
         is_scheme && !address.is_empty() && !address.starts_with('/')
@@ -227,18 +227,18 @@ fn approval(rewrite: &mut Rewrite, spec: &Field) {
         said => said,
     };
     let value = format!("unapproved, {reason}");
-    rewrite.annotate("mark its group `unapproved`", APPROVAL, value);
+    migration.annotate("mark its group `unapproved`", APPROVAL, value);
     let problem = "v1 demands an approval for a group under k8s.io or kubernetes.io, and the \
                    migration says `unapproved`. The CRD is served, with the condition \
                    KubernetesAPIApprovalPolicyConformant false.";
     let warning = Defect::new(code::GROUP_UNAPPROVED, problem)
         .help("If the API was approved, annotate the CRD with the link to its review.");
-    rewrite.warn(Path::of("spec.group"), warning);
+    migration.warn(Path::of("spec.group"), warning);
 }
 
 /// Nobody can tell what these meant, so they stay, and move with what holds them.
-fn unknown_fields(rewrite: &mut Rewrite, spec: &Field, versions: &[Field]) {
-    let root = rewrite.object.root();
+fn unknown_fields(migration: &mut Migration, spec: &Field, versions: &[Field]) {
+    let root = migration.object.root();
     let mut look = |holder: &Field, known: &str| {
         for key in holder.node.entries().into_keys() {
             if !known.split(' ').any(|it| it == key) {
@@ -246,7 +246,7 @@ fn unknown_fields(rewrite: &mut Rewrite, spec: &Field, versions: &[Field]) {
                                validation, as in `kubectl apply`, refuses it.";
                 let warning = Defect::new(code::UNKNOWN_FIELD_KEPT, problem)
                     .help("Remove it, or move it to where it was meant to be.");
-                rewrite.warn(holder.path.key(key.into_owned()), warning);
+                migration.warn(holder.path.key(key.into_owned()), warning);
             }
         }
     };

@@ -1,16 +1,16 @@
 //! Ingresses.
 
-use super::rewrite::{Progress, Rewrite, mappings, require};
+use super::migration::{Migration, Progress, mappings, require};
 use crate::k8s::names::{is_dns_name, is_variable};
 use crate::rules::rule::Context;
 use crate::yaml::{Edit, Field};
 
-pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
-    let spec = rewrite.spec()?;
-    rewrite.requires_unpatched(&["spec.backend", "spec.rules.*.http"]);
-    backend(rewrite, &spec.get("backend"))?;
+pub(super) fn migrate(_: &Context, migration: &mut Migration) -> Progress {
+    let spec = migration.spec()?;
+    migration.requires_unpatched(&["spec.backend", "spec.rules.*.http"]);
+    backend(migration, &spec.get("backend"))?;
     let action = "rename `backend` to `defaultBackend`";
-    rewrite.move_field(action, &spec.get("backend"), &spec.get("defaultBackend"))?;
+    migration.move_field(action, &spec.get("backend"), &spec.get("defaultBackend"))?;
 
     for rule in mappings(&spec.get("rules"))? {
         for entry in mappings(&rule.get("http").get("paths"))? {
@@ -19,8 +19,8 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
             let text = path.node.as_str().unwrap_or_default();
             let is_absolute = text.is_empty() || text.starts_with(['/', '$']);
             require(is_absolute, &path, "must start with `/` in v1")?;
-            rewrite.default(&entry.get("pathType"), "ImplementationSpecific");
-            backend(rewrite, &entry.get("backend"))?;
+            migration.default(&entry.get("pathType"), "ImplementationSpecific");
+            backend(migration, &entry.get("backend"))?;
         }
     }
     for tls in mappings(&spec.get("tls"))? {
@@ -32,15 +32,15 @@ pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
     Ok(())
 }
 
-fn backend(rewrite: &mut Rewrite, backend: &Field) -> Progress {
+fn backend(migration: &mut Migration, backend: &Field) -> Progress {
     let action = "nest each backend's name and port under `service`";
     let (service, port) = (backend.get("service"), backend.get("servicePort"));
-    rewrite.move_field(action, &backend.get("serviceName"), &service.get("name"))?;
+    migration.move_field(action, &backend.get("serviceName"), &service.get("name"))?;
     let [name, number] = ["name", "number"].map(|key| service.get("port").get(key));
     // No port is named by digits alone.
     match port.node.as_str().map(str::parse::<u16>) {
         Some(Ok(quoted)) => {
-            rewrite.edit(
+            migration.edit(
                 action,
                 [Edit::remove(port.path), Edit::set(number.path, quoted)],
             );
@@ -53,8 +53,8 @@ fn backend(rewrite: &mut Rewrite, backend: &Field) -> Progress {
                 &port,
                 "is neither a number nor a port's name, and v1 must know which",
             )?;
-            rewrite.move_field(action, &port, &name)
+            migration.move_field(action, &port, &name)
         }
-        None => rewrite.move_field(action, &port, &number),
+        None => migration.move_field(action, &port, &number),
     }
 }

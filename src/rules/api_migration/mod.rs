@@ -5,9 +5,9 @@ mod crd;
 mod error_patterns;
 mod half_migrated;
 mod ingress;
+mod migration;
 mod references;
 mod removed_api_calls;
-mod rewrite;
 mod simple_kinds;
 mod webhooks;
 mod workloads;
@@ -19,7 +19,7 @@ use crate::cluster::Replacement;
 use crate::finding::{Code, Severity, codes};
 use crate::k8s::Object;
 use crate::yaml::Path;
-use rewrite::{Progress, Rewrite};
+use migration::{Migration, Progress};
 
 pub const NAME: &str = "api-migration";
 
@@ -66,7 +66,7 @@ const API_REMOVED: Code = Code {
 pub const REFUSAL: &str = "The apply fails with \"no matches for kind\".";
 
 /// Makes the changes that a kind needs beside its `apiVersion`.
-type Migrator = fn(&Context, &mut Rewrite) -> Progress;
+type Migrator = fn(&Context, &mut Migration) -> Progress;
 
 fn migrator(kind: &str) -> Option<Migrator> {
     Some(match kind {
@@ -108,12 +108,12 @@ fn migrate<'a>(cx: &Context, object: &'a Object<'a>) -> Option<Defect<'a>> {
         removed_in,
         successor,
     } = replacement(cx, object)?;
-    let mut rewrite = Rewrite::new(object, successor);
-    let result = migrator(&object.gvk.kind)?(cx, &mut rewrite);
+    let mut migration = Migration::new(object, successor);
+    let result = migrator(&object.gvk.kind)?(cx, &mut migration);
     let repair = Repair {
         blocker: result.err().map(Blocker::Unrepairable),
         code_if_blocked: Some(API_REMOVED),
-        ..rewrite.finish()
+        ..migration.finish()
     };
     let problem = format!(
         "{} was removed in Kubernetes {removed_in}.",

@@ -13,7 +13,7 @@ use crate::text::join_truncated;
 
 /// Something that a rule may allow, and that bears on the question.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Call {
+enum Permission {
     CreatesCrds,
     /// Of a resource that no group has any more.
     Creates(&'static str),
@@ -47,38 +47,38 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
             .filter_map(|it| it.role)
             .collect();
         let all: BTreeSet<_> = roles.iter().flat_map(|it| &by_role[*it]).collect();
-        let sign = |call: &Call| match *call {
-            Call::CreatesCrds if ships_old_crds => {
+        let describe_risk = |call: &Permission| match *call {
+            Permission::CreatesCrds if ships_old_crds => {
                 Some("create CRDs (and the install ships old ones)".into())
             }
-            Call::Creates(resource) => Some(format!("create {resource}")),
-            Call::UsesOld(resource) if !all.contains(&Call::UsesNew(resource)) => {
+            Permission::Creates(resource) => Some(format!("create {resource}")),
+            Permission::UsesOld(resource) if !all.contains(&Permission::UsesNew(resource)) => {
                 Some(format!("use {resource} only in `extensions`"))
             }
             _ => None,
         };
-        let shows_it = |role: &&usize| by_role[**role].iter().any(|it| sign(it).is_some());
+        let shows_it = |role: &&usize| by_role[**role].iter().any(|it| describe_risk(it).is_some());
         let role = &rbac.roles()[*roles.iter().find(shows_it)?];
-        let signs = join_truncated(all.iter().copied().filter_map(sign));
+        let risks = join_truncated(all.iter().copied().filter_map(describe_risk));
         Some(
-            warning(&rbac.collapsed.name(subject), &signs, target)
+            warning(&rbac.collapsed.name(subject), &risks, target)
                 .at(role.object, role.path.clone()),
         )
     });
     defects.collect()
 }
 
-fn warning<'a>(subject: &str, signs: &str, target: KubernetesVersion) -> Defect<'a> {
+fn warning<'a>(subject: &str, risks: &str, target: KubernetesVersion) -> Defect<'a> {
     let problem = format!(
         "So its code may call an API that Kubernetes {target} has removed: it may install and \
          still not run."
     );
     Defect::new(code::MAY_CALL_REMOVED_API, problem)
-        .detail(format!("This lets {subject} {signs}."))
+        .detail(format!("This lets {subject} {risks}."))
         .help("Try it on a test cluster, or use a newer release.")
 }
 
-fn calls(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Call> {
+fn calls(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Permission> {
     let is_gone = |it: &&Builtin| it.group == "extensions" && cluster.newest_of(it).is_none();
     let mut calls = BTreeSet::new();
     for old in Builtin::all().iter().filter(is_gone) {
@@ -88,9 +88,11 @@ fn calls(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Call> {
             let covers = |group| rule.covers(GroupResource::new(group, resource));
             let names_it = || rule.matching(None).any(|it| it == resource);
             calls.extend(match new {
-                Some(new) if covers(new.group) => Some(Call::UsesNew(resource)),
-                Some(_) if covers(old.group) => Some(Call::UsesOld(resource)),
-                None if rule.has_verb("create") && names_it() => Some(Call::Creates(resource)),
+                Some(new) if covers(new.group) => Some(Permission::UsesNew(resource)),
+                Some(_) if covers(old.group) => Some(Permission::UsesOld(resource)),
+                None if rule.has_verb("create") && names_it() => {
+                    Some(Permission::Creates(resource))
+                }
                 _ => None,
             });
         }
@@ -98,6 +100,6 @@ fn calls(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Call> {
     let creates_crds = rules
         .iter()
         .any(|it| it.has_verb("create") && it.covers(CRDS));
-    calls.extend(creates_crds.then_some(Call::CreatesCrds));
+    calls.extend(creates_crds.then_some(Permission::CreatesCrds));
     calls
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::code;
-use super::rewrite::{Progress, Rewrite, is_blank, mappings, require};
+use super::migration::{Migration, Progress, is_blank, mappings, require};
 use crate::cluster::TargetCluster;
 use crate::k8s::Builtin;
 use crate::rules::defect::Defect;
@@ -11,23 +11,23 @@ use crate::rules::rule::Context;
 use crate::settings::SideEffects;
 use crate::yaml::{Edit, Field, Node};
 
-pub(super) fn migrate(cx: &Context, rewrite: &mut Rewrite) -> Progress {
-    let webhooks = mappings(&rewrite.object.root().get("webhooks"))?;
-    rewrite.requires_unpatched(&["webhooks.*.sideEffects"]);
+pub(super) fn migrate(cx: &Context, migration: &mut Migration) -> Progress {
+    let webhooks = mappings(&migration.object.root().get("webhooks"))?;
+    migration.requires_unpatched(&["webhooks.*.sideEffects"]);
     for webhook in &webhooks {
-        side_effects(cx, rewrite, &webhook.get("sideEffects"))?;
-        rewrite.default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);
-        rewrite.default(&webhook.get("failurePolicy"), "Ignore");
-        rewrite.default(&webhook.get("matchPolicy"), "Exact");
-        rewrite.default(&webhook.get("timeoutSeconds"), 30);
-        idle_rules(cx, rewrite, webhook);
+        side_effects(cx, migration, &webhook.get("sideEffects"))?;
+        migration.default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);
+        migration.default(&webhook.get("failurePolicy"), "Ignore");
+        migration.default(&webhook.get("matchPolicy"), "Exact");
+        migration.default(&webhook.get("timeoutSeconds"), 30);
+        idle_rules(cx, migration, webhook);
     }
-    distinct_names(rewrite, &webhooks);
+    distinct_names(migration, &webhooks);
     Ok(())
 }
 
 /// Either value that v1 allows is a claim about the webhook's code, which only the user can make.
-fn side_effects(cx: &Context, rewrite: &mut Rewrite, field: &Field) -> Progress {
+fn side_effects(cx: &Context, migration: &mut Migration, field: &Field) -> Progress {
     let said = field.node.as_str().unwrap_or_default();
     if matches!(said, "None" | "NoneOnDryRun") {
         return Ok(());
@@ -47,19 +47,19 @@ fn side_effects(cx: &Context, rewrite: &mut Rewrite, field: &Field) -> Progress 
         }
     };
     let action = format!("declare `sideEffects: {value}`, as `webhookSideEffects` says");
-    rewrite.edit(&action, [Edit::set(field.path.clone(), value)]);
+    migration.edit(&action, [Edit::set(field.path.clone(), value)]);
     Ok(())
 }
 
 /// A webhook that guarded an old version lets everything through once nobody can use that version.
-fn idle_rules(cx: &Context, rewrite: &mut Rewrite, webhook: &Field) {
+fn idle_rules(cx: &Context, migration: &mut Migration, webhook: &Field) {
     for rule in webhook.get("rules").items() {
         if names_only_removed(rule.node, cx.cluster) {
             let problem = "This rule names only versions that the target does not serve, so the \
                            webhook is never called for it.";
             let warning = Defect::new(code::WEBHOOK_RULE_IDLE, problem)
                 .help("Add the new group and version, if the webhook's code can read them.");
-            rewrite.warn(rule.path, warning);
+            migration.warn(rule.path, warning);
         }
     }
 }
@@ -82,7 +82,7 @@ fn names_only_removed(rule: Node, cluster: &TargetCluster) -> bool {
         && named.all(|it| cluster.has_removed(it))
 }
 
-fn distinct_names(rewrite: &mut Rewrite, webhooks: &[Field]) {
+fn distinct_names(migration: &mut Migration, webhooks: &[Field]) {
     let names = webhooks.iter().map(|it| it.get("name"));
     let names: Vec<_> = names
         .filter_map(|it| Some((it.node.as_str()?, it)))
@@ -104,8 +104,8 @@ fn distinct_names(rewrite: &mut Rewrite, webhooks: &[Field]) {
         let problem = "v1 refuses two webhooks of one name. Metrics and errors show the new one.";
         let warning = Defect::new(code::WEBHOOK_RENAMED, problem)
             .detail(format!("The migration renames it to {new}."));
-        rewrite.warn(field.path.clone(), warning);
-        rewrite.edit(
+        migration.warn(field.path.clone(), warning);
+        migration.edit(
             "rename a webhook whose name is taken",
             [Edit::set(field.path, new)],
         );

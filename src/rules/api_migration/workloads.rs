@@ -1,7 +1,7 @@
 //! Deployments, DaemonSets, StatefulSets and ReplicaSets.
 
 use super::code;
-use super::rewrite::{Progress, Rewrite, is_blank, require};
+use super::migration::{Migration, Progress, is_blank, require};
 use crate::kustomize::Precondition;
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
@@ -11,42 +11,42 @@ use crate::yaml::{Edit, Field, Node};
 /// What the `extensions` group writes for "no limit".
 const UNLIMITED: i32 = i32::MAX;
 
-pub(super) fn migrate(_: &Context, rewrite: &mut Rewrite) -> Progress {
-    let spec = rewrite.spec()?;
-    let gvk = &rewrite.object.gvk;
+pub(super) fn migrate(_: &Context, migration: &mut Migration) -> Progress {
+    let spec = migration.spec()?;
+    let gvk = &migration.object.gvk;
     // apps/v1beta2 is v1 under another name.
     if gvk.version == "v1beta2" {
         return selects_its_pods(&spec);
     }
-    selector(rewrite, &spec)?;
+    selector(migration, &spec)?;
     match (&*gvk.group, &*gvk.kind) {
         ("extensions", "Deployment") => {
-            rolling_update(rewrite, &spec.get("strategy"));
-            placement(rewrite, spec.node.get("template").get("spec"));
-            rewrite.default(&spec.get("progressDeadlineSeconds"), UNLIMITED);
-            rewrite.default(&spec.get("revisionHistoryLimit"), UNLIMITED);
+            rolling_update(migration, &spec.get("strategy"));
+            placement(migration, spec.node.get("template").get("spec"));
+            migration.default(&spec.get("progressDeadlineSeconds"), UNLIMITED);
+            migration.default(&spec.get("revisionHistoryLimit"), UNLIMITED);
         }
-        (_, "Deployment") => rewrite.default(&spec.get("revisionHistoryLimit"), 2),
+        (_, "Deployment") => migration.default(&spec.get("revisionHistoryLimit"), 2),
         (_, "DaemonSet" | "StatefulSet") => {
-            rewrite.default(&spec.get("updateStrategy").get("type"), "OnDelete");
+            migration.default(&spec.get("updateStrategy").get("type"), "OnDelete");
         }
         _ => {}
     }
-    retired_fields(rewrite, &spec);
+    retired_fields(migration, &spec);
     Ok(())
 }
 
 /// The old versions took the selector and the object's own labels from the template's.
-fn selector(rewrite: &mut Rewrite, spec: &Field) -> Progress {
+fn selector(migration: &mut Migration, spec: &Field) -> Progress {
     let labels = spec.get("template").get("metadata").get("labels");
     let has_labels = |it: &Field| !it.node.entries().is_empty();
     let (selector, own) = (
         spec.get("selector"),
-        rewrite.object.root().get("metadata").get("labels"),
+        migration.object.root().get("metadata").get("labels"),
     );
     let copy = |to| [Edit::copy(labels.path.clone(), to)];
     if has_labels(&labels) && !has_labels(&own) && (own.node.is_unset() || own.node.is_mapping()) {
-        rewrite.edit(
+        migration.edit(
             "give it its template's labels, as the old version did",
             copy(own.path),
         );
@@ -59,10 +59,10 @@ fn selector(rewrite: &mut Rewrite, spec: &Field) -> Progress {
         &labels,
         "has no label to select its pods by",
     )?;
-    rewrite.requires_unpatched(&["spec.selector", "spec.template.metadata.labels"]);
-    rewrite.requires(Precondition::TemplateLabelsUnchanged);
+    migration.requires_unpatched(&["spec.selector", "spec.template.metadata.labels"]);
+    migration.requires(Precondition::TemplateLabelsUnchanged);
     let action = "select its pods by its template's labels, as the old version did";
-    rewrite.edit(action, copy(selector.path.key("matchLabels")));
+    migration.edit(action, copy(selector.path.key("matchLabels")));
 
     let mut changing = labels.node.entries();
     changing.retain(|key, value| holds_a_version(key, *value));
@@ -75,7 +75,7 @@ fn selector(rewrite: &mut Rewrite, spec: &Field) -> Progress {
                 "The selector that the migration derives includes {keys}."
             ))
             .help("For a new install, write a selector without it.");
-        rewrite.warn(labels.path, warning);
+        migration.warn(labels.path, warning);
     }
     Ok(())
 }
@@ -111,36 +111,36 @@ fn selects_its_pods(spec: &Field) -> Progress {
 }
 
 /// kustomize adds its labels to these selectors in the group `apps` alone.
-fn placement(rewrite: &mut Rewrite, pod: Node) {
+fn placement(migration: &mut Migration, pod: Node) {
     let affinities = ["podAffinity", "podAntiAffinity"].map(|it| pod.get("affinity").get(it));
     let mut fields = affinities
         .into_iter()
         .chain([pod.get("topologySpreadConstraints")]);
     if fields.any(|it| !it.is_unset()) {
-        rewrite.requires(Precondition::NoSelectorLabels);
+        migration.requires(Precondition::NoSelectorLabels);
     }
 }
 
-fn rolling_update(rewrite: &mut Rewrite, strategy: &Field) {
-    rewrite.requires_unpatched(&["spec.strategy"]);
+fn rolling_update(migration: &mut Migration, strategy: &Field) {
+    migration.requires_unpatched(&["spec.strategy"]);
     if strategy.node.get("type").as_str() != Some("Recreate") {
         let limits = strategy.get("rollingUpdate");
-        rewrite.default(&limits.get("maxSurge"), 1);
-        rewrite.default(&limits.get("maxUnavailable"), 1);
+        migration.default(&limits.get("maxSurge"), 1);
+        migration.default(&limits.get("maxUnavailable"), 1);
     }
 }
 
 /// apps/v1 holds these in annotations, which is where the server's own conversion put them.
-fn retired_fields(rewrite: &mut Rewrite, spec: &Field) {
-    let (field, number, annotation) = match &*rewrite.object.gvk.kind {
+fn retired_fields(migration: &mut Migration, spec: &Field) {
+    let (field, number, annotation) = match &*migration.object.gvk.kind {
         "Deployment" => {
-            rewrite.requires_unpatched(&["spec.rollbackTo"]);
+            migration.requires_unpatched(&["spec.rollbackTo"]);
             let field = spec.get("rollbackTo");
             let revision = field.node.get("revision");
             (field, revision, "deprecated.deployment.rollback.to")
         }
         "DaemonSet" => {
-            rewrite.requires_unpatched(&["spec.templateGeneration"]);
+            migration.requires_unpatched(&["spec.templateGeneration"]);
             let field = spec.get("templateGeneration");
             let generation = field.node;
             (
@@ -154,7 +154,7 @@ fn retired_fields(rewrite: &mut Rewrite, spec: &Field) {
     let action = format!("move `{}` into an annotation", field.path);
     if !field.node.is_unset() {
         let number = number.to_value().as_i64().unwrap_or_default();
-        rewrite.annotate(&action, annotation, number.to_string());
+        migration.annotate(&action, annotation, number.to_string());
     }
-    rewrite.remove(&action, &field);
+    migration.remove(&action, &field);
 }

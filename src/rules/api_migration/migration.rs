@@ -14,7 +14,7 @@ use crate::yaml::{Edit, Field, Node, Path, Step};
 /// An error is why the object is left whole, as a clause to follow "because".
 pub(super) type Progress = Result<(), String>;
 
-pub(super) struct Rewrite<'a> {
+pub(super) struct Migration<'a> {
     pub object: &'a Object<'a>,
     successor: GroupVersionKind,
     edits: Vec<Edit>,
@@ -25,7 +25,7 @@ pub(super) struct Rewrite<'a> {
     preconditions: Vec<Precondition>,
 }
 
-impl<'a> Rewrite<'a> {
+impl<'a> Migration<'a> {
     pub fn new(object: &'a Object<'a>, successor: GroupVersionKind) -> Self {
         Self {
             object,
