@@ -90,6 +90,7 @@ pub struct Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verb {
     Add,
+    Change,
     Encode,
     Grant,
     Migrate,
@@ -115,6 +116,7 @@ impl Action {
     fn forms(&self) -> (&'static str, &'static str) {
         match self.verb {
             Verb::Add => ("add", "Added"),
+            Verb::Change => ("change", "Changed"),
             Verb::Encode => ("encode", "Encoded"),
             Verb::Grant => ("grant", "Granted"),
             Verb::Migrate => ("migrate", "Migrated"),

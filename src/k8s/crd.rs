@@ -1,9 +1,10 @@
-//! A CustomResourceDefinition, in either API version.
+//! [`Crd`] reads a CustomResourceDefinition of either `apiextensions.k8s.io/v1beta1` or `v1`, so
+//! that rules need not know where each version keeps its schemas and its conversion webhook.
 
 use super::kinds::{GroupResource, Kind};
 use super::object::Object;
 use super::webhook::ClientConfig;
-use crate::yaml::{Node, Path};
+use crate::yaml::{Field, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CrdVersion {
@@ -18,12 +19,11 @@ pub struct Crd<'a> {
     pub spec: Node<'a>,
 }
 
-/// The schema of one version, or of all.
+/// An `openAPIV3Schema`, of one version or of all versions.
 #[derive(Debug)]
 pub struct RootSchema<'a> {
-    pub path: Path,
-    pub node: Node<'a>,
-    /// Whether it is for a version with the status subresource.
+    pub field: Field<'a>,
+    /// Whether the schema applies to a version with the status subresource.
     pub has_status: bool,
 }
 
@@ -43,25 +43,23 @@ impl<'a> Crd<'a> {
         })
     }
 
+    /// The resource that the CRD defines: from its `spec`, or else from its name.
     pub fn resource(&self) -> Option<GroupResource<'a>> {
         let plural = self.spec.get("names").get("plural").as_str();
-        let declared = self.spec.get("group").as_str().zip(plural);
-        let resource = declared
-            .map_or(GroupResource::parse(self.object.name), |(group, plural)| {
-                GroupResource::new(group, plural)
-            });
+        let resource = match self.spec.get("group").as_str().zip(plural) {
+            Some((group, plural)) => GroupResource::new(group, plural),
+            None => GroupResource::parse(self.object.name),
+        };
         let is_valid = !resource.group.is_empty() && !resource.resource.is_empty();
         (is_valid && !resource.has_wildcard()).then_some(resource)
     }
 
-    /// Whether kubectl would take `name` for its resource.
+    /// Whether kubectl accepts `name` for the CRD's resource, as in `kubectl get NAME`.
     pub fn is_called(&self, name: &str) -> bool {
         let names = self.spec.get("names");
         let own = ["plural", "singular", "kind"].map(|key| names.get(key));
-        let mut all = own
-            .into_iter()
-            .chain(names.get("shortNames").items())
-            .filter_map(Node::as_str);
+        let all = own.into_iter().chain(names.get("shortNames").items());
+        let mut all = all.filter_map(Node::as_str);
         all.any(|it| it.eq_ignore_ascii_case(name))
     }
 
@@ -69,9 +67,13 @@ impl<'a> Crd<'a> {
         self.spec.get("scope").as_str() == Some("Cluster")
     }
 
-    /// Whether the server drops the fields of its objects that its schema does not allow for.
+    pub fn preserve_unknown_fields(&self) -> Node<'a> {
+        self.spec.get("preserveUnknownFields")
+    }
+
+    /// Whether the API server drops the fields of custom resources that the schema does not list.
     pub fn prunes(&self) -> bool {
-        let preserves = self.spec.get("preserveUnknownFields").as_bool();
+        let preserves = self.preserve_unknown_fields().as_bool();
         !preserves.unwrap_or(self.version == CrdVersion::V1beta1)
     }
 
@@ -87,30 +89,24 @@ impl<'a> Crd<'a> {
         })
     }
 
-    /// Each place that holds a root schema, or must hold one for every version to have its own.
+    /// The root schemas. A version that lacks one is included, with a field that is not set.
     pub fn schemas(&self) -> Vec<RootSchema<'a>> {
+        let spec = self.object.root().get("spec");
         let has_status = |node: Node| !node.get("subresources").get("status").is_unset();
         let all_have_status = has_status(self.spec);
-        let versions = self.spec.get("versions").items().enumerate();
-        let per_version = versions.map(|(index, version)| {
-            let path = Path::of("spec.versions").index(index).key("schema");
-            RootSchema {
-                path: path.key("openAPIV3Schema"),
-                node: version.get("schema").get("openAPIV3Schema"),
-                has_status: all_have_status || has_status(version),
-            }
+        let per_version = spec.get("versions").items().map(|version| RootSchema {
+            field: version.at("schema.openAPIV3Schema"),
+            has_status: all_have_status || has_status(version.node),
         });
         let per_version: Vec<_> = per_version.collect();
         // v1beta1 has one schema for all versions or one for each, never both.
-        if self.version == CrdVersion::V1 || per_version.iter().any(|it| !it.node.is_unset()) {
+        if self.version == CrdVersion::V1 || per_version.iter().any(|it| !it.field.node.is_unset())
+        {
             return per_version;
         }
-        let path = Path::of("spec.validation.openAPIV3Schema");
-        vec![RootSchema {
-            node: self.object.node.at(&path),
-            path,
-            has_status: all_have_status || per_version.iter().any(|it| it.has_status),
-        }]
+        let field = spec.at("validation.openAPIV3Schema");
+        let has_status = all_have_status || per_version.iter().any(|it| it.has_status);
+        vec![RootSchema { field, has_status }]
     }
 }
 

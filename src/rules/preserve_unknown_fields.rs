@@ -1,4 +1,10 @@
-//! Makes `preserveUnknownFields` false where the server demands it, without losing users' data.
+//! The `preserve-unknown-fields` rule: sets a CRD's `spec.preserveUnknownFields` to false where the
+//! API server requires that, without losing users' data.
+//!
+//! Webhook conversion needs the field to be false, but v1beta1 defaults it to true, and so does a
+//! v1 CRD that is applied over one first created as v1beta1. Going from true to false makes the API
+//! server prune the fields of custom resources that the schema does not list. So the same repair
+//! adds `x-kubernetes-preserve-unknown-fields: true` to the schema.
 
 use std::collections::HashSet;
 
@@ -8,9 +14,8 @@ use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::{Code, Severity, Verb, codes};
 use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, olm_conversions};
 use crate::schema::{self, Loss, SchemaViolation};
-use crate::settings::PreserveUnknownFieldsPolicy as Policy;
-use crate::settings::{Deployer, UnknownFields};
-use crate::yaml::{Edit, Node, Path};
+use crate::settings::{Deployer, PreserveUnknownFieldsPolicy as Policy, Settings, UnknownFields};
+use crate::yaml::{Edit, Path};
 
 pub const RULE: Rule = Rule {
     name: "preserve-unknown-fields",
@@ -18,7 +23,7 @@ pub const RULE: Rule = Rule {
     page: include_str!("../../docs/rules/preserve-unknown-fields.md"),
     codes: code::ALL,
     checks: &[
-        (Stage::Repair, Check::Object(repair)),
+        (Stage::Repair, Check::Object(check_field)),
         (Stage::Repair, Check::Environment(converted_by_olm)),
         (Stage::Validate, Check::Object(check_schema)),
     ],
@@ -57,170 +62,154 @@ codes!("preserve-unknown-fields":
 );
 
 const FIELD: &str = "spec.preserveUnknownFields";
-const STRATEGY: &str = "spec.conversion.strategy";
-const REFUSAL: &str = "\"must be None if spec.preserveUnknownFields is true\"";
-const DRIFT: &str = "Argo CD 3 shows an explicit false as OutOfSync forever; set \
-                     `preserveUnknownFieldsPolicy: explicit` to have it all the same.";
+const POLICY: &str = "preserveUnknownFieldsPolicy";
+const DRIFT: &str = "Argo CD 3 shows `preserveUnknownFields: false` as OutOfSync forever.";
 
-fn repair<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    let Some(crd) = Crd::new(object) else {
+fn check_field<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    let Some(crd) = Crd::new(object).filter(has_valid_field) else {
         return Vec::new();
     };
-    let field = crd.spec.get("preserveUnknownFields");
-    match crd.version {
-        _ if !field.is_unset() && field.as_bool().is_none() => Vec::new(),
-        CrdVersion::V1beta1 => v1beta1(cx, &crd, field).into_iter().collect(),
-        CrdVersion::V1 => v1(cx, &crd, field),
+    if crd.version == CrdVersion::V1 {
+        return check_v1(cx, &crd);
     }
-}
-
-fn v1beta1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Option<Defect<'a>> {
-    crd.conversion_webhook()
-        .filter(|_| field.as_bool() != Some(false))?;
-    let problem = format!("With Webhook conversion the server refuses this CRD: {REFUSAL}.");
-    // The field and the refusal both came with 1.15.
-    let defect = defect(crd, code::CONVERSION_NEEDS_FALSE, &problem)
+    if crd.prunes() || crd.conversion_webhook().is_none() {
+        return Vec::new();
+    }
+    let problem = "Webhook conversion needs `preserveUnknownFields: false`.";
+    let refusal = "The apply fails with \"must be None if spec.preserveUnknownFields is true\".";
+    let defect = defect(&crd, code::CONVERSION_NEEDS_FALSE, problem)
+        .consequence(refusal)
+        // Kubernetes 1.15 added both the field and this requirement.
         .severity(Severity::error_if(!cx.cluster.is_before(15)));
-    Some(start_pruning(
-        cx,
-        crd,
-        defect,
-        write_false_beside_conversion(),
-    ))
+    vec![start_pruning(cx, &crd, defect, set_false_for_webhook(&crd))]
 }
 
-/// OLM adds the conversion when it installs the operator, so the CRD itself does not show it.
+/// OLM adds Webhook conversion to the CRDs in a ClusterServiceVersion's `conversionCRDs` when it
+/// installs the operator, so the CRD's own manifest does not show the conversion.
 fn converted_by_olm<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let csvs = environment.all(Kind::ClusterServiceVersion);
     let converted: HashSet<_> = csvs.flat_map(olm_conversions).collect();
-    let crds = environment
-        .own_objects()
-        .filter_map(Crd::new)
-        .filter(|crd| {
-            let field = crd.spec.get("preserveUnknownFields");
-            crd.version == CrdVersion::V1beta1
-                && converted.contains(crd.object.name)
-                && crd.conversion_webhook().is_none()
-                && (field.is_unset() || field.as_bool() == Some(true))
-        });
-    let problem = "A ClusterServiceVersion has OLM add Webhook conversion to this CRD, and OLM \
-                   fails the install unless the field is false.";
-    let defects = crds.map(|crd| {
-        let defect = defect(&crd, code::CONVERSION_NEEDS_FALSE, problem).severity(Severity::Error);
-        start_pruning(cx, &crd, defect, write_false())
-    });
-    defects.collect()
+    let mut defects = Vec::new();
+    for crd in environment.own_objects().filter_map(Crd::new) {
+        let preserves =
+            crd.version == CrdVersion::V1beta1 && has_valid_field(&crd) && !crd.prunes();
+        if preserves && converted.contains(crd.object.name) && crd.conversion_webhook().is_none() {
+            let problem =
+                "OLM adds Webhook conversion, which needs `preserveUnknownFields: false`.";
+            let defect = defect(&crd, code::CONVERSION_NEEDS_FALSE, problem)
+                .consequence("OLM fails the install.")
+                .severity(Severity::Error);
+            defects.push(start_pruning(cx, &crd, defect, set_false(&crd)));
+        }
+    }
+    defects
 }
 
-fn v1<'a>(cx: &Context, crd: &Crd<'a>, field: Node) -> Vec<Defect<'a>> {
+fn check_v1<'a>(cx: &Context, crd: &Crd<'a>) -> Vec<Defect<'a>> {
+    let field = crd.preserve_unknown_fields();
     let policy = cx.settings.preserve_unknown_fields_policy;
     let avoids_drift = policy == Policy::Auto && cx.settings.deployer == Some(Deployer::ArgoCd);
     let omits = policy == Policy::Omit || avoids_drift;
     let has_webhook = crd.conversion_webhook().is_some();
-    let repair = |code, problem: &str, repair| defect(crd, code, problem).repair(repair);
-    let spell_out = |cause, edit| repair(code::UPGRADE_NEEDS_FALSE, &upgrade(cause), edit);
+    let explicit = || cx.settings.with_value(POLICY, "explicit");
+    let remove = || Repair::new(Verb::Remove, "the field", [Edit::remove(Path::of(FIELD))]);
 
-    let repair = match field.as_bool() {
-        Some(true) => {
-            let problem = "The server refuses to create a v1 CRD where this is true.";
-            let defect = defect(crd, code::TRUE_IN_V1, problem).severity(Severity::Error);
-            Some(start_pruning(
-                cx,
-                crd,
-                defect,
-                if omits { remove() } else { write_false() },
-            ))
-        }
-        _ if avoids_drift && field.exists() => Some(repair(code::FALSE_DRIFTS, DRIFT, remove())),
-        _ if omits && field.exists() => Some(repair(
-            code::FIELD_UNWANTED,
-            "`preserveUnknownFieldsPolicy: omit` asks for v1 CRDs without the field.",
-            remove(),
-        )),
-        None if has_webhook && !omits => Some(spell_out(
-            "Webhook conversion",
-            write_false_beside_conversion(),
-        )),
-        None if policy == Policy::Explicit && schema::has_defaults(crd) => {
-            Some(spell_out("defaults in the schema", write_false()))
-        }
-        _ => None,
-    };
-    let note = (has_webhook && avoids_drift).then(|| {
-        let problem = format!("{} It is left out: {DRIFT}", upgrade("Webhook conversion"));
-        defect(crd, code::FALSE_LEFT_OUT, &problem).severity(Severity::Info)
-    });
-    repair.into_iter().chain(note).collect()
+    let mut defects = Vec::new();
+    if field.as_bool() == Some(true) {
+        let problem =
+            "The API server refuses to create a v1 CRD with `preserveUnknownFields: true`.";
+        let defect = defect(crd, code::TRUE_IN_V1, problem).severity(Severity::Error);
+        let repair = if omits { remove() } else { set_false(crd) };
+        defects.push(start_pruning(cx, crd, defect, repair));
+    } else if field.exists() && avoids_drift {
+        let help = format!("To keep the field, use {}.", explicit());
+        let defect = defect(crd, code::FALSE_DRIFTS, DRIFT);
+        defects.push(defect.help(help).repair(remove()));
+    } else if field.exists() && omits {
+        let omit = cx.settings.with_value(POLICY, "omit");
+        let problem = format!("{omit} asks for v1 CRDs without `preserveUnknownFields`.");
+        defects.push(defect(crd, code::FIELD_UNWANTED, &problem).repair(remove()));
+    } else if field.is_unset() && has_webhook && !omits {
+        let defect = upgrade_defect(crd, code::UPGRADE_NEEDS_FALSE, "Webhook conversion");
+        defects.push(defect.repair(set_false_for_webhook(crd)));
+    } else if field.is_unset() && policy == Policy::Explicit && schema::has_defaults(crd) {
+        let defect = upgrade_defect(crd, code::UPGRADE_NEEDS_FALSE, "schema defaults");
+        defects.push(defect.repair(set_false(crd)));
+    }
+    if has_webhook && avoids_drift {
+        let note = upgrade_defect(crd, code::FALSE_LEFT_OUT, "Webhook conversion")
+            .detail(format!("The field is left out, because {DRIFT}"))
+            .help(format!("For such a cluster, use {}.", explicit()));
+        defects.push(note.severity(Severity::Info));
+    }
+    defects
 }
 
-fn upgrade(cause: &str) -> String {
-    format!(
-        "With {cause}, an upgrade over a CRD first created as v1beta1 fails unless the field is \
-         false. Such an upgrade starts pruning fields that are not in the schema."
-    )
+/// A v1 CRD that omits the field inherits a stored true, with which `feature` is refused.
+fn upgrade_defect<'a>(crd: &Crd<'a>, code: Code, feature: &str) -> Defect<'a> {
+    let problem = format!(
+        "Only on a cluster that first got this CRD as v1beta1: an update with {feature} needs \
+         `preserveUnknownFields: false`, which starts pruning."
+    );
+    defect(crd, code, &problem)
 }
 
 fn defect<'a>(crd: &Crd<'a>, code: Code, problem: &str) -> Defect<'a> {
     Defect::new(code, problem).at(crd.object, Path::of(FIELD))
 }
 
-fn write_false<'a>() -> Repair<'a> {
-    Repair::new(
-        Verb::Set,
-        "the field to false",
-        [Edit::set(Path::of(FIELD), false)],
-    )
+fn has_valid_field(crd: &Crd) -> bool {
+    let field = crd.preserve_unknown_fields();
+    field.is_unset() || field.as_bool().is_some()
 }
 
-fn write_false_beside_conversion<'a>() -> Repair<'a> {
-    Repair {
-        in_same_patch_as: Some(Path::of(STRATEGY)),
-        ..write_false()
+fn set_false<'a>(crd: &Crd) -> Repair<'a> {
+    let edits = [Edit::set(Path::of(FIELD), false)];
+    if crd.preserve_unknown_fields().exists() {
+        return Repair::new(Verb::Change, "the field to false", edits);
     }
+    Repair::new(Verb::Add, "the field", edits)
 }
 
-fn remove<'a>() -> Repair<'a> {
-    Repair::new(Verb::Remove, "the field", [Edit::remove(Path::of(FIELD))])
+/// If a kustomize patch turns on Webhook conversion, the field goes into that patch.
+fn set_false_for_webhook<'a>(crd: &Crd) -> Repair<'a> {
+    let mut repair = set_false(crd);
+    repair.in_same_patch_as = Some(Path::of("spec.conversion.strategy"));
+    repair
 }
 
-/// Going from true to false turns on pruning and demands a structural schema. The schema's edits
-/// join the field's in one repair, so that neither is ever made without the other.
+/// Going from true to false turns on pruning and requires a structural schema. The schema's edits
+/// join the field's edit in one repair, so that neither is ever made without the other.
 fn start_pruning<'a>(
     cx: &Context,
     crd: &Crd<'a>,
     defect: Defect<'a>,
     mut repair: Repair<'a>,
 ) -> Defect<'a> {
-    let keep = cx.settings.unknown_fields == UnknownFields::Keep;
     let schema = schema::repair(crd, cx.settings.unknown_fields, Loss::MetadataValidation);
-    repair
-        .action
-        .steps
-        .extend(schema.fix_steps.into_iter().map(str::to_owned));
+    repair.action.steps = schema.steps.into_iter().map(str::to_owned).collect();
     repair.edits.extend(schema.edits);
-    let loss =
-        "As `unknownFields: prune` asks, the server will drop fields that are not in the schema.";
-    defect.repair(repair).caveat((!keep).then_some(loss))
+    let prunes = cx.settings.unknown_fields == UnknownFields::Prune;
+    let caveat = prunes.then(|| pruning_warning(cx.settings));
+    defect.repair(repair).caveat(caveat)
 }
 
-/// Only a CRD that prunes must have a structural schema.
+pub fn pruning_warning(settings: &Settings) -> String {
+    let setting = settings.with_value("unknownFields", "prune");
+    format!("With {setting}, custom resources lose the fields that are not in the schema.")
+}
+
+/// Reports what is still not structural after the repairs. Only a CRD that prunes must be.
 fn check_schema<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    let violations = Crd::new(object)
-        .filter(Crd::prunes)
-        .map(|crd| schema::violations(&crd));
-    let defects =
-        violations
-            .into_iter()
-            .flatten()
-            .map(|SchemaViolation { path, clause, .. }| {
-                Defect::new(
-                    code::SCHEMA_REFUSED,
-                    format!("The server refuses this schema: {clause}."),
-                )
-                .at(object, path)
-                .help("Correct it in the CRD's source, or with a patch.")
-            });
-    defects.collect()
+    let crd = Crd::new(object).filter(Crd::prunes);
+    let report = |SchemaViolation { path, clause, .. }| {
+        let problem = format!("The API server refuses the CRD's schema: {clause}.");
+        let help = "Correct the schema in the CRD's source, or with a patch.";
+        let defect = Defect::new(code::SCHEMA_REFUSED, problem);
+        defect.at(object, path).help(help)
+    };
+    let violations = crd.iter().flat_map(schema::violations);
+    violations.map(report).collect()
 }
 
 fn preserves() -> KnownError {

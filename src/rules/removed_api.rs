@@ -1,25 +1,25 @@
-//! Reports objects whose API version the declared target does not serve.
+//! The `removed-api` rule: reports a built-in object whose API version the cluster does not serve.
+//!
+//! The version may be removed, too new for the cluster, or one that never existed. This rule runs
+//! after `api-migration` and never edits, so it sees only what was not migrated, such as a
+//! PodSecurityPolicy on Kubernetes 1.25.
 
 use kube_core::GroupVersionKind;
 
-use super::api_migration;
+use super::api_migration::{self, turned_off_by, unserved_error};
 use super::defect::Defect;
 use super::error_pattern::{ErrorPattern, KnownError, LogMatch, unfound_kind, unmatched_kind};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::cluster::Unserved;
-use crate::finding::{Severity, codes};
+use crate::finding::codes;
 use crate::k8s::{Builtin, Object};
-use crate::yaml::Path;
 
 pub const RULE: Rule = Rule {
     name: "removed-api",
-    summary: "Fails on an API version that the declared target does not serve",
+    summary: "Fails on an API version that the cluster does not serve",
     page: include_str!("../../docs/rules/removed-api.md"),
     codes: code::ALL,
-    checks: &[(
-        Stage::Validate,
-        Check::Object(|cx, it| check(cx, it).into_iter().collect()),
-    )],
+    checks: &[(Stage::Validate, Check::Object(check))],
     error_patterns: &[
         ErrorPattern {
             phrase: "no matches for kind",
@@ -38,48 +38,46 @@ codes!("removed-api":
     API_REMOVED = "api-removed",
 );
 
-fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Option<Defect<'a>> {
-    let (version, unserved) = cx.cluster.version.zip(cx.cluster.unserved(&object.gvk))?;
+fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    let Some((version, unserved)) = cx.cluster.version.zip(cx.cluster.unserved(&object.gvk)) else {
+        return Vec::new();
+    };
     let (api, kind) = (object.gvk.api_version(), &object.gvk.kind);
-    let defect = match unserved {
-        // If `api-migration` tried and could not migrate the object, it has reported that.
-        Unserved::Removed(_) if api_migration::is_attempted(cx, object) => return None,
-        Unserved::Removed(until) => {
-            let problem = format!("{api} was removed in Kubernetes {until}.");
-            Defect::new(code::API_REMOVED, problem).help(not_migrated(cx, object))
+    vec![match unserved {
+        // If `api-migration` tried and could not migrate the object, that rule has reported it.
+        Unserved::Removed(_) if api_migration::is_attempted(cx, object) => return Vec::new(),
+        Unserved::Removed(removed_in) => {
+            let problem = format!("{api} was removed in Kubernetes {removed_in}.");
+            unserved_error(code::API_REMOVED, object, problem).help(why_not_migrated(cx, object))
         }
         Unserved::NotYet(since) => {
-            let problem = format!(
-                "{api} {kind} needs Kubernetes {since} or later, and the cluster is {version}."
-            );
-            Defect::new(code::API_NOT_YET_SERVED, problem)
-                .help("Use a release of the operator for older clusters.")
+            let problem = format!("{api} {kind} needs Kubernetes {since} or later.");
+            let help = format!("Use manifests that were written for Kubernetes {version}.");
+            unserved_error(code::API_NOT_YET_SERVED, object, problem).help(help)
         }
         Unserved::Never(served) => {
             let problem = format!("No version of Kubernetes has {kind} in {api}.");
-            Defect::new(code::API_NEVER_SERVED, problem).help(format!(
-                "Kubernetes {version} has it in {}.",
-                served.api_version()
-            ))
+            let help = format!("On Kubernetes {version}, use {}.", served.api_version());
+            unserved_error(code::API_NEVER_SERVED, object, problem).help(help)
         }
-    };
-    let defect = defect
-        .consequence(api_migration::REFUSAL)
-        .severity(Severity::Error);
-    Some(defect.at(object, Path::of("apiVersion")))
+    }]
 }
 
-fn not_migrated(cx: &Context, object: &Object) -> String {
+fn why_not_migrated(cx: &Context, object: &Object) -> String {
     let kind = &*object.gvk.kind;
-    match cx.cluster.newest(&object.gvk) {
-        None if kind == "PodSecurityPolicy" => {
-            "Nothing replaces this kind. Leave the object out, and label the namespace for Pod Security Admission.".to_owned()
-        }
-        None => "Nothing replaces this kind. Use a newer release of the operator.".to_owned(),
-        Some(_) if api_migration::covers(kind) => {
-            "Not migrated: `api-migration` is turned off for this object.".to_owned()
-        }
-        Some(current) => format!("krm-mend cannot migrate a {kind}. Rewrite it for {}.", current.api_version()),
+    let Some(new) = cx.cluster.newest(&object.gvk).map(|it| it.api_version()) else {
+        let remedy = match kind {
+            "PodSecurityPolicy" => "Remove it, and label the namespace for Pod Security Admission.",
+            _ => "Use a newer version of the operator.",
+        };
+        return format!("{kind} has no replacement. {remedy}");
+    };
+    match turned_off_by(cx, api_migration::NAME, object) {
+        Some(setting) if api_migration::covers(kind) => format!(
+            "Not migrated: {setting} turns off `api-migration` for this object. Turn that rule on, \
+             or rewrite the object for {new}."
+        ),
+        _ => format!("krm-mend cannot migrate the kind {kind}. Rewrite the object for {new}."),
     }
 }
 

@@ -3,12 +3,13 @@
 //! In a structural schema, a branch may only validate values. For example, `oneOf: [{required:
 //! [a]}, {required: [b]}]` is allowed, but a `type` or `default` in a branch is not.
 
+use super::Loss;
 use super::keywords::{
     EMBEDDED, INT_OR_STRING, JUNCTORS, Keywords, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE,
     SINGLE_ITEMS, is_allowed_union,
 };
-use super::walk::{DROP, Loss, Walk};
-use crate::yaml::{Edit, Node, Step};
+use super::walk::{DROP, Walk};
+use crate::yaml::{Node, Step};
 
 const INSIDE: &str = "inside allOf, anyOf, oneOf or not";
 
@@ -32,16 +33,13 @@ const FORBIDDEN_IN_BRANCH: [(&str, Loss); 12] = [
 #[derive(Clone, Copy)]
 struct OuterSchema<'a> {
     node: Node<'a>,
-    /// Whether `node` must exist. The API server checks this only for the root's branches.
-    is_required: bool,
+    /// Whether the junctor is at the root. Only there does the API server check that `node` exists.
+    is_root: bool,
 }
 
 impl Walk {
     pub(super) fn branches(&mut self, schema: &mut Keywords, node: Node, is_root: bool) {
-        let outer = OuterSchema {
-            node,
-            is_required: is_root,
-        };
+        let outer = OuterSchema { node, is_root };
         for key in JUNCTORS {
             let is_union = |it: &Node| key == "anyOf" && is_allowed_union(*it);
             let Some(junctor) = schema.get(key).filter(|it| !is_union(it)) else {
@@ -59,7 +57,7 @@ impl Walk {
                 self.violations.swap(violations, violations + index);
                 self.violations.truncate(violations + 1);
                 self.fixes.truncate(fixes);
-                self.fix(DROP, Edit::remove(self.path(key)), loss);
+                self.remove_keyword(DROP, key, loss);
             }
         }
     }
@@ -77,7 +75,7 @@ impl Walk {
     }
 
     fn branch(&mut self, node: Node, outer: OuterSchema, may_be_union: bool) {
-        if outer.is_required && !outer.node.exists() {
+        if outer.is_root && !outer.node.exists() {
             let clause = format!("a field named {INSIDE} must also be declared outside");
             return self.refuse(self.here(), clause, Loss::Validation);
         }
@@ -111,9 +109,8 @@ impl Walk {
         match schema.get("items") {
             Some(inner) if inner.is_mapping() => {
                 let node = outer.node.get("items");
-                self.below_key("items", |walk| {
-                    walk.branch(inner, OuterSchema { node, ..outer }, false);
-                });
+                let outer = OuterSchema { node, ..outer };
+                self.below_key("items", |walk| walk.branch(inner, outer, false));
             }
             Some(_) => self.refuse(self.path("items"), SINGLE_ITEMS, Loss::Validation),
             None => {}

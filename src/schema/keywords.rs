@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use indexmap::IndexMap;
 
+use super::Loss;
 use crate::yaml::Node;
 
 pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
@@ -13,6 +14,7 @@ pub const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 pub const LIST_TYPE: &str = "x-kubernetes-list-type";
 pub const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
 pub const MAP_TYPE: &str = "x-kubernetes-map-type";
+const VALIDATIONS: &str = "x-kubernetes-validations";
 
 pub const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 
@@ -21,44 +23,31 @@ pub const SINGLE_ITEMS: &str = "`items` must be one schema";
 /// Kubernetes calls these keywords logical junctors.
 pub const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 
-/// Why a keyword is refused wherever it appears.
-pub enum KeywordError {
-    Unknown,
-    /// A JSON Schema keyword that CRDs do not support, such as `$ref`.
-    Unsupported,
-    /// The value has the wrong type. Holds the right type, such as "a string".
-    Needs(&'static str),
-}
-
-impl KeywordError {
-    fn of(key: &str, value: Node) -> Option<Self> {
-        let (is_right, wanted) = match key {
-            "description" | "format" | "pattern" | "title" | "type" | LIST_TYPE | MAP_TYPE => {
-                (value.as_str().is_some(), "a string")
-            }
-            "externalDocs" | "not" | "properties" => (value.is_mapping(), "a mapping"),
-            "required" | LIST_KEYS => (
-                value.is_list_of(|it| it.as_str().is_some() || it.is_unset()),
-                "a list of strings",
-            ),
-            "allOf" | "anyOf" | "enum" | "oneOf" | "x-kubernetes-validations" => {
-                (value.is_list(), "a list")
-            }
-            "exclusiveMaximum" | "exclusiveMinimum" | "nullable" | "uniqueItems" | EMBEDDED
-            | INT_OR_STRING | PRESERVE => (value.as_bool().is_some(), "true or false"),
-            "maxItems" | "maxLength" | "maxProperties" | "maximum" | "minItems" | "minLength"
-            | "minProperties" | "minimum" | "multipleOf" => (value.is_number(), "a number"),
-            "additionalProperties" => (
-                value.is_mapping() || value.as_bool().is_some(),
-                "a schema, true or false",
-            ),
-            "default" | "example" | "items" => return None,
-            "$ref" | "$schema" | "additionalItems" | "definitions" | "dependencies" | "id"
-            | "patternProperties" => return (!value.is_unset()).then_some(Self::Unsupported),
-            _ => return Some(Self::Unknown),
-        };
-        (!is_right && !value.is_unset()).then_some(Self::Needs(wanted))
-    }
+/// If the keyword is refused wherever it appears: what is wrong, and what removing it loses.
+fn keyword_error(key: &str, value: Node) -> Option<(&'static str, Loss)> {
+    const UNKNOWN: &str = "is unknown and fails strict validation";
+    let is_bool = || value.as_bool().is_some();
+    let is_strings = || value.is_list_of(|it| it.as_str().is_some() || it.is_unset());
+    let (is_valid, problem) = match key {
+        "description" | "format" | "pattern" | "title" | "type" | LIST_TYPE | MAP_TYPE => {
+            (value.as_str().is_some(), "must be a string")
+        }
+        "externalDocs" | "not" | "properties" => (value.is_mapping(), "must be a mapping"),
+        "required" | LIST_KEYS => (is_strings(), "must be a list of strings"),
+        "allOf" | "anyOf" | "enum" | "oneOf" | VALIDATIONS => (value.is_list(), "must be a list"),
+        "exclusiveMaximum" | "exclusiveMinimum" | "nullable" | "uniqueItems" | EMBEDDED
+        | INT_OR_STRING | PRESERVE => (is_bool(), "must be true or false"),
+        "maxItems" | "maxLength" | "maxProperties" | "maximum" | "minItems" | "minLength"
+        | "minProperties" | "minimum" | "multipleOf" => (value.is_number(), "must be a number"),
+        "additionalProperties" => (value.is_mapping() || is_bool(), "must be a schema or bool"),
+        "default" | "example" | "items" => return None,
+        "$ref" | "$schema" | "additionalItems" | "definitions" | "dependencies" | "id"
+        | "patternProperties" => {
+            return (!value.is_unset()).then_some(("is not supported", Loss::Validation));
+        }
+        _ => return Some((UNKNOWN, Loss::IgnoredKeyword)),
+    };
+    (!is_valid && !value.is_unset()).then_some((problem, Loss::Unfixable))
 }
 
 /// The keywords of one schema, read once for fast lookup.
@@ -109,14 +98,14 @@ impl<'a> Keywords<'a> {
         self.has_removals = true;
     }
 
-    /// Removes and returns the keywords that are unknown, unsupported or of the wrong type.
-    pub fn take_invalid(&mut self) -> Vec<(Cow<'a, str>, KeywordError)> {
+    /// Removes the keywords that are unknown, unsupported or of the wrong type. Returns each with
+    /// its [`keyword_error`].
+    pub fn take_invalid(&mut self) -> Vec<(Cow<'a, str>, &'static str, Loss)> {
         let mut found = Vec::new();
         self.entries.retain(|(key, value)| {
-            let error = KeywordError::of(key, *value);
-            let is_valid = error.is_none();
-            found.extend(error.map(|it| (key.clone(), it)));
-            is_valid
+            let error = keyword_error(key, *value);
+            found.extend(error.map(|(problem, loss)| (key.clone(), problem, loss)));
+            error.is_none()
         });
         found
     }

@@ -1,9 +1,10 @@
 //! Checks `x-kubernetes-list-type`, `x-kubernetes-list-map-keys` and `x-kubernetes-map-type` in a
 //! CRD's schema. These keywords tell server-side apply how to merge a list or a map.
 
+use super::Loss;
 use super::keywords::{Keywords, LIST_KEYS, LIST_TYPE, MAP_TYPE};
-use super::walk::{DROP, Loss, Walk};
-use crate::yaml::{Edit, Node};
+use super::walk::{DROP, Walk};
+use crate::yaml::Node;
 
 impl Walk {
     /// Drops invalid keywords. Returns the map keys of a valid `map` list, no keys for a valid
@@ -33,12 +34,13 @@ impl Walk {
             None => (LIST_KEYS, LIST_TYPE),
         };
         self.drop(schema, invalid, &problem, Loss::Validation);
-        self.fix(DROP, Edit::remove(self.path(other)), Loss::Validation);
+        self.remove_keyword(DROP, other, Loss::Validation);
         None
     }
 }
 
 fn list_type_error(schema: &Keywords, declared: &str, keys: &[&str]) -> Option<String> {
+    const NOT_ATOMIC: &str = "is `set`, so items must be atomic";
     let item = schema.get("items").map(Keywords::of);
     let text = |key| item.as_ref().map_or("", |it| it.text(key));
     let is_nullable = item.as_ref().is_some_and(|it| it.is_true("nullable"));
@@ -49,10 +51,8 @@ fn list_type_error(schema: &Keywords, declared: &str, keys: &[&str]) -> Option<S
             "is invalid: only a list of type `map` may have keys"
         }
         ("set" | "map", _) if is_nullable => "is `set` or `map`, so items may not be `nullable`",
-        ("set", "object") if text(MAP_TYPE) != "atomic" => "is `set`, so items must be atomic",
-        ("set", "array") if !matches!(text(LIST_TYPE), "" | "atomic") => {
-            "is `set`, so items must be atomic"
-        }
+        ("set", "object") if text(MAP_TYPE) != "atomic" => NOT_ATOMIC,
+        ("set", "array") if !matches!(text(LIST_TYPE), "" | "atomic") => NOT_ATOMIC,
         ("atomic" | "set", _) => return None,
         ("map", "object") => return map_key_error(item.as_ref()?, keys),
         ("map", _) => "is `map`, so items must be objects",

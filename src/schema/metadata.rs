@@ -1,11 +1,12 @@
 //! Checks the schema of the root `metadata` field in a CRD. The API server validates `metadata`
 //! itself, and lets a schema restrict only `name` and `generateName`.
 
+use super::Loss;
 use super::structure::Position;
-use super::walk::{Loss, Walk};
-use crate::yaml::{Edit, Node};
+use super::walk::Walk;
+use crate::yaml::Node;
 
-const ACTION: &str = "remove what the schema of the root `metadata` may not have";
+const STEP: &str = "reducing the schema of the root `metadata` to what is allowed";
 
 impl Walk {
     pub(super) fn root_metadata(&mut self, schema: Node) {
@@ -20,10 +21,9 @@ impl Walk {
         let mut keywords = schema.entries();
         keywords.retain(|key, _| !matches!(&**key, "type" | "properties"));
 
-        let is_refused = |(key, value): (&str, &Node)| {
-            !value.is_unset() && !matches!(key, "example" | "externalDocs")
-        };
-        if !fields.is_empty() || keywords.iter().any(|(key, it)| is_refused((key, it))) {
+        let is_allowed =
+            |key: &str, value: &Node| value.is_unset() || matches!(key, "example" | "externalDocs");
+        if !fields.is_empty() || !keywords.iter().all(|(key, value)| is_allowed(key, value)) {
             let loses_validation = keywords.keys().any(|key| is_validation(key))
                 || fields.iter().any(|(_, field)| has_validation(*field));
             let loss = if loses_validation {
@@ -31,18 +31,17 @@ impl Walk {
             } else {
                 Loss::Nothing
             };
-            let clause = "the schema of `metadata` may describe only `name` and `generateName`";
+            let clause = "`metadata` may describe only `name` and `generateName`";
             self.refuse(self.here(), clause, loss);
 
-            let properties = self.path("properties");
-            let mut paths: Vec<_> = keywords.keys().map(|key| self.path(key)).collect();
-            if kept.is_empty() {
-                paths.push(properties);
-            } else {
-                paths.extend(fields.iter().map(|(it, _)| properties.key(it.to_string())));
+            for key in keywords.keys() {
+                self.remove_keyword(STEP, key, loss);
             }
-            for path in paths {
-                self.fix(ACTION, Edit::remove(path), loss);
+            if kept.is_empty() {
+                return self.remove_keyword(STEP, "properties", loss);
+            }
+            for (name, _) in &fields {
+                self.below_key("properties", |walk| walk.remove_keyword(STEP, name, loss));
             }
         }
         for (name, field) in kept {

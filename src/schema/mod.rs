@@ -17,18 +17,39 @@ mod walk;
 
 use std::collections::BTreeSet;
 
-pub use walk::{Loss, SchemaViolation};
-
 use crate::k8s::Crd;
 use crate::settings::UnknownFields;
-use crate::yaml::{Edit, Node};
+use crate::yaml::{Edit, Node, Path};
 use walk::Walk;
+
+/// What is lost by fixing a violation, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Loss {
+    Nothing,
+    /// Validation of the root `metadata`, most of which the API server does anyway.
+    MetadataValidation,
+    /// A keyword that every API server ignored, such as the misspelling `minimun`.
+    IgnoredKeyword,
+    /// Validation of custom resources: the API server may accept values that it used to refuse.
+    Validation,
+    /// The violation has no automatic fix.
+    Unfixable,
+}
+
+/// One reason why the API server would refuse a CRD's schema.
+#[derive(Debug)]
+pub struct SchemaViolation {
+    pub path: Path,
+    /// What is wrong at `path`, as a clause for a message: "`type` must be `object`".
+    pub clause: String,
+    pub loss: Loss,
+}
 
 #[derive(Debug, Default)]
 pub struct SchemaRepair {
     pub edits: Vec<Edit>,
-    /// A description of each kind of edit in `edits`, in the imperative.
-    pub fix_steps: BTreeSet<&'static str>,
+    /// A description of each kind of edit in `edits`, as an "-ing" phrase.
+    pub steps: BTreeSet<&'static str>,
     /// Violations that `edits` fix by removing a keyword that had, or was meant to have, an effect.
     pub losses: Vec<SchemaViolation>,
     /// Violations that have no fix, or whose fix would lose more than is allowed.
@@ -38,7 +59,7 @@ pub struct SchemaRepair {
 /// What the API server would refuse in the CRD's schemas. A missing schema is not reported.
 pub fn violations(crd: &Crd) -> Vec<SchemaViolation> {
     let mut walk = Walk::default();
-    for root in crd.schemas().iter().filter(|it| !it.node.is_unset()) {
+    for root in crd.schemas().iter().filter(|it| !it.field.node.is_unset()) {
         walk.root(root);
     }
     walk.violations
@@ -58,7 +79,7 @@ pub fn repair(crd: &Crd, unknown_fields: UnknownFields, max_loss: Loss) -> Schem
     }
     let mut repair = SchemaRepair::default();
     for fix in walk.fixes.into_iter().filter(|it| it.loss <= max_loss) {
-        repair.fix_steps.insert(fix.step);
+        repair.steps.insert(fix.step);
         repair.edits.push(fix.edit);
     }
     for violation in walk.violations {
@@ -71,6 +92,7 @@ pub fn repair(crd: &Crd, unknown_fields: UnknownFields, max_loss: Loss) -> Schem
     repair
 }
 
+/// Whether any field in the CRD's schemas has a `default`.
 pub fn has_defaults(crd: &Crd) -> bool {
     fn any_default(schema: Node) -> bool {
         let properties = schema.get("properties").entries().into_values();
@@ -78,5 +100,5 @@ pub fn has_defaults(crd: &Crd) -> bool {
         let mut children = properties.chain(others).filter(|it| it.is_mapping());
         !schema.get("default").is_unset() || children.any(any_default)
     }
-    crd.schemas().iter().any(|it| any_default(it.node))
+    crd.schemas().iter().any(|it| any_default(it.field.node))
 }

@@ -78,11 +78,7 @@ fn repetition(text: &str) -> Option<(u32, &str)> {
     let inside = text.strip_prefix('{')?;
     let (counts, rest) = inside.split_at(inside.find(|it| !matches!(it, '0'..='9' | ','))?);
     let (least, most) = counts.split_once(',').unwrap_or((counts, ""));
-    let least: u32 = least.parse().ok()?;
-    let most = if most.is_empty() {
-        0
-    } else {
-        most.parse().ok()?
-    };
-    Some((least.max(most), rest.strip_prefix('}')?))
+    let most = if most.is_empty() { least } else { most };
+    let count = u32::max(least.parse().ok()?, most.parse().ok()?);
+    Some((count, rest.strip_prefix('}')?))
 }

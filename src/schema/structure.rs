@@ -7,42 +7,42 @@
 
 use serde_json::json;
 
+use super::Loss;
 use super::keywords::{
     EMBEDDED, INT_OR_STRING, JUNCTORS, Keywords, PRESERVE, SINGLE_ITEMS, TYPES, is_allowed_union,
     is_int_or_string,
 };
-use super::walk::{DROP, Loss, Walk};
+use super::walk::{DROP, Walk};
 use crate::k8s::RootSchema;
 use crate::yaml::{Edit, Node};
 
-const ADD_MISSING: &str = "supply a missing schema or `type`";
-const PRESERVE_ALL: &str =
-    "mark objects `x-kubernetes-preserve-unknown-fields`, so that nothing is pruned";
-const PRESERVE_UNTYPED: &str = "set `x-kubernetes-preserve-unknown-fields` on untyped fields";
-const NULLABLE: &str = "make untyped fields `nullable`";
-const RESPELL: &str = "use `x-kubernetes-int-or-string` for integer-or-string fields";
+const ADD_MISSING: &str = "adding a missing schema or `type`";
+const PRESERVE_ALL: &str = "setting `x-kubernetes-preserve-unknown-fields` to prevent pruning";
+const PRESERVE_UNTYPED: &str = "setting `x-kubernetes-preserve-unknown-fields` on untyped fields";
+const NULLABLE: &str = "making untyped fields `nullable`";
+const USE_INT_OR_STRING: &str = "using `x-kubernetes-int-or-string` for integer-or-string fields";
 
 const NOT_IN_RESOURCE: &str = "is not allowed at the root or in an embedded resource";
 
 /// Where in a custom resource a schema applies, which decides the keywords that are allowed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Position<'k> {
-    Root {
-        has_status: bool,
-    },
+    /// The whole resource, in a version with or without the status subresource.
+    Root { has_status: bool },
     /// A field such as `kind` or `metadata.name`, with the type that the API server requires.
     ServerField(&'static str),
     /// An item of a `set` or `map` list, with the list's map keys; or one of those key fields.
     /// Neither may be `nullable`.
     ListItem(&'k [&'k str]),
+    /// Any other field.
     Other,
 }
 
 impl Walk {
     pub(super) fn root(&mut self, root: &RootSchema) {
-        self.steps = root.path.steps().to_vec();
+        self.steps = root.field.path.steps().to_vec();
         let has_status = root.has_status;
-        self.structure(root.node, Position::Root { has_status });
+        self.structure(root.field.node, Position::Root { has_status });
     }
 
     pub(super) fn structure(&mut self, node: Node, position: Position) {
@@ -131,11 +131,8 @@ impl Walk {
             "" => Loss::Nothing,
             _ => Loss::Validation,
         };
-        self.refuse(
-            self.path("type"),
-            format!("`type` must be `{wanted}`"),
-            loss,
-        );
+        let clause = format!("`type` must be `{wanted}`");
+        self.refuse(self.path("type"), clause, loss);
         self.fix(ADD_MISSING, Edit::set(self.path("type"), wanted), loss);
     }
 
@@ -156,10 +153,10 @@ impl Walk {
         if let Some(key) = misspelled {
             let clause = format!("`{key}` with two types must be written as `{INT_OR_STRING}`");
             self.refuse(self.path(key), clause, Loss::Nothing);
-            self.fix(RESPELL, Edit::remove(self.path(key)), Loss::Nothing);
+            self.remove_keyword(USE_INT_OR_STRING, key, Loss::Nothing);
             schema.remove(key);
             if !was_set {
-                self.set_keyword(RESPELL, INT_OR_STRING, true);
+                self.set_keyword(USE_INT_OR_STRING, INT_OR_STRING, true);
             }
         }
         let is_set = was_set || misspelled.is_some();
@@ -209,8 +206,7 @@ impl Walk {
             // `additionalProperties: true` is a schema with no fields, so the API server prunes
             // inside the additional values even with `x-kubernetes-preserve-unknown-fields`. That
             // extension alone keeps everything.
-            let step = "drop `additionalProperties: true`";
-            self.fix(step, Edit::remove(self.path(KEY)), Loss::Nothing);
+            self.remove_keyword("removing `additionalProperties: true`", KEY, Loss::Nothing);
         } else if is_resource {
             self.drop(schema, KEY, NOT_IN_RESOURCE, Loss::Validation);
         } else if !allows_all && !schema.properties().is_empty() {

@@ -5,34 +5,12 @@
 
 use serde_json::Value;
 
-use super::keywords::{KeywordError, Keywords, PRESERVE};
-use super::pattern;
+use super::keywords::{Keywords, PRESERVE};
+use super::{Loss, SchemaViolation, pattern};
 use crate::yaml::{Edit, Node, Path, Step};
 
-/// What is lost by fixing a violation, from least to most.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Loss {
-    Nothing,
-    /// Validation of the root `metadata`, most of which the API server does anyway.
-    MetadataValidation,
-    /// A keyword that every API server ignored, such as the misspelling `minimun`.
-    IgnoredKeyword,
-    /// Validation of custom resources: the API server may accept values that it used to refuse.
-    Validation,
-    /// The violation has no automatic fix.
-    Unfixable,
-}
-
-/// One reason why the API server would refuse a CRD's schema.
-#[derive(Debug)]
-pub struct SchemaViolation {
-    pub path: Path,
-    /// What is wrong at `path`, as a clause for a message: "`type` must be `object`".
-    pub clause: String,
-    pub loss: Loss,
-}
-
 pub(super) struct Fix {
+    /// Describes the edit to the user, as an "-ing" phrase.
     pub step: &'static str,
     pub edit: Edit,
     pub loss: Loss,
@@ -48,7 +26,7 @@ pub(super) struct Walk {
     pub fixes: Vec<Fix>,
 }
 
-pub(super) const DROP: &str = "remove keywords that a structural schema does not allow";
+pub(super) const DROP: &str = "removing keywords that a structural schema does not allow";
 
 impl Walk {
     pub fn here(&self) -> Path {
@@ -88,27 +66,25 @@ impl Walk {
         self.fix(step, Edit::set(self.path(key), value), Loss::Nothing);
     }
 
+    pub fn remove_keyword(&mut self, step: &'static str, key: &str, loss: Loss) {
+        self.fix(step, Edit::remove(self.path(key)), loss);
+    }
+
     /// Records the violation "`key` `problem`", and a fix that removes the keyword. Later checks
     /// see `schema` without the keyword.
     pub fn drop(&mut self, schema: &mut Keywords, key: &str, problem: &str, loss: Loss) {
         self.refuse(self.path(key), format!("`{key}` {problem}"), loss);
-        self.fix(DROP, Edit::remove(self.path(key)), loss);
+        self.remove_keyword(DROP, key, loss);
         schema.remove(key);
     }
 
     /// Reads a schema's keywords, and drops the ones that are not allowed anywhere in a CRD.
     pub fn read<'a>(&mut self, node: Node<'a>) -> Keywords<'a> {
-        const UNKNOWN: &str = "is not a schema keyword, so strict field validation fails";
         if !node.is_mapping() && !node.is_unset() {
             self.refuse(self.here(), "a schema must be a mapping", Loss::Unfixable);
         }
         let mut schema = Keywords::of(node);
-        for (key, error) in schema.take_invalid() {
-            let (problem, loss) = match error {
-                KeywordError::Unknown => (UNKNOWN, Loss::IgnoredKeyword),
-                KeywordError::Unsupported => ("is not supported in a CRD", Loss::Validation),
-                KeywordError::Needs(value) => (&*format!("must be {value}"), Loss::Unfixable),
-            };
+        for (key, problem, loss) in schema.take_invalid() {
             self.drop(&mut schema, &key, problem, loss);
         }
         if schema.is_true("uniqueItems") {
@@ -116,7 +92,7 @@ impl Walk {
             self.drop(&mut schema, "uniqueItems", problem, Loss::Validation);
         }
         if let Some(construct) = pattern::unsupported_construct(schema.text("pattern")) {
-            let problem = format!("has {construct}, which Go's regular expressions do not allow");
+            let problem = format!("has {construct}, which Go cannot compile");
             self.drop(&mut schema, "pattern", &problem, Loss::Validation);
         }
         schema

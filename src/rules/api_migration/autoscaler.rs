@@ -1,84 +1,76 @@
-//! HorizontalPodAutoscalers.
+//! Migrates a HorizontalPodAutoscaler to autoscaling/v2.
+//!
+//! v2beta2 has the same fields as v2. A v2beta1 metric is flat, and v2 nests it: for example,
+//! `targetAverageUtilization: 80` becomes `target: {averageUtilization: 80, type: Utilization}`.
 
-use super::migration::{Migration, Progress, mappings};
-use crate::rules::rule::Context;
+use super::migration::{Migration, NotMigrated, mappings};
 use crate::yaml::{Edit, Field};
 
-const ACTION: &str = "nest each metric's fields under `metric` and `target`";
+const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
 
-/// An old key for a target, its new key, and the type of target that it makes.
-type TargetKey = (&'static str, &'static str, &'static str);
+const UTILIZATION: &str = "targetAverageUtilization";
+const AVERAGE: &str = "targetAverageValue";
+const VALUE: &str = "targetValue";
 
-const UTILIZATION: TargetKey = (
-    "targetAverageUtilization",
-    "averageUtilization",
-    "Utilization",
-);
-const AVERAGE: TargetKey = ("targetAverageValue", "averageValue", "AverageValue");
-const VALUE: TargetKey = ("targetValue", "value", "Value");
+/// The v2beta1 keys that can hold a metric's target. The first that is set decides `target.type`.
+type TargetKeys = &'static [&'static str];
 
-/// Each source of a metric, with its goals. Of those that are set, the first gives the type.
-const SOURCES: [(&str, &[TargetKey]); 5] = [
+const SOURCES: [(&str, TargetKeys); 5] = [
     ("containerResource", &[UTILIZATION, AVERAGE]),
     ("external", &[VALUE, AVERAGE]),
-    (
-        "object",
-        &[("averageValue", "averageValue", "AverageValue"), VALUE],
-    ),
+    ("object", &["averageValue", VALUE]),
     ("pods", &[AVERAGE]),
     ("resource", &[UTILIZATION, AVERAGE]),
 ];
 
-pub(super) fn migrate(_: &Context, migration: &mut Migration) -> Progress {
+pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let spec = migration.spec()?;
     match &*migration.object.gvk.version {
         "v2beta2" => return Ok(()),
         "v2beta1" => {}
-        _ => return Err("this alpha differed from release to release; rewrite it".to_owned()),
+        // The alpha's fields changed between Kubernetes versions.
+        _ => return Err(NotMigrated::unknown_version()),
     }
-    let behavior = "autoscaling.alpha.kubernetes.io/behavior";
-    if migration.object.annotation(behavior).is_some() {
-        return Err(format!(
-            "v2 ignores its annotation {behavior}; write that as `spec.behavior`"
-        ));
+    if migration.object.annotation(BEHAVIOR).is_some() {
+        let reason = format!("v2 ignores `{BEHAVIOR}`. Migrate by hand, using `spec.behavior`.");
+        return Err(NotMigrated(reason));
     }
-    migration.requires_unpatched(&["spec.metrics"]);
+    migration.requires_unpatched("spec.metrics");
     for metric in mappings(&spec.get("metrics"))? {
-        for (key, target_keys) in SOURCES {
-            reshape(migration, &metric.get(key), target_keys)?;
+        for (source, target_keys) in SOURCES {
+            nest(migration, &metric.get(source), target_keys)?;
         }
     }
-    let readings = migration.object.root().get("status").get("currentMetrics");
-    migration.remove("drop the old readings in `status`", &readings);
+    let current = migration.object.root().at("status.currentMetrics");
+    migration.remove("removing `status.currentMetrics`", &current);
     Ok(())
 }
 
-fn reshape(migration: &mut Migration, source: &Field, target_keys: &[TargetKey]) -> Progress {
-    let metric = source.get("metric");
-    migration.move_field(ACTION, &source.get("metricName"), &metric.get("name"))?;
+fn nest(migration: &mut Migration, source: &Field, keys: TargetKeys) -> Result<(), NotMigrated> {
+    let step = "nesting each metric's fields under `metric` and `target`";
+    migration.move_field(step, &source.get("metricName"), &source.at("metric.name"))?;
     for key in ["selector", "metricSelector"] {
-        migration.move_field(ACTION, &source.get(key), &metric.get("selector"))?;
+        migration.move_field(step, &source.get(key), &source.at("metric.selector"))?;
     }
-    let Some((_, _, kind)) = target_keys
-        .iter()
-        .find(|it| !source.node.get(it.0).is_unset())
-    else {
+    let Some(first) = keys.iter().find(|key| !source.node.get(key).is_unset()) else {
         return Ok(());
     };
-    // An object metric's `target` is the object. The new one takes the name once that gives it up.
+    // In v2beta1, an object metric's `target` is the measured object. That key is still taken, so
+    // the new `target` is built under a temporary key and then renamed.
     let target = source.get("newTarget");
-    migration.move_field(
-        ACTION,
-        &source.get("target"),
-        &source.get("describedObject"),
-    )?;
-    for &(old, new, _) in target_keys {
-        migration.move_field(ACTION, &source.get(old), &target.get(new))?;
+    migration.move_field(step, &source.get("target"), &source.get("describedObject"))?;
+    for &key in keys {
+        migration.move_field(step, &source.get(key), &target.get(v2_key_and_type(key).0))?;
     }
-    let edits = [
-        Edit::set(target.path.key("type"), *kind),
-        Edit::rename(target.path, "target"),
-    ];
-    migration.edit(ACTION, edits);
+    migration.set(step, &target.get("type"), v2_key_and_type(first).1);
+    migration.edit(step, Edit::rename(target.path, "target"));
     Ok(())
+}
+
+fn v2_key_and_type(v2beta1_key: &str) -> (&'static str, &'static str) {
+    match v2beta1_key {
+        UTILIZATION => ("averageUtilization", "Utilization"),
+        VALUE => ("value", "Value"),
+        _ => ("averageValue", "AverageValue"),
+    }
 }

@@ -1,60 +1,56 @@
-//! Ingresses.
+//! Migrates an Ingress to networking.k8s.io/v1.
+//!
+//! A backend such as `{serviceName: web, servicePort: 80}` becomes `{service: {name: web, port:
+//! {number: 80}}}`, each path needs a `pathType`, and v1 validates paths and Secret names.
 
-use super::migration::{Migration, Progress, mappings, require};
+use super::migration::{Migration, NotMigrated, mappings, require};
 use crate::k8s::names::{is_dns_name, is_variable};
-use crate::rules::rule::Context;
-use crate::yaml::{Edit, Field};
+use crate::yaml::Field;
 
-pub(super) fn migrate(_: &Context, migration: &mut Migration) -> Progress {
+pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let spec = migration.spec()?;
-    migration.requires_unpatched(&["spec.backend", "spec.rules.*.http"]);
-    backend(migration, &spec.get("backend"))?;
-    let action = "rename `backend` to `defaultBackend`";
-    migration.move_field(action, &spec.get("backend"), &spec.get("defaultBackend"))?;
+    migration.requires_unpatched("spec.backend");
+    migration.requires_unpatched("spec.rules.*.http");
+    nest_service(migration, &spec.get("backend"))?;
+    let step = "renaming `backend` to `defaultBackend`";
+    migration.move_field(step, &spec.get("backend"), &spec.get("defaultBackend"))?;
 
     for rule in mappings(&spec.get("rules"))? {
-        for entry in mappings(&rule.get("http").get("paths"))? {
-            // v1beta1 did not look at the paths of a wildcard host.
+        for entry in mappings(&rule.at("http.paths"))? {
+            // v1beta1 did not validate the paths of a wildcard host. A `$` starts a variable.
             let path = entry.get("path");
             let text = path.node.as_str().unwrap_or_default();
             let is_absolute = text.is_empty() || text.starts_with(['/', '$']);
-            require(is_absolute, &path, "must start with `/` in v1")?;
-            migration.default(&entry.get("pathType"), "ImplementationSpecific");
-            backend(migration, &entry.get("backend"))?;
+            require(is_absolute, &path, "must start with `/` in v1. Add one.")?;
+            migration.keep_default(&entry.get("pathType"), "ImplementationSpecific");
+            nest_service(migration, &entry.get("backend"))?;
         }
     }
     for tls in mappings(&spec.get("tls"))? {
         let secret = tls.get("secretName");
         let name = secret.node.as_str().unwrap_or_default();
         let is_name = name.is_empty() || is_variable(name) || is_dns_name(name);
-        require(is_name, &secret, "must be the name of a Secret in v1")?;
+        let problem = "is not a valid Secret name, which v1 requires. Correct the name.";
+        require(is_name, &secret, problem)?;
     }
     Ok(())
 }
 
-fn backend(migration: &mut Migration, backend: &Field) -> Progress {
-    let action = "nest each backend's name and port under `service`";
+fn nest_service(migration: &mut Migration, backend: &Field) -> Result<(), NotMigrated> {
+    let step = "nesting each backend's name and port under `service`";
     let (service, port) = (backend.get("service"), backend.get("servicePort"));
-    migration.move_field(action, &backend.get("serviceName"), &service.get("name"))?;
-    let [name, number] = ["name", "number"].map(|key| service.get("port").get(key));
-    // No port is named by digits alone.
-    match port.node.as_str().map(str::parse::<u16>) {
-        Some(Ok(quoted)) => {
-            migration.edit(
-                action,
-                [Edit::remove(port.path), Edit::set(number.path, quoted)],
-            );
-            Ok(())
-        }
-        Some(Err(_)) => {
-            let is_name = port.node.as_str().is_some_and(is_dns_name);
-            require(
-                is_name,
-                &port,
-                "is neither a number nor a port's name, and v1 must know which",
-            )?;
-            migration.move_field(action, &port, &name)
-        }
-        None => migration.move_field(action, &port, &number),
+    migration.move_field(step, &backend.get("serviceName"), &service.get("name"))?;
+    let Some(text) = port.node.as_str() else {
+        return migration.move_field(step, &port, &service.at("port.number"));
+    };
+    // A port's name cannot be all digits, so "80" is a number.
+    if let Ok(number) = text.parse::<u16>() {
+        migration.remove(step, &port);
+        migration.set(step, &service.at("port.number"), number);
+        return Ok(());
     }
+    let problem = "is neither a port number nor a port name, and v1 has a separate field for \
+                   each. Write the number or the name.";
+    require(is_dns_name(text), &port, problem)?;
+    migration.move_field(step, &port, &service.at("port.name"))
 }

@@ -1,4 +1,13 @@
-//! One object's migration as it is put together, in the few moves that every family makes.
+//! [`Migration`] collects the edits that move one object to a new API version.
+//!
+//! Most differences between versions are of a few sorts: a field has moved, a field is gone, or a
+//! default has changed. There is a method for each. Each takes a `step`, an "-ing" phrase that
+//! describes the edit to the user:
+//!
+//! ```text
+//! let step = "renaming `backend` to `defaultBackend`";
+//! migration.move_field(step, &spec.get("backend"), &spec.get("defaultBackend"))?;
+//! ```
 
 use indexmap::IndexSet;
 use kube_core::GroupVersionKind;
@@ -8,159 +17,148 @@ use crate::finding::Verb;
 use crate::k8s::Object;
 use crate::kustomize::{FieldPattern, Precondition};
 use crate::rules::defect::{Defect, Repair};
+use crate::rules::rule::Context;
 use crate::text::join_truncated;
 use crate::yaml::{Edit, Field, Node, Path, Step};
 
-/// An error is why the object is left whole, as a clause to follow "because".
-pub(super) type Progress = Result<(), String>;
+/// Why an object is left unchanged, and what the user can do. It is whole sentences that follow
+/// "Not migrated:".
+pub(super) struct NotMigrated(pub String);
+
+impl NotMigrated {
+    pub fn unknown_version() -> Self {
+        Self("krm-mend does not know this version's fields. Rewrite the object by hand.".into())
+    }
+
+    pub fn both_set(first: &Field, second: &Field) -> Self {
+        let (first, second) = (&first.path, &second.path);
+        Self(format!("`{first}` and `{second}` are both set. Keep one."))
+    }
+}
 
 pub(super) struct Migration<'a> {
+    pub cx: Context<'a>,
     pub object: &'a Object<'a>,
-    successor: GroupVersionKind,
-    edits: Vec<Edit>,
-    actions: IndexSet<String>,
-    /// The keys of the old defaults that are written out.
+    repair: Repair<'a>,
+    /// The names of the fields that [`Self::keep_default`] has set.
     defaults: IndexSet<String>,
-    warnings: Vec<Defect<'a>>,
-    preconditions: Vec<Precondition>,
 }
 
 impl<'a> Migration<'a> {
-    pub fn new(object: &'a Object<'a>, successor: GroupVersionKind) -> Self {
+    pub fn new(cx: &Context<'a>, object: &'a Object<'a>, successor: GroupVersionKind) -> Self {
+        // The message names the group only if it changes.
+        let (new, same_group) = (successor.api_version(), format!("{}/", object.gvk.group));
+        let new = new.strip_prefix(&same_group).unwrap_or(&new);
+        let mut repair = Repair::new(Verb::Migrate, format!("to {new}"), []);
+        repair.api_version = Some(successor);
         Self {
+            cx: *cx,
             object,
-            actions: IndexSet::new(),
-            successor,
-            edits: Vec::new(),
+            repair,
             defaults: IndexSet::new(),
-            warnings: Vec::new(),
-            preconditions: Vec::new(),
         }
     }
 
-    /// The `spec`, of a kind that is nothing without one.
-    pub fn spec(&self) -> Result<Field<'a>, String> {
+    /// The object's `spec`, for a kind that must have one.
+    pub fn spec(&self) -> Result<Field<'a>, NotMigrated> {
         let spec = self.object.root().get("spec");
-        require(
-            spec.node.is_mapping(),
-            &spec,
-            "is missing, or is no mapping",
-        )?;
+        let problem = "is missing or is not a mapping. Correct the object first.";
+        require(spec.node.is_mapping(), &spec, problem)?;
         Ok(spec)
     }
 
-    /// Names the fields that a patch would have to say otherwise now. `*` is any item.
-    pub fn requires_unpatched(&mut self, fields: &[&str]) {
-        let fields = fields
-            .iter()
-            .map(|it| Precondition::FieldNotPatched(FieldPattern::parse(it)));
-        self.preconditions.extend(fields);
+    /// Blocks the migration if a kustomize patch uses this field, because the patch is written for
+    /// the old layout. In `pattern`, `*` is any item of a list.
+    pub fn requires_unpatched(&mut self, pattern: &str) {
+        self.requires(Precondition::FieldNotPatched(FieldPattern::parse(pattern)));
     }
 
     pub fn requires(&mut self, precondition: Precondition) {
-        self.preconditions.push(precondition);
+        self.repair.preconditions.push(precondition);
     }
 
-    pub fn edit(&mut self, action: &str, edits: impl IntoIterator<Item = Edit>) {
-        let count = self.edits.len();
-        self.edits.extend(edits);
-        if self.edits.len() > count && !self.actions.contains(action) {
-            self.actions.insert(action.to_owned());
+    pub fn edit(&mut self, step: &str, edit: Edit) {
+        self.repair.edits.push(edit);
+        if !self.repair.action.steps.iter().any(|it| it == step) {
+            self.repair.action.steps.push(step.to_owned());
         }
     }
 
-    /// Writes out what the old version took an absent field to mean.
-    pub fn default(&mut self, field: &Field, value: impl Into<Value>) {
+    pub fn set(&mut self, step: &str, field: &Field, value: impl Into<Value>) {
+        self.edit(step, Edit::set(field.path.clone(), value));
+    }
+
+    /// If `field` is not set, sets it to `value`, its default in the old API version.
+    pub fn keep_default(&mut self, field: &Field, value: impl Into<Value>) {
         if is_blank(field) {
-            self.edits.push(Edit::set(field.path.clone(), value));
-            let key = match field.path.steps() {
-                [.., Step::Key(parent), Step::Key(key)] if key == "type" => {
-                    format!("{parent}.{key}")
-                }
-                steps => Path::default().join(&steps[steps.len() - 1..]).to_string(),
-            };
-            self.defaults.insert(format!("`{key}`"));
+            self.repair.edits.push(Edit::set(field.path.clone(), value));
+            // `type` alone would not tell the user which field is meant.
+            let steps = field.path.steps();
+            let is_type = steps.ends_with(Path::of("type").steps());
+            let name = Path::default().join(&steps[steps.len() - 1 - usize::from(is_type)..]);
+            self.defaults.insert(format!("`{name}`"));
         }
     }
 
-    /// Moves a field with its text, unless it is null or absent.
-    pub fn move_field(&mut self, action: &str, from: &Field, to: &Field) -> Progress {
+    /// Moves a field with its formatting and comments. A null field is removed instead.
+    pub fn move_field(&mut self, step: &str, from: &Field, to: &Field) -> Result<(), NotMigrated> {
         let edit = match (from.path.steps().split_last(), to.path.steps().split_last()) {
             _ if !from.node.exists() => return Ok(()),
             _ if from.node.is_unset() => Edit::remove(from.path.clone()),
-            _ if to.node.exists() => {
-                return Err(format!("it has both `{}` and `{}`", from.path, to.path));
-            }
-            (Some((_, old)), Some((Step::Key(key), new))) if old == new => {
+            _ if to.node.exists() => return Err(NotMigrated::both_set(from, to)),
+            (Some((_, old_parent)), Some((Step::Key(key), parent))) if old_parent == parent => {
                 Edit::rename(from.path.clone(), key.clone())
             }
             _ => Edit::relocate(from.path.clone(), to.path.clone()),
         };
-        self.edit(action, [edit]);
+        self.edit(step, edit);
         Ok(())
     }
 
-    /// Takes away a field that the new version does not have.
-    pub fn remove(&mut self, action: &str, field: &Field) {
-        let edit = field
-            .node
-            .exists()
-            .then(|| Edit::remove(field.path.clone()));
-        self.edit(action, edit);
+    pub fn remove(&mut self, step: &str, field: &Field) {
+        if field.node.exists() {
+            self.edit(step, Edit::remove(field.path.clone()));
+        }
     }
 
-    pub fn annotate(&mut self, action: &str, key: &'static str, value: String) {
+    pub fn annotate(&mut self, step: &str, key: &'static str, value: String) {
         let path = Path::of("metadata.annotations").key(key);
-        self.edit(action, [Edit::set(path, value)]);
+        self.edit(step, Edit::set(path, value));
     }
 
-    /// Something that the user must know, if the migration is made.
+    /// Adds a warning that is reported only if the migration is made.
     pub fn warn(&mut self, field: Path, warning: Defect<'a>) {
-        self.warnings.push(warning.at(self.object, field));
+        self.repair.follow_ups.push(warning.at(self.object, field));
     }
 
-    pub fn finish(mut self) -> Repair<'a> {
+    pub fn into_repair(mut self) -> Repair<'a> {
         if !self.defaults.is_empty() {
             let defaults = join_truncated(self.defaults);
-            self.actions
-                .insert(format!("write out the old default of {defaults}"));
+            let step = format!("keeping the old default of {defaults}");
+            self.repair.action.steps.push(step);
         }
-        let new = if self.successor.group == self.object.gvk.group {
-            self.successor.version.clone()
-        } else {
-            self.successor.api_version()
-        };
-        let mut repair = Repair {
-            api_version: Some(self.successor),
-            preconditions: self.preconditions,
-            follow_ups: self.warnings,
-            ..Repair::new(Verb::Migrate, format!("to {new}"), self.edits)
-        };
-        repair.action.steps.extend(self.actions);
-        repair
+        self.repair
     }
 }
 
-/// Whether Go decodes it as the zero value, to which a default applies.
+/// Whether a field is absent, null, `""` or `[]`. The API server gives all of these the default.
 pub(super) fn is_blank(field: &Field) -> bool {
     let node = field.node;
-    node.is_unset()
-        || node.as_str() == Some("")
-        || (node.is_list() && node.items().next().is_none())
+    let is_empty_list = node.is_list() && node.items().next().is_none();
+    node.is_unset() || node.as_str() == Some("") || is_empty_list
 }
 
-/// Refuses an object in which `field` is not as it must be.
-pub(super) fn require(holds: bool, field: &Field, otherwise: &str) -> Progress {
-    if holds {
-        Ok(())
-    } else {
-        Err(format!("`{}` {otherwise}", field.path))
+/// Stops the migration unless `is_valid`. The message is the field's path and then `problem`.
+pub(super) fn require(is_valid: bool, field: &Field, problem: &str) -> Result<(), NotMigrated> {
+    if !is_valid {
+        return Err(NotMigrated(format!("`{}` {problem}", field.path)));
     }
+    Ok(())
 }
 
-/// The items of a list of mappings, which may be absent.
-pub(super) fn mappings<'a>(list: &Field<'a>) -> Result<Vec<Field<'a>>, String> {
+/// The items of a list of mappings, or none if the list is not set.
+pub(super) fn mappings<'a>(list: &Field<'a>) -> Result<Vec<Field<'a>>, NotMigrated> {
     let is_list = list.node.is_unset() || list.node.is_list_of(Node::is_mapping);
-    require(is_list, list, "is no list of mappings")?;
+    require(is_list, list, "must be a list of mappings. Correct it.")?;
     Ok(list.items().collect())
 }

@@ -1,4 +1,10 @@
-//! Rewrites an object whose API version the target no longer serves, so that it behaves as it did.
+//! The `api-migration` rule: moves an object from a removed API version to one that the cluster
+//! serves.
+//!
+//! Changing `apiVersion` alone is seldom enough, because fields have moved and defaults have
+//! changed. For example, an `apps/v1beta1` Deployment may omit `selector` and keeps 2 old revisions,
+//! while `apps/v1` requires a selector and keeps 10. So each kind has a function that adds the
+//! edits which keep the object's behaviour. See [`migrator`] for the list.
 
 mod autoscaler;
 mod crd;
@@ -12,27 +18,25 @@ mod simple_kinds;
 mod webhooks;
 mod workloads;
 
-use super::defect::{Defect, Repair};
+use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
 use crate::blocker::Blocker;
 use crate::cluster::Replacement;
 use crate::finding::{Code, Severity, codes};
 use crate::k8s::Object;
+use crate::settings::SKIP_ANNOTATION;
 use crate::yaml::Path;
-use migration::{Migration, Progress};
+use migration::{Migration, NotMigrated};
 
 pub const NAME: &str = "api-migration";
 
 pub const RULE: Rule = Rule {
     name: NAME,
-    summary: "Rewrites an object whose API version the declared target no longer serves",
+    summary: "Migrates an object whose API version the cluster no longer serves",
     page: include_str!("../../../docs/rules/api-migration.md"),
     codes: code::ALL,
     checks: &[
-        (
-            Stage::Migrate,
-            Check::Object(|cx, it| migrate(cx, it).into_iter().collect()),
-        ),
+        (Stage::Migrate, Check::Object(check)),
         (Stage::Migrate, Check::Environment(references::to_workloads)),
         (Stage::Migrate, Check::Environment(references::to_services)),
         (Stage::Migrate, Check::Environment(removed_api_calls::check)),
@@ -57,16 +61,15 @@ codes!("api-migration":
     WEBHOOK_RULE_IDLE = "webhook-rule-idle",
 );
 
-/// `removed-api` reports an object that cannot be migrated, so that rule's `skip` lets it through.
+/// An object that cannot be migrated is reported under `removed-api`, so that users can let the
+/// object through by skipping that rule.
 const API_REMOVED: Code = Code {
     rule: "removed-api",
     name: "api-removed",
 };
 
-pub const REFUSAL: &str = "The apply fails with \"no matches for kind\".";
-
-/// Makes the changes that a kind needs beside its `apiVersion`.
-type Migrator = fn(&Context, &mut Migration) -> Progress;
+/// Adds the edits that a kind needs besides its new `apiVersion`.
+type Migrator = fn(&mut Migration) -> Result<(), NotMigrated>;
 
 fn migrator(kind: &str) -> Option<Migrator> {
     Some(match kind {
@@ -81,7 +84,7 @@ fn migrator(kind: &str) -> Option<Migrator> {
         "RuntimeClass" => simple_kinds::runtime_class,
         "APIService" | "CSIDriver" | "CSINode" | "CSIStorageCapacity" | "ClusterRole"
         | "ControllerRevision" | "CronJob" | "IngressClass" | "PriorityClass" | "Role"
-        | "StorageClass" | "VolumeAttachment" => |_, _| Ok(()),
+        | "StorageClass" | "VolumeAttachment" => |_| Ok(()),
         _ => return None,
     })
 }
@@ -103,27 +106,38 @@ fn replacement(cx: &Context, object: &Object) -> Option<Replacement> {
         .filter(|_| covers(&object.gvk.kind))
 }
 
-fn migrate<'a>(cx: &Context, object: &'a Object<'a>) -> Option<Defect<'a>> {
-    let Replacement {
-        removed_in,
-        successor,
-    } = replacement(cx, object)?;
-    let mut migration = Migration::new(object, successor);
-    let result = migrator(&object.gvk.kind)?(cx, &mut migration);
-    let repair = Repair {
-        blocker: result.err().map(Blocker::Unrepairable),
-        code_if_blocked: Some(API_REMOVED),
-        ..migration.finish()
+/// Names the setting or annotation by which the user turned off a rule's repairs for an object.
+pub fn turned_off_by(cx: &Context, rule: &str, object: &Object) -> Option<String> {
+    let (settings, object) = (cx.settings, Some(object));
+    if settings.skip.iter().any(|it| it.matches(rule, object)) {
+        Some(settings.name("skip"))
+    } else if settings.skips(rule, object) {
+        Some(format!("the annotation `{SKIP_ANNOTATION}`"))
+    } else {
+        let only_reports = settings.only_reports(rule, object);
+        only_reports.then(|| settings.name("reportOnly"))
+    }
+}
+
+/// The error for an object whose `apiVersion` the cluster does not serve.
+pub fn unserved_error<'a>(code: Code, object: &'a Object<'a>, problem: String) -> Defect<'a> {
+    Defect::new(code, problem)
+        .at(object, Path::of("apiVersion"))
+        .severity(Severity::Error)
+        .consequence("The apply fails with \"no matches for kind\".")
+}
+
+fn check<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    let Some((replacement, migrate)) = replacement(cx, object).zip(migrator(&object.gvk.kind))
+    else {
+        return Vec::new();
     };
-    let problem = format!(
-        "{} was removed in Kubernetes {removed_in}.",
-        object.gvk.api_version()
-    );
-    let defect = Defect::new(code::VERSION_REMOVED, problem).at(object, Path::of("apiVersion"));
-    Some(
-        defect
-            .severity(Severity::Error)
-            .consequence(REFUSAL)
-            .repair(repair),
-    )
+    let mut migration = Migration::new(cx, object, replacement.successor);
+    let result = migrate(&mut migration);
+    let mut repair = migration.into_repair();
+    repair.blocker = result.err().map(|it| Blocker::Unrepairable(it.0));
+    repair.code_if_blocked = Some(API_REMOVED);
+    let (old, removed_in) = (object.gvk.api_version(), replacement.removed_in);
+    let problem = format!("{old} was removed in Kubernetes {removed_in}.");
+    vec![unserved_error(code::VERSION_REMOVED, object, problem).repair(repair)]
 }

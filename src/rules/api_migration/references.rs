@@ -1,4 +1,5 @@
-//! References that a migration would leave pointing at nothing.
+//! Updates two kinds of reference that a migration would otherwise break: an autoscaler's reference
+//! to its workload, and a CRD's reference to the Service of its conversion webhook.
 
 use std::collections::HashSet;
 
@@ -11,77 +12,65 @@ use crate::rules::defect::{Defect, Repair};
 use crate::rules::rule::Context;
 use crate::yaml::{Edit, Field};
 
-/// An autoscaler of any version follows what it scales or measures to its new version.
+/// A HorizontalPodAutoscaler of any version names the objects that it scales and measures by
+/// `apiVersion`. Updates a removed version there, unless the user keeps that object unmigrated.
 pub(super) fn to_workloads<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    let is_left = |it: &&Object| replacement(cx, it).is_some() && cx.exempts(it);
-    let left = environment.objects().filter(is_left);
-    let left: HashSet<_> = left.map(|it| (&*it.gvk.kind, it.name)).collect();
-    let follow = |autoscaler: &'a Object<'a>, reference: Field| {
+    let is_exempt = |it: &&Object| replacement(cx, it).is_some() && cx.exempts(it);
+    let exempt = environment.objects().filter(is_exempt);
+    let exempt: HashSet<_> = exempt.map(|it| (&*it.gvk.kind, it.name)).collect();
+    let update = |autoscaler: &'a Object<'a>, reference: Field| {
         let text = |key| reference.node.get(key).as_str();
-        let (old, kind) = text("apiVersion").zip(text("kind"))?;
+        let (old, kind, name) = (text("apiVersion")?, text("kind")?, text("name")?);
         let gvk = old.parse::<GroupVersion>().ok()?.with_kind(kind);
         let replacement = cx.cluster.replacement(&gvk)?;
-        if left.contains(&(kind, text("name")?)) {
+        if exempt.contains(&(kind, name)) {
             return None;
         }
+        let (new, version) = (replacement.successor.api_version(), replacement.removed_in);
+        let problem = format!("The autoscaler refers to {old}, removed in Kubernetes {version}.");
         let field = reference.path.key("apiVersion");
-        let new = replacement.successor.api_version();
-        let problem = format!(
-            "This names its {kind} by {old}, which was removed in Kubernetes {}.",
-            replacement.removed_in
-        );
-        let defect = Defect::new(code::SCALE_TARGET_REMOVED, problem).at(autoscaler, field.clone());
-        Some(defect.repair(Repair::new(
-            Verb::Set,
-            format!("the reference to {new}"),
-            [Edit::set(field, new)],
-        )))
+        let what = format!("the reference to {new}");
+        let repair = Repair::new(Verb::Change, what, [Edit::set(field.clone(), new)]);
+        let defect = Defect::new(code::SCALE_TARGET_REMOVED, problem);
+        Some(defect.at(autoscaler, field).repair(repair))
     };
 
     let mut defects = Vec::new();
-    for autoscaler in environment
-        .own_objects()
-        .filter(|it| it.gvk.group == "autoscaling" && it.gvk.kind == "HorizontalPodAutoscaler")
-    {
-        let spec = autoscaler.root().get("spec");
-        let metrics = spec.get("metrics");
-        let measured = metrics
-            .items()
-            .flat_map(|it| ["target", "describedObject"].map(|key| it.get("object").get(key)));
-        let references = [spec.get("scaleTargetRef")].into_iter().chain(measured);
-        defects.extend(references.filter_map(|it| follow(autoscaler, it)));
+    for object in environment.own_objects() {
+        if object.gvk.group == "autoscaling" && object.gvk.kind == "HorizontalPodAutoscaler" {
+            defects.extend(update(object, object.root().at("spec.scaleTargetRef")));
+            for metric in object.root().at("spec.metrics").items() {
+                defects.extend(update(object, metric.at("object.target")));
+                defects.extend(update(object, metric.at("object.describedObject")));
+            }
+        }
     }
     defects
 }
 
-/// kustomize renames references after its functions have run, and finds a conversion webhook's
-/// Service by a path from the user's `configurations`, which the migration does away with.
+/// When krm-mend runs as a kustomize transformer, a `namePrefix` has already renamed the Service,
+/// but kustomize updates references only afterwards. It finds a conversion webhook's reference by
+/// the v1beta1 path in the user's `configurations`, and so misses it in the migrated CRD.
 pub(super) fn to_services<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let resolver = Resolver::new(&environment.names);
-    let migrated = environment
-        .own_objects()
-        .filter(|it| replacement(cx, it).is_some());
-    let configs = migrated.filter_map(|it| Crd::new(it)?.conversion_webhook());
-    let defects = configs.filter_map(|config| {
+    let update = |crd: &'a Object<'a>| {
+        replacement(cx, crd)?;
+        let config = Crd::new(crd)?.conversion_webhook()?;
         let (namespace, name) = config.service()?;
-        let found = resolver.resolve(config.object, Kind::Service, namespace, name);
-        let service = found.first().filter(|it| it.name != name)?;
+        let found = resolver.resolve(crd, Kind::Service, namespace, name);
+        let service = found.first().filter(|service| service.name != name)?;
         let field = |key| config.field.path.key("service").key(key);
-        let moved = service.namespace.filter(|it| Some(*it) != namespace);
-        let edits = [Edit::set(field("name"), service.name)]
-            .into_iter()
-            .chain(moved.map(|it| Edit::set(field("namespace"), it)));
-        let problem = "kustomize has renamed this Service, and would not find the reference where \
-                       v1 has it.";
+        let mut edits = vec![Edit::set(field("name"), service.name)];
+        let new_namespace = service.namespace.filter(|new| Some(*new) != namespace);
+        edits.extend(new_namespace.map(|new| Edit::set(field("namespace"), new)));
+        let problem = "kustomize renamed the conversion webhook's Service, and would not update \
+                       the reference in the migrated CRD.";
         let caveat = "An overlay that renames the Service again needs \
                       `spec/conversion/webhook/clientConfig/service` in its `configurations`.";
-        let defect = Defect::new(code::SERVICE_RENAMED, problem).at(config.object, field("name"));
-        let action = format!("the reference to {}", service.name);
-        Some(
-            defect
-                .repair(Repair::new(Verb::Set, action, edits.collect::<Vec<_>>()))
-                .caveat(Some(caveat)),
-        )
-    });
-    defects.collect()
+        let what = format!("the reference to {}", service.name);
+        let repair = Repair::new(Verb::Change, what, edits);
+        let defect = Defect::new(code::SERVICE_RENAMED, problem).at(crd, field("name"));
+        Some(defect.repair(repair).caveat(Some(caveat)))
+    };
+    environment.own_objects().filter_map(update).collect()
 }

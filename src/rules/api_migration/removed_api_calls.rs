@@ -1,105 +1,93 @@
-//! Signs, in a controller's RBAC, that its code calls an API which no migration can bring back.
+//! Warns that a migrated operator may install and still not run.
+//!
+//! Migration changes manifests, but the operator's own code may also call a removed API. We cannot
+//! see that code, so we guess from its RBAC. For example, an operator that may read `ingresses` in
+//! the group `extensions`, and not in `networking.k8s.io`, probably calls the removed API.
 
 use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use super::{code, replacement};
 use crate::cluster::TargetCluster;
 use crate::k8s::names::CRDS;
 use crate::k8s::rbac::{EffectiveRbac, KeepAccounts, PolicyRule};
-use crate::k8s::{Builtin, Environment, GroupResource, Kind, KubernetesVersion};
+use crate::k8s::{Builtin, Environment, GroupResource, Kind, Object};
 use crate::rules::defect::Defect;
 use crate::rules::rule::Context;
-use crate::text::join_truncated;
 
-/// Something that a rule may allow, and that bears on the question.
+/// A permission that hints at which API versions a controller calls.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Permission {
-    CreatesCrds,
-    /// Of a resource that no group has any more.
-    Creates(&'static str),
-    /// Of a resource that has left `extensions` for another group.
-    UsesOld(&'static str),
-    UsesNew(&'static str),
+    CreateCrds,
+    /// To create a resource that no group has any more, such as `podsecuritypolicies`.
+    CreateRemoved(&'static str),
+    /// To use a resource in `extensions`, which the resource has left for another group.
+    UseOldGroup(&'static str),
+    /// To use such a resource in its new group.
+    UseNewGroup(&'static str),
 }
 
 pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    let mut migrated = environment
-        .objects()
-        .filter(|it| replacement(cx, it).is_some() && !cx.exempts(it))
-        .peekable();
-    let (Some(target), Some(_)) = (cx.cluster.version, migrated.peek()) else {
+    let is_migrated = |it: &&Object| replacement(cx, it).is_some() && !cx.exempts(it);
+    let mut migrated = environment.objects().filter(is_migrated).peekable();
+    let (Some(version), Some(_)) = (cx.cluster.version, migrated.peek()) else {
         return Vec::new();
     };
-    let ships_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
-    let rbac =
-        EffectiveRbac::condensed(cx.rbac(environment), environment, &KeepAccounts::default());
-    let by_role: Vec<_> = rbac
-        .roles()
-        .iter()
-        .map(|it| calls(&it.rules, cx.cluster))
-        .collect();
+    let has_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
+    let graph = cx.rbac(environment);
+    let rbac = EffectiveRbac::condensed(graph, environment, &KeepAccounts::default());
+    let rules = rbac.roles().iter().map(|role| &role.rules);
+    let by_role = rules.map(|it| permissions(it, cx.cluster)).collect_vec();
 
-    let controllers = rbac.subjects().filter(|it| it.name().is_some());
-    let defects = controllers.filter_map(|subject| {
-        let accesses = rbac.bindings_of(subject).map(|id| &rbac.bindings[id]);
-        let roles: Vec<_> = accesses
-            .filter(|it| it.is_permanent())
-            .filter_map(|it| it.role)
-            .collect();
-        let all: BTreeSet<_> = roles.iter().flat_map(|it| &by_role[*it]).collect();
-        let describe_risk = |call: &Permission| match *call {
-            Permission::CreatesCrds if ships_old_crds => {
-                Some("create CRDs (and the install ships old ones)".into())
-            }
-            Permission::Creates(resource) => Some(format!("create {resource}")),
-            Permission::UsesOld(resource) if !all.contains(&Permission::UsesNew(resource)) => {
-                Some(format!("use {resource} only in `extensions`"))
+    let mut defects = Vec::new();
+    for subject in rbac.subjects().filter(|it| it.name().is_some()) {
+        let bindings = rbac.bindings_of(subject).map(|id| &rbac.bindings[id]);
+        let permanent = bindings.filter(|it| it.is_permanent());
+        let roles = permanent.filter_map(|it| it.role).collect_vec();
+        let all: BTreeSet<_> = roles.iter().flat_map(|role| &by_role[*role]).collect();
+        let removed_api = |permission: &Permission| match *permission {
+            Permission::CreateCrds if has_old_crds => Some("v1beta1 CRDs".to_owned()),
+            Permission::CreateRemoved(name) => Some(name.to_owned()),
+            Permission::UseOldGroup(name) if !all.contains(&Permission::UseNewGroup(name)) => {
+                Some(format!("{name}.extensions"))
             }
             _ => None,
         };
-        let shows_it = |role: &&usize| by_role[**role].iter().any(|it| describe_risk(it).is_some());
-        let role = &rbac.roles()[*roles.iter().find(shows_it)?];
-        let risks = join_truncated(all.iter().copied().filter_map(describe_risk));
-        Some(
-            warning(&rbac.collapsed.name(subject), &risks, target)
-                .at(role.object, role.path.clone()),
-        )
-    });
-    defects.collect()
+        let is_evidence = |role: &&usize| by_role[**role].iter().find_map(removed_api).is_some();
+        if let Some(role) = roles.iter().find(is_evidence).map(|it| &rbac.roles()[*it]) {
+            let apis = all.iter().copied().filter_map(removed_api).join(", ");
+            let who = rbac.collapsed.name(subject);
+            let problem = format!("The operator may fail on Kubernetes {version}.");
+            let defect = Defect::new(code::MAY_CALL_REMOVED_API, problem)
+                .detail(format!("{who} may call removed APIs: {apis}."))
+                .help("Test or upgrade the operator.");
+            defects.push(defect.at(role.object, role.path.clone()));
+        }
+    }
+    defects
 }
 
-fn warning<'a>(subject: &str, risks: &str, target: KubernetesVersion) -> Defect<'a> {
-    let problem = format!(
-        "So its code may call an API that Kubernetes {target} has removed: it may install and \
-         still not run."
-    );
-    Defect::new(code::MAY_CALL_REMOVED_API, problem)
-        .detail(format!("This lets {subject} {risks}."))
-        .help("Try it on a test cluster, or use a newer release.")
-}
-
-fn calls(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Permission> {
+fn permissions(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Permission> {
     let is_gone = |it: &&Builtin| it.group == "extensions" && cluster.newest_of(it).is_none();
-    let mut calls = BTreeSet::new();
+    let mut permissions = BTreeSet::new();
     for old in Builtin::all().iter().filter(is_gone) {
-        let resource = &*old.resource;
+        let name = &*old.resource;
         let new = Builtin::of_kind(old.kind).find(|it| cluster.newest_of(it).is_some());
         for rule in rules {
-            let covers = |group| rule.covers(GroupResource::new(group, resource));
-            let names_it = || rule.matching(None).any(|it| it == resource);
-            calls.extend(match new {
-                Some(new) if covers(new.group) => Some(Permission::UsesNew(resource)),
-                Some(_) if covers(old.group) => Some(Permission::UsesOld(resource)),
-                None if rule.has_verb("create") && names_it() => {
-                    Some(Permission::Creates(resource))
-                }
+            let covers = |group| rule.covers(GroupResource::new(group, name));
+            let creates = || rule.has_verb("create") && rule.matching(None).contains(&name);
+            permissions.extend(match new {
+                Some(new) if covers(new.group) => Some(Permission::UseNewGroup(name)),
+                Some(_) if covers(old.group) => Some(Permission::UseOldGroup(name)),
+                None if creates() => Some(Permission::CreateRemoved(name)),
                 _ => None,
             });
         }
     }
-    let creates_crds = rules
-        .iter()
-        .any(|it| it.has_verb("create") && it.covers(CRDS));
-    calls.extend(creates_crds.then_some(Permission::CreatesCrds));
-    calls
+    let creates_crds = |rule: &PolicyRule| rule.has_verb("create") && rule.covers(CRDS);
+    if rules.iter().any(creates_crds) {
+        permissions.insert(Permission::CreateCrds);
+    }
+    permissions
 }

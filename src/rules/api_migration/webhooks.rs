@@ -1,76 +1,74 @@
-//! Admission webhook configurations. Nearly every default changed, and always to the stricter.
+//! Migrates a validating or mutating webhook configuration from v1beta1 to v1.
+//!
+//! v1 has stricter defaults, such as `failurePolicy: Fail` for `Ignore`, so the old ones are written
+//! out. v1 also requires each webhook to have a unique name, and to declare its `sideEffects`.
 
 use std::collections::{HashMap, HashSet};
 
 use super::code;
-use super::migration::{Migration, Progress, is_blank, mappings, require};
+use super::migration::{Migration, NotMigrated, is_blank, mappings, require};
 use crate::cluster::TargetCluster;
 use crate::k8s::Builtin;
 use crate::rules::defect::Defect;
-use crate::rules::rule::Context;
 use crate::settings::SideEffects;
-use crate::yaml::{Edit, Field, Node};
+use crate::yaml::{Field, Node};
 
-pub(super) fn migrate(cx: &Context, migration: &mut Migration) -> Progress {
+pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let webhooks = mappings(&migration.object.root().get("webhooks"))?;
-    migration.requires_unpatched(&["webhooks.*.sideEffects"]);
+    migration.requires_unpatched("webhooks.*.sideEffects");
     for webhook in &webhooks {
-        side_effects(cx, migration, &webhook.get("sideEffects"))?;
-        migration.default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);
-        migration.default(&webhook.get("failurePolicy"), "Ignore");
-        migration.default(&webhook.get("matchPolicy"), "Exact");
-        migration.default(&webhook.get("timeoutSeconds"), 30);
-        idle_rules(cx, migration, webhook);
+        declare_side_effects(migration, &webhook.get("sideEffects"))?;
+        migration.keep_default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);
+        migration.keep_default(&webhook.get("failurePolicy"), "Ignore");
+        migration.keep_default(&webhook.get("matchPolicy"), "Exact");
+        migration.keep_default(&webhook.get("timeoutSeconds"), 30);
+        for rule in webhook.get("rules").items() {
+            if matches_only_removed_versions(rule.node, migration.cx.cluster) {
+                let problem =
+                    "A webhook rule lists only removed API versions, so it never matches.";
+                let warning = Defect::new(code::WEBHOOK_RULE_IDLE, problem)
+                    .help("Add the new group and version, if the webhook's code can read them.");
+                migration.warn(rule.path, warning);
+            }
+        }
     }
-    distinct_names(migration, &webhooks);
+    make_names_unique(migration, &webhooks);
     Ok(())
 }
 
-/// Either value that v1 allows is a claim about the webhook's code, which only the user can make.
-fn side_effects(cx: &Context, migration: &mut Migration, field: &Field) -> Progress {
-    let said = field.node.as_str().unwrap_or_default();
-    if matches!(said, "None" | "NoneOnDryRun") {
+/// Both values that v1 allows are claims about the webhook's code, so the user must choose one.
+fn declare_side_effects(migration: &mut Migration, field: &Field) -> Result<(), NotMigrated> {
+    let old = field.node.as_str().unwrap_or_default();
+    if matches!(old, "None" | "NoneOnDryRun") {
         return Ok(());
     }
-    let is_old = is_blank(field) || matches!(said, "Unknown" | "Some");
-    require(is_old, field, "has a value that no server knows")?;
-    let value = match cx.settings.webhook_side_effects {
+    let is_valid = is_blank(field) || matches!(old, "Unknown" | "Some");
+    require(is_valid, field, "is invalid. Use None or NoneOnDryRun.")?;
+    let settings = migration.cx.settings;
+    let value = match settings.webhook_side_effects {
         Some(SideEffects::None) => "None",
         Some(SideEffects::NoneOnDryRun) => "NoneOnDryRun",
         None => {
-            return Err(
-                "v1 makes each webhook declare its `sideEffects`, and this does not say; \
-                        set `webhookSideEffects` to `None` if a call changes nothing else, or to \
-                        `NoneOnDryRun` if it changes nothing on a dry run"
-                    .to_owned(),
+            let (path, none) = (
+                &field.path,
+                settings.with_value("webhookSideEffects", "None"),
             );
+            return Err(NotMigrated(format!(
+                "v1 requires `{path}` to be None or NoneOnDryRun. Use {none} if the webhooks only \
+                 check or edit the object, or NoneOnDryRun if they skip their other work on a dry run."
+            )));
         }
     };
-    let action = format!("declare `sideEffects: {value}`, as `webhookSideEffects` says");
-    migration.edit(&action, [Edit::set(field.path.clone(), value)]);
+    migration.set(&format!("setting `sideEffects: {value}`"), field, value);
     Ok(())
 }
 
-/// A webhook that guarded an old version lets everything through once nobody can use that version.
-fn idle_rules(cx: &Context, migration: &mut Migration, webhook: &Field) {
-    for rule in webhook.get("rules").items() {
-        if names_only_removed(rule.node, cx.cluster) {
-            let problem = "This rule names only versions that the target does not serve, so the \
-                           webhook is never called for it.";
-            let warning = Defect::new(code::WEBHOOK_RULE_IDLE, problem)
-                .help("Add the new group and version, if the webhook's code can read them.");
-            migration.warn(rule.path, warning);
-        }
-    }
-}
-
-fn names_only_removed(rule: Node, cluster: &TargetCluster) -> bool {
+fn matches_only_removed_versions(rule: Node, cluster: &TargetCluster) -> bool {
     let [groups, versions, resources] = ["apiGroups", "apiVersions", "resources"].map(|key| {
         let names = rule.get(key).items().filter_map(Node::as_str);
-        // A subresource goes with its resource.
-        names
-            .filter_map(|it| it.split('/').next())
-            .collect::<HashSet<_>>()
+        // A subresource, such as `deployments/scale`, is removed along with its resource.
+        let names = names.filter_map(|name| name.split('/').next());
+        names.collect::<HashSet<_>>()
     });
     let has = |set: &HashSet<&str>, name| set.contains(name) || set.contains("*");
     let kinds = Builtin::all().iter();
@@ -82,32 +80,27 @@ fn names_only_removed(rule: Node, cluster: &TargetCluster) -> bool {
         && named.all(|it| cluster.has_removed(it))
 }
 
-fn distinct_names(migration: &mut Migration, webhooks: &[Field]) {
-    let names = webhooks.iter().map(|it| it.get("name"));
-    let names: Vec<_> = names
-        .filter_map(|it| Some((it.node.as_str()?, it)))
-        .collect();
-    let written: HashSet<_> = names.iter().map(|(name, _)| *name).collect();
+/// Renames the second `check.example.com` to `check-2.example.com`, and so on.
+fn make_names_unique(migration: &mut Migration, webhooks: &[Field]) {
+    let names = webhooks.iter().map(|it| it.node.get("name").as_str());
+    let taken: HashSet<_> = names.clone().flatten().collect();
     let mut counts: HashMap<_, usize> = HashMap::new();
-    for (name, field) in names {
+    for (webhook, name) in webhooks.iter().zip(names) {
+        let Some(name) = name else { continue };
         let count = counts.entry(name).or_default();
         *count += 1;
         if *count == 1 {
             continue;
         }
-        // A name is a domain, and the number goes into its first label.
         let (label, domain) = name.split_at(name.find('.').unwrap_or(name.len()));
-        while written.contains(&*format!("{label}-{count}{domain}")) {
+        while taken.contains(&*format!("{label}-{count}{domain}")) {
             *count += 1;
         }
-        let new = format!("{label}-{count}{domain}");
-        let problem = "v1 refuses two webhooks of one name. Metrics and errors show the new one.";
-        let warning = Defect::new(code::WEBHOOK_RENAMED, problem)
-            .detail(format!("The migration renames it to {new}."));
-        migration.warn(field.path.clone(), warning);
-        migration.edit(
-            "rename a webhook whose name is taken",
-            [Edit::set(field.path, new)],
-        );
+        let (field, new) = (webhook.get("name"), format!("{label}-{count}{domain}"));
+        let problem = "Two webhooks have the same name, which v1 refuses.";
+        let detail = format!("The migration renames one to {new}, which metrics and errors show.");
+        let warning = Defect::new(code::WEBHOOK_RENAMED, problem).detail(detail);
+        migration.set("renaming a duplicate webhook", &field, new);
+        migration.warn(field.path, warning);
     }
 }

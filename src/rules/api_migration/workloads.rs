@@ -1,160 +1,130 @@
-//! Deployments, DaemonSets, StatefulSets and ReplicaSets.
+//! Migrates a Deployment, DaemonSet, StatefulSet or ReplicaSet to apps/v1.
+//!
+//! apps/v1 requires a `selector`, which the old versions derived from the pod template's labels.
+//! It also has other defaults: for example, a DaemonSet's `updateStrategy` was `OnDelete`, and is
+//! now `RollingUpdate`. The migration writes out the selector and the old defaults.
 
 use super::code;
-use super::migration::{Migration, Progress, is_blank, require};
+use super::migration::{Migration, NotMigrated, is_blank, require};
 use crate::kustomize::Precondition;
 use crate::rules::defect::Defect;
-use crate::rules::rule::Context;
 use crate::text::join_truncated;
 use crate::yaml::{Edit, Field, Node};
 
-/// What the `extensions` group writes for "no limit".
+/// The value that means "no limit" in the `extensions` group.
 const UNLIMITED: i32 = i32::MAX;
 
-pub(super) fn migrate(_: &Context, migration: &mut Migration) -> Progress {
+pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let spec = migration.spec()?;
     let gvk = &migration.object.gvk;
-    // apps/v1beta2 is v1 under another name.
+    // apps/v1beta2 has the same fields and defaults as apps/v1.
     if gvk.version == "v1beta2" {
-        return selects_its_pods(&spec);
+        return check_selector(&spec);
     }
-    selector(migration, &spec)?;
+    copy_template_labels(migration, &spec)?;
     match (&*gvk.group, &*gvk.kind) {
-        ("extensions", "Deployment") => {
-            rolling_update(migration, &spec.get("strategy"));
-            placement(migration, spec.node.get("template").get("spec"));
-            migration.default(&spec.get("progressDeadlineSeconds"), UNLIMITED);
-            migration.default(&spec.get("revisionHistoryLimit"), UNLIMITED);
-        }
-        (_, "Deployment") => migration.default(&spec.get("revisionHistoryLimit"), 2),
+        ("extensions", "Deployment") => extensions_deployment(migration, &spec),
+        (_, "Deployment") => migration.keep_default(&spec.get("revisionHistoryLimit"), 2),
         (_, "DaemonSet" | "StatefulSet") => {
-            migration.default(&spec.get("updateStrategy").get("type"), "OnDelete");
+            migration.keep_default(&spec.at("updateStrategy.type"), "OnDelete");
         }
         _ => {}
     }
-    retired_fields(migration, &spec);
+    move_to_annotation(migration);
     Ok(())
 }
 
-/// The old versions took the selector and the object's own labels from the template's.
-fn selector(migration: &mut Migration, spec: &Field) -> Progress {
-    let labels = spec.get("template").get("metadata").get("labels");
+/// The old versions defaulted both `spec.selector` and `metadata.labels` to the template's labels.
+fn copy_template_labels(migration: &mut Migration, spec: &Field) -> Result<(), NotMigrated> {
+    let labels = spec.at("template.metadata.labels");
+    let own = migration.object.root().at("metadata.labels");
     let has_labels = |it: &Field| !it.node.entries().is_empty();
-    let (selector, own) = (
-        spec.get("selector"),
-        migration.object.root().get("metadata").get("labels"),
-    );
-    let copy = |to| [Edit::copy(labels.path.clone(), to)];
+    let copy_to = |path| Edit::copy(labels.path.clone(), path);
     if has_labels(&labels) && !has_labels(&own) && (own.node.is_unset() || own.node.is_mapping()) {
-        migration.edit(
-            "give it its template's labels, as the old version did",
-            copy(own.path),
-        );
+        let step = "copying the pod template's labels to `metadata.labels`";
+        migration.edit(step, copy_to(own.path));
     }
-    if !selector.node.is_unset() {
-        return selects_its_pods(spec);
+    if !spec.node.get("selector").is_unset() {
+        return check_selector(spec);
     }
-    require(
-        has_labels(&labels),
-        &labels,
-        "has no label to select its pods by",
-    )?;
-    migration.requires_unpatched(&["spec.selector", "spec.template.metadata.labels"]);
+    let problem = "is empty, so there is nothing to make a selector from. Add a label.";
+    require(has_labels(&labels), &labels, problem)?;
+    migration.requires_unpatched("spec.selector");
+    migration.requires_unpatched("spec.template.metadata.labels");
     migration.requires(Precondition::TemplateLabelsUnchanged);
-    let action = "select its pods by its template's labels, as the old version did";
-    migration.edit(action, copy(selector.path.key("matchLabels")));
+    let step = "making a selector from the pod template's labels";
+    migration.edit(step, copy_to(spec.at("selector.matchLabels").path));
 
-    let mut changing = labels.node.entries();
-    changing.retain(|key, value| holds_a_version(key, *value));
-    if !changing.is_empty() {
-        let keys = join_truncated(changing.keys().map(|key| format!("`{key}`")));
-        let problem = "In apps/v1 a selector cannot change, so an upgrade that changes the label \
-                       is refused with \"field is immutable\".";
+    let mut versioned = labels.node.entries();
+    versioned.retain(|key, value| looks_like_a_version(key, *value));
+    if !versioned.is_empty() {
+        let keys = join_truncated(versioned.keys().map(|key| format!("`{key}`")));
+        let problem = "The migrated selector seems to include a version.";
+        let detail = format!("An upgrade that changes {keys} fails with \"field is immutable\".");
         let warning = Defect::new(code::SELECTOR_HAS_VERSION, problem)
-            .detail(format!(
-                "The selector that the migration derives includes {keys}."
-            ))
-            .help("For a new install, write a selector without it.");
-        migration.warn(labels.path, warning);
+            .help("For a new install, write a selector without the version.");
+        migration.warn(labels.path, warning.detail(detail));
     }
     Ok(())
 }
 
-fn holds_a_version(key: &str, value: Node) -> bool {
+fn looks_like_a_version(key: &str, value: Node) -> bool {
     let text = value.as_str().unwrap_or_default().as_bytes();
     let is_dotted = |it: &[u8]| matches!(it, [b'0'..=b'9', b'.', b'0'..=b'9']);
     key.to_lowercase().ends_with("version") || text.windows(3).any(is_dotted)
 }
 
-/// Every version refuses a workload whose selector is empty, or misses its own pods.
-fn selects_its_pods(spec: &Field) -> Progress {
+/// Every API version refuses a selector that is empty, or that does not match the pod template.
+fn check_selector(spec: &Field) -> Result<(), NotMigrated> {
     let selector = spec.get("selector");
     let wanted = selector.node.get("matchLabels").entries();
     let is_empty = wanted.is_empty() && is_blank(&selector.get("matchExpressions"));
-    require(
-        !is_empty,
-        &selector,
-        "is missing or empty, which no server accepts here",
-    )?;
-    let labels = spec
-        .node
-        .get("template")
-        .get("metadata")
-        .get("labels")
-        .entries();
-    let agrees = wanted.iter().all(|(key, value)| {
-        labels
-            .get(key)
-            .is_some_and(|it| it.as_str() == value.as_str())
+    let problem = "is missing or empty. Give it the pod template's labels.";
+    require(!is_empty, &selector, problem)?;
+    let labels = spec.at("template.metadata.labels").node.entries();
+    let matches = wanted.iter().all(|(key, value)| {
+        let label = labels.get(key);
+        label.is_some_and(|label| label.as_str() == value.as_str())
     });
-    require(agrees, &selector, "does not match the template's labels")
+    let problem = "does not match the pod template's labels. Make them agree.";
+    require(matches, &selector, problem)
 }
 
-/// kustomize adds its labels to these selectors in the group `apps` alone.
-fn placement(migration: &mut Migration, pod: Node) {
-    let affinities = ["podAffinity", "podAntiAffinity"].map(|it| pod.get("affinity").get(it));
-    let mut fields = affinities
-        .into_iter()
-        .chain([pod.get("topologySpreadConstraints")]);
-    if fields.any(|it| !it.is_unset()) {
+fn extensions_deployment(migration: &mut Migration, spec: &Field) {
+    migration.requires_unpatched("spec.strategy");
+    if spec.at("strategy.type").node.as_str() != Some("Recreate") {
+        migration.keep_default(&spec.at("strategy.rollingUpdate.maxSurge"), 1);
+        migration.keep_default(&spec.at("strategy.rollingUpdate.maxUnavailable"), 1);
+    }
+    migration.keep_default(&spec.get("progressDeadlineSeconds"), UNLIMITED);
+    migration.keep_default(&spec.get("revisionHistoryLimit"), UNLIMITED);
+
+    // kustomize adds `commonLabels` to the selectors in these fields in `apps`, and not in
+    // `extensions`, so the migration could change where the pods are scheduled.
+    let has = |keys| !spec.at("template.spec").at(keys).node.is_unset();
+    let has_affinity = has("affinity.podAffinity") || has("affinity.podAntiAffinity");
+    if has_affinity || has("topologySpreadConstraints") {
         migration.requires(Precondition::NoSelectorLabels);
     }
 }
 
-fn rolling_update(migration: &mut Migration, strategy: &Field) {
-    migration.requires_unpatched(&["spec.strategy"]);
-    if strategy.node.get("type").as_str() != Some("Recreate") {
-        let limits = strategy.get("rollingUpdate");
-        migration.default(&limits.get("maxSurge"), 1);
-        migration.default(&limits.get("maxUnavailable"), 1);
-    }
-}
-
-/// apps/v1 holds these in annotations, which is where the server's own conversion put them.
-fn retired_fields(migration: &mut Migration, spec: &Field) {
-    let (field, number, annotation) = match &*migration.object.gvk.kind {
-        "Deployment" => {
-            migration.requires_unpatched(&["spec.rollbackTo"]);
-            let field = spec.get("rollbackTo");
-            let revision = field.node.get("revision");
-            (field, revision, "deprecated.deployment.rollback.to")
-        }
-        "DaemonSet" => {
-            migration.requires_unpatched(&["spec.templateGeneration"]);
-            let field = spec.get("templateGeneration");
-            let generation = field.node;
-            (
-                field,
-                generation,
-                "deprecated.daemonset.template.generation",
-            )
-        }
+/// apps/v1 has no `rollbackTo` or `templateGeneration`. The API server's own conversion keeps their
+/// numbers in annotations, and so does the migration.
+fn move_to_annotation(migration: &mut Migration) {
+    const ROLLBACK_TO: &str = "deprecated.deployment.rollback.to";
+    const GENERATION: &str = "deprecated.daemonset.template.generation";
+    let (path, number, annotation) = match &*migration.object.gvk.kind {
+        "Deployment" => ("spec.rollbackTo", Some("revision"), ROLLBACK_TO),
+        "DaemonSet" => ("spec.templateGeneration", None, GENERATION),
         _ => return,
     };
-    let action = format!("move `{}` into an annotation", field.path);
+    migration.requires_unpatched(path);
+    let field = migration.object.root().at(path);
+    let step = format!("moving `{path}` into an annotation");
     if !field.node.is_unset() {
+        let number = number.map_or(field.node, |key| field.node.get(key));
         let number = number.to_value().as_i64().unwrap_or_default();
-        migration.annotate(&action, annotation, number.to_string());
+        migration.annotate(&step, annotation, number.to_string());
     }
-    migration.remove(&action, &field);
+    migration.remove(&step, &field);
 }
