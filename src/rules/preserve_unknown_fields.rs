@@ -30,11 +30,11 @@ pub const RULE: Rule = Rule {
     error_patterns: &[
         ErrorPattern {
             phrase: "must be None if spec.preserveUnknownFields is true",
-            read: |_| preserves().into(),
+            read: |_| must_be_false().into(),
         },
         ErrorPattern {
             phrase: "spec.preserveUnknownFields: Invalid value: true",
-            read: |_| preserves().into(),
+            read: |_| must_be_false().into(),
         },
         ErrorPattern {
             phrase: "must be empty to be structural",
@@ -212,21 +212,19 @@ fn check_schema<'a>(_: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
     violations.map(report).collect()
 }
 
-fn preserves() -> KnownError {
-    let cause = "A CRD preserves unknown fields where the server does not allow it.";
+fn must_be_false() -> KnownError {
+    let cause = "The API server requires a CRD to have `preserveUnknownFields: false`.";
     let codes = &[
         code::CONVERSION_NEEDS_FALSE,
         code::TRUE_IN_V1,
         code::UPGRADE_NEEDS_FALSE,
         code::FALSE_LEFT_OUT,
     ];
-    KnownError::new(cause, codes).fallback_setting("preserveUnknownFieldsPolicy", "explicit")
+    KnownError::new(cause, codes).fallback_setting(POLICY, "explicit")
 }
 
 fn not_structural() -> KnownError {
-    KnownError::new(
-        "A CRD that prunes has a schema that is not structural.",
-        &[code::SCHEMA_REFUSED],
-    )
-    .by_hand("Correct the path that the error names, in the CRD's source or with a patch.")
+    let cause = "A CRD's schema is not structural, for example because a field has no `type`.";
+    let advice = "Correct the path that the error names, in the CRD's source or with a patch.";
+    KnownError::new(cause, &[code::SCHEMA_REFUSED]).by_hand(advice)
 }

@@ -81,20 +81,15 @@ fn why_not_migrated(cx: &Context, object: &Object) -> String {
     }
 }
 
-/// The same words come for a custom resource whose CRD is not there yet.
+/// Explains a log's "no matches for kind", unless the error is for `api-migration` to explain, or
+/// is about a custom resource whose CRD is not installed yet.
 fn unserved(gvk: &GroupVersionKind) -> Option<LogMatch> {
     Builtin::of(gvk)?;
     if api_migration::covers(&gvk.kind) && Builtin::removal(gvk).is_some() {
         return None;
     }
-    KnownError::new(
-        format!("The cluster does not serve this version of {}.", gvk.kind),
-        &[
-            code::API_REMOVED,
-            code::API_NOT_YET_SERVED,
-            code::API_NEVER_SERVED,
-        ],
-    )
-    .by_hand("Use a release of the operator for its version of Kubernetes.")
-    .into()
+    let (api, kind) = (gvk.api_version(), &gvk.kind);
+    let cause = format!("The cluster does not serve {kind} in {api}.");
+    let advice = "Use manifests that were written for the cluster's version of Kubernetes.";
+    KnownError::new(cause, code::ALL).by_hand(advice).into()
 }
