@@ -4,7 +4,7 @@
 //! {number: 80}}}`, each path needs a `pathType`, and v1 validates paths and Secret names.
 
 use super::migration::{Migration, NotMigrated, mappings, require};
-use crate::k8s::names::{is_dns_name, is_variable};
+use crate::k8s::names::is_dns_name;
 use crate::yaml::Field;
 
 pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
@@ -29,7 +29,8 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     for tls in mappings(&spec.get("tls"))? {
         let secret = tls.get("secretName");
         let name = secret.node.as_str().unwrap_or_default();
-        let is_name = name.is_empty() || is_variable(name) || is_dns_name(name);
+        // Only a `$` marks a variable here. `is_variable` would also pass a typo like `My_Cert`.
+        let is_name = name.is_empty() || name.contains('$') || is_dns_name(name);
         let problem = "is not a valid Secret name, which v1 requires. Correct the name.";
         require(is_name, &secret, problem)?;
     }
