@@ -3,19 +3,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::controllers::Controllers;
+use typed_arena::Arena;
+
 use crate::engine::{self, RunMode};
 use crate::error::Error;
-use crate::finding::Finding;
+use crate::input::Input;
 use crate::rules::SettingOverrides;
+use crate::rules::finalizers_rbac::diagnosis::{Controllers, DryRun};
 use crate::settings::Settings;
 use crate::source::Source;
-
-/// What a run finds, and who holds which finalizers after it.
-pub(super) struct DryRun {
-    pub findings: Vec<Finding>,
-    pub suspects: Controllers,
-}
 
 pub(super) struct DryRuns<'s, 't> {
     sources: &'s mut [Source<'t>],
@@ -28,7 +24,7 @@ pub(super) struct DryRuns<'s, 't> {
 impl<'s, 't> DryRuns<'s, 't> {
     pub fn new(sources: &'s mut [Source<'t>], settings: &'s Settings) -> Self {
         Self {
-            suspects: (!sources.is_empty()).then(|| Rc::new(Controllers::of(sources))),
+            suspects: (!sources.is_empty()).then(|| Rc::new(controllers(sources))),
             sources,
             settings,
             done: HashMap::new(),
@@ -42,7 +38,7 @@ impl<'s, 't> DryRuns<'s, 't> {
         let settings = engine::amend_settings(self.settings, &extra)?;
         let dry_run = Rc::new(DryRun {
             findings: engine::run(self.sources, &settings, RunMode::Preview)?.findings,
-            suspects: Controllers::of(self.sources),
+            suspects: controllers(self.sources),
         });
         for source in &mut *self.sources {
             source.stream.revert();
@@ -50,4 +46,10 @@ impl<'s, 't> DryRuns<'s, 't> {
         self.done.insert(extra, Rc::clone(&dry_run));
         Ok(dry_run)
     }
+}
+
+fn controllers(sources: &[Source]) -> Controllers {
+    let arena = Arena::new();
+    let input = Input::read(sources, &arena);
+    Controllers::of(&input.environments())
 }

@@ -1,9 +1,9 @@
 //! The verdict on an error that findings of some codes account for.
 
-use super::diagnosis::{Diagnosis, RUN, Verdict, run_with};
 use super::dry_runs::DryRuns;
 use crate::error::Error;
 use crate::finding::{Finding, Status};
+use crate::rules::diagnosis::{Diagnosis, RUN, Verdict, run_with};
 use crate::rules::{KnownError, Remedy, SettingOverrides};
 use crate::settings::{self, FixedIds, Settings};
 use crate::text::{join_truncated, shell_word};

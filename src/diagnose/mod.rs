@@ -1,19 +1,16 @@
 //! From the errors in a log to what repairs them.
 
-mod controllers;
-mod diagnosis;
 mod dry_runs;
 mod known_error;
 mod log_matches;
-mod owner;
 
 use indexmap::IndexSet;
 
-pub use diagnosis::Diagnosis;
+pub use crate::rules::diagnosis::Diagnosis;
 pub use log_matches::{LogMatches, log_matches, rules_for};
 
 use crate::error::Error;
-use crate::rules::LogMatch;
+use crate::rules::{LogMatch, finalizers_rbac};
 use crate::settings::Settings;
 use crate::source::Source;
 use dry_runs::DryRuns;
@@ -29,7 +26,16 @@ pub fn diagnose(
     for (rule, log_match) in log_matches {
         diagnoses.insert(match log_match {
             LogMatch::Known(error) => known_error::diagnose(rule, error, &mut dry_runs)?,
-            LogMatch::OwnerRef(error) => owner::diagnose(rule, error, &mut dry_runs)?,
+            LogMatch::OwnerRef(error) => {
+                let manifests = dry_runs.suspects.clone();
+                finalizers_rbac::diagnosis::diagnose(
+                    rule,
+                    error,
+                    manifests.as_deref(),
+                    &settings.owners,
+                    &mut |extra| dry_runs.run(extra),
+                )?
+            }
         });
     }
     Ok(diagnoses.into_iter().collect())

@@ -5,6 +5,7 @@ mod ca_bundle;
 pub mod crd_size;
 mod defect;
 mod delete_webhook;
+pub mod diagnosis;
 mod error_pattern;
 pub mod finalizers_rbac;
 mod openshift_scc;

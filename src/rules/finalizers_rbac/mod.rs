@@ -1,6 +1,7 @@
 //! Grants controllers `update` on the finalizers of the resources that own their children.
 
 mod declared;
+pub mod diagnosis;
 mod error_patterns;
 mod evidence;
 mod generator;
@@ -13,10 +14,6 @@ mod spelling;
 
 use std::collections::HashSet;
 
-pub use evidence::resolve_resources;
-pub use required_grant::OwnerEntries;
-pub use sdk::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
-
 use super::defect::{Defect, PAST_LIMIT};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::{Confidence, codes};
@@ -25,7 +22,7 @@ use crate::k8s::rbac::{EffectiveRbac, KeepAccounts, MAX_COMBINATIONS};
 use crate::settings::InferOwners;
 use grants::Grants;
 use notes::Notes;
-use required_grant::{Certainty, EnvironmentRbac, RequiredGrant, preference};
+use required_grant::{Certainty, EnvironmentRbac, OwnerEntries, RequiredGrant, preference};
 
 pub const RULE: Rule = Rule {
     name: "finalizers-rbac",

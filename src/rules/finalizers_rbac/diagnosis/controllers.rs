@@ -2,18 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use typed_arena::Arena;
-
-use crate::input::Input;
 use crate::k8s::rbac::{
     EffectiveRbac, KeepAccounts, Permissions, RbacGraph, Scope, Subject, name_keys,
 };
 use crate::k8s::{Builtin, Crd, Environment, GroupResource, Kind, PodTemplate, plural};
-use crate::rules::finalizers_rbac::{OwnerEntries, resolve_resources};
-use crate::source::Source;
+use crate::rules::finalizers_rbac::evidence::resolve_resources;
+use crate::rules::finalizers_rbac::required_grant::OwnerEntries;
 
 #[derive(Default)]
-pub(super) struct Controllers {
+pub struct Controllers {
     /// The resource of each kind that a CRD defines, by the kind in lower case.
     kinds: BTreeSet<(String, String)>,
     pub deployments: BTreeSet<String>,
@@ -23,7 +20,7 @@ pub(super) struct Controllers {
 
 /// One controller. Resources are written `resource[.group]`.
 #[derive(Default)]
-pub(super) struct ControllerAccess {
+pub struct ControllerAccess {
     /// What to put after an owner so that an `owners` entry goes to it.
     pub suffix: String,
     /// These may have a `*` for either part.
@@ -43,7 +40,7 @@ pub(super) struct ControllerAccess {
     clippy::struct_excessive_bools,
     reason = "each is a sort key of its own"
 )]
-pub(super) struct OwnerScore {
+pub struct OwnerScore {
     pub is_custom: bool,
     pub has_status: bool,
     is_defined: bool,
@@ -70,19 +67,16 @@ impl ControllerAccess {
 }
 
 impl Controllers {
-    pub fn of(sources: &[Source]) -> Self {
-        let arena = Arena::new();
-        let input = Input::read(sources, &arena);
-        let environments = input.environments();
+    pub fn of(environments: &[Environment]) -> Self {
         let graphs: Vec<_> = environments.iter().map(RbacGraph::new).collect();
-        let models = graphs.iter().zip(&environments);
+        let models = graphs.iter().zip(environments);
         let models: Vec<_> = models
             .map(|(links, it)| EffectiveRbac::condensed(links, it, &KeepAccounts::default()))
             .collect();
         let entries = OwnerEntries::new(models.iter());
 
         let mut suspects = Self::default();
-        for object in input.objects() {
+        for object in environments.iter().flat_map(Environment::objects) {
             if let Some((crd, resource)) =
                 Crd::new(object).and_then(|it| Some((it, it.resource()?)))
             {

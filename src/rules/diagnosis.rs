@@ -42,10 +42,10 @@ impl Serialize for Verdict {
 }
 
 /// How to have a repair made, for the end of a message.
-pub(super) const RUN: &str =
+pub const RUN: &str =
     "Run `krm-mend fix` on the manifests, or pipe them through `krm-mend`, and apply the result.";
 
 /// The same, with more flags.
-pub(super) fn run_with(flags: &str) -> String {
+pub fn run_with(flags: &str) -> String {
     format!("Add `{flags}` to `krm-mend fix` or to the filter, and apply the result.")
 }

@@ -1,23 +1,34 @@
 //! Works out which owner a refused reference pointed at, and what grants it.
 
+mod controllers;
+
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::controllers::{ControllerAccess, Controllers};
-use super::diagnosis::{Diagnosis, RUN, Verdict, run_with};
-use super::dry_runs::DryRuns;
+pub use controllers::Controllers;
+
+use super::sdk::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
 use crate::error::Error;
-use crate::finding::{Severity, Status};
-use crate::rules::finalizers_rbac::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
+use crate::finding::{Finding, Severity, Status};
+use crate::rules::diagnosis::{Diagnosis, RUN, Verdict, run_with};
 use crate::rules::{OwnerRefError, SettingOverrides};
 use crate::settings::Owner;
 use crate::text::shell_word;
+use controllers::ControllerAccess;
 
 const MOST_CANDIDATES: usize = 8;
 
 const HOW_TO_FIND_OUT: &str = "To find out, read `metadata.ownerReferences` of such a child on a \
     cluster that allows it, or look for `SetControllerReference` in the operator's source.";
+
+pub struct DryRun {
+    pub findings: Vec<Finding>,
+    pub suspects: Controllers,
+}
+
+pub type RequestDryRun<'a> = &'a mut dyn FnMut(SettingOverrides) -> Result<Rc<DryRun>, Error>;
 
 /// A verdict, the `owners` entries, and a message.
 type Answer = (Verdict, Vec<String>, String);
@@ -34,16 +45,21 @@ struct Candidate {
 struct OwnerSearch<'i> {
     error: &'i OwnerRefError,
     suspects: &'i Controllers,
+    given: &'i [Owner],
+    has_manifests: bool,
     /// Those that may create the child, or all if none may.
     controllers: Vec<(&'i String, &'i ControllerAccess)>,
 }
 
-pub(super) fn diagnose(
+pub fn diagnose(
     rule: &'static str,
     error: &OwnerRefError,
-    dry_runs: &mut DryRuns,
+    manifests: Option<&Controllers>,
+    given: &[Owner],
+    dry_runs: RequestDryRun,
 ) -> Result<Diagnosis, Error> {
-    let suspects = dry_runs.suspects.clone().unwrap_or_default();
+    let none = Controllers::default();
+    let suspects = manifests.unwrap_or(&none);
     let child = if error.is_from_stateful_set {
         Some("statefulsets.apps")
     } else {
@@ -58,7 +74,9 @@ pub(super) fn diagnose(
     }
     let inquiry = OwnerSearch {
         error,
-        suspects: &suspects,
+        suspects,
+        given,
+        has_manifests: manifests.is_some(),
         controllers,
     };
     let (verdict, owners, message) = inquiry.answer(dry_runs)?;
@@ -71,7 +89,7 @@ pub(super) fn diagnose(
 }
 
 impl OwnerSearch<'_> {
-    fn answer(&self, dry_runs: &mut DryRuns) -> Result<Answer, Error> {
+    fn answer(&self, dry_runs: RequestDryRun) -> Result<Answer, Error> {
         if self.error.is_from_stateful_set {
             return Ok(self.stateful_set());
         }
@@ -196,7 +214,7 @@ impl OwnerSearch<'_> {
         )
     }
 
-    fn decided(&self, owner: &Candidate, dry_runs: &mut DryRuns) -> Result<Answer, Error> {
+    fn decided(&self, owner: &Candidate, dry_runs: RequestDryRun) -> Result<Answer, Error> {
         let entry = self.entry(owner);
         let who = owner.controller.as_deref().unwrap_or("the controller");
         let cause = format!(
@@ -204,9 +222,9 @@ impl OwnerSearch<'_> {
             owner.resource
         );
         // A list replaces the one below it, so the flag must have the user's entries too.
-        let given = dry_runs.settings.owners.iter().map(Owner::to_string);
+        let given = self.given.iter().map(Owner::to_string);
         let all: IndexSet<_> = given.chain([entry.clone()]).collect();
-        let is_given = all.len() == dry_runs.settings.owners.len();
+        let is_given = all.len() == self.given.len();
         let all = Vec::from_iter(all).join(",");
         let with_flag = (
             Verdict::NeedsSetting,
@@ -214,7 +232,7 @@ impl OwnerSearch<'_> {
         );
 
         let (verdict, advice) = if owner.controller.is_none() {
-            if dry_runs.suspects.is_some() {
+            if self.has_manifests {
                 let advice = "These manifests give no ServiceAccount a role that could take the \
                               grant. Give the operator's RBAC, rendered if it is in a chart.";
                 (Verdict::Undecided, advice.to_owned())
@@ -223,10 +241,10 @@ impl OwnerSearch<'_> {
             } else {
                 with_flag
             }
-        } else if self.is_granted(owner, &dry_runs.run(SettingOverrides::new())?.suspects) {
+        } else if self.is_granted(owner, &dry_runs(SettingOverrides::new())?.suspects) {
             (Verdict::Repaired, format!("A run grants it. {RUN}"))
         } else {
-            let dry_run = dry_runs.run(vec![("owners", all)])?;
+            let dry_run = dry_runs(vec![("owners", all)])?;
             let obstacles = dry_run
                 .findings
                 .iter()
@@ -250,7 +268,7 @@ impl OwnerSearch<'_> {
         &self,
         held: &IndexSet<String>,
         open: &IndexSet<Candidate>,
-        dry_runs: &mut DryRuns,
+        dry_runs: RequestDryRun,
     ) -> Result<Answer, Error> {
         let open: Vec<_> = open.iter().take(MOST_CANDIDATES).collect();
         let entries: Vec<_> = open.iter().map(|it| self.entry(it)).collect();
@@ -267,11 +285,11 @@ impl OwnerSearch<'_> {
                 entries.join(", ")
             ));
         }
-        if dry_runs.suspects.is_none() {
+        if !self.has_manifests {
             sentences
                 .push("Give the paths of the operator's manifests to narrow it down.".to_owned());
         } else {
-            let dry_run = dry_runs.run(SettingOverrides::new())?;
+            let dry_run = dry_runs(SettingOverrides::new())?;
             let granted = open
                 .iter()
                 .filter(|it| self.is_granted(it, &dry_run.suspects));
