@@ -1,4 +1,4 @@
-//! Migrates a HorizontalPodAutoscaler to autoscaling/v2.
+//! Migrates a `HorizontalPodAutoscaler` to autoscaling/v2.
 //!
 //! v2beta2 has the same fields as v2. A v2beta1 metric is flat, and v2 nests it: for example,
 //! `targetAverageUtilization: 80` becomes `target: {averageUtilization: 80, type: Utilization}`.

@@ -12,7 +12,7 @@ use crate::rules::defect::{Defect, Repair};
 use crate::rules::rule::Context;
 use crate::yaml::{Edit, Field};
 
-/// A HorizontalPodAutoscaler of any version names the objects that it scales and measures by
+/// A `HorizontalPodAutoscaler` of any version names the objects that it scales and measures by
 /// `apiVersion`. Updates a removed version there, unless the user keeps that object unmigrated.
 pub(super) fn to_workloads<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let is_exempt = |it: &&Object| replacement(cx, it).is_some() && cx.exempts(it);

@@ -37,8 +37,10 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
     let has_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
     let graph = cx.rbac(environment);
     let rbac = EffectiveRbac::condensed(graph, environment, &KeepAccounts::default());
-    let rules = rbac.roles().iter().map(|role| &role.rules);
-    let by_role = rules.map(|it| permissions(it, cx.cluster)).collect_vec();
+    let rule_sets = rbac.roles().iter().map(|role| &role.rules);
+    let by_role = rule_sets
+        .map(|it| permissions(it, cx.cluster))
+        .collect_vec();
 
     let mut defects = Vec::new();
     for subject in rbac.subjects().filter(|it| it.name().is_some()) {

@@ -1,5 +1,5 @@
 //! Migrates the kinds whose old and new API versions differ in only one or two fields: role
-//! bindings, PodDisruptionBudgets, NetworkPolicies and RuntimeClasses.
+//! bindings, disruption budgets, network policies and runtime classes.
 
 use serde_json::json;
 
@@ -43,7 +43,7 @@ pub(super) fn disruption_budget(migration: &mut Migration) -> Result<(), NotMigr
     Ok(())
 }
 
-/// kustomize adds `commonLabels` to a NetworkPolicy's selectors in `networking.k8s.io` but not in
+/// kustomize adds `commonLabels` to a `NetworkPolicy`'s selectors in `networking.k8s.io` but not in
 /// `extensions`, so the migration could change which pods the policy selects.
 #[expect(clippy::unnecessary_wraps, reason = "this is a `Migrator`")]
 pub(super) fn network_policy(migration: &mut Migration) -> Result<(), NotMigrated> {
