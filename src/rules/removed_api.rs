@@ -67,7 +67,7 @@ fn why_not_migrated(cx: &Context, object: &Object) -> String {
     let kind = &*object.gvk.kind;
     let Some(new) = cx.cluster.newest(&object.gvk).map(|it| it.api_version()) else {
         let remedy = match kind {
-            "PodSecurityPolicy" => "Remove it, and label the namespace for Pod Security Admission.",
+            "PodSecurityPolicy" => "Remove the object, and use Pod Security Admission instead.",
             _ => "Use a newer version of the operator.",
         };
         return format!("{kind} has no replacement. {remedy}");
