@@ -1,4 +1,4 @@
-//! The RBAC model alone, for comparison with a real server.
+//! Lets tests query krm-mend's RBAC model, to compare its answers with a real API server's.
 
 use typed_arena::Arena;
 
@@ -22,13 +22,11 @@ pub struct Request {
     pub name: Option<String>,
 }
 
-/// The model's answer to each request.
+/// For each request, whether the roles and bindings in `manifests` allow it.
 pub fn permits(manifests: &str, requests: &[Request]) -> Result<Vec<bool>, Error> {
     let text = Text::lossy(manifests.as_bytes());
-    let (sources, arena) = (
-        [Source::piped(&text).map_err(Error::in_input(None))?],
-        Arena::new(),
-    );
+    let sources = [Source::piped(&text).map_err(Error::in_input(None))?];
+    let arena = Arena::new();
     let input = Input::read(&sources, &arena);
     let graph = RbacGraph::new(&input.environments()[0]);
     let rbac = EffectiveRbac::new(&graph);
@@ -37,17 +35,11 @@ pub fn permits(manifests: &str, requests: &[Request]) -> Result<Vec<bool>, Error
         let resource = GroupResource::new(&request.group, parts.next().unwrap_or_default());
         let (namespace, name) = &request.service_account;
         let namespace = Some(namespace.as_str());
-        let scope = request
-            .namespace
-            .as_deref()
-            .map_or(Scope::Cluster, |it| Scope::Namespace(Some(it)));
-        Permissions::new(&rbac, &request.verb, parts.next()).allow(
-            Subject::Account(Account { namespace, name }),
-            scope,
-            resource,
-            request.name.as_deref(),
-            None,
-        )
+        let subject = Subject::Account(Account { namespace, name });
+        let namespace = request.namespace.as_deref();
+        let scope = Scope::new(namespace.is_none(), namespace);
+        let permissions = Permissions::new(&rbac, &request.verb, parts.next());
+        permissions.allow(subject, scope, resource, request.name.as_deref(), None)
     });
     Ok(answers.collect())
 }

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! fixed base/hpa.yaml:1:1    HorizontalPodAutoscaler/web: Migrated autoscaling/v2beta2 to v2 [api-migration]
-//! fixed base/role.yaml:5:1   Role/manager: Granted `update` on widgets/finalizers [finalizers-rbac]
+//! fixed base/role.yaml:5:1   Role/manager: Added a finalizers rule for widgets in example.com [finalizers-rbac]
 //! ```
 
 use itertools::Itertools;

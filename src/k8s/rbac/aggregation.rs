@@ -1,7 +1,12 @@
-//! Which ClusterRoles an aggregated ClusterRole takes its rules from.
+//! Finds the ClusterRoles from which an aggregated ClusterRole takes its rules.
+//!
+//! kube-controller-manager fills a ClusterRole that has an `aggregationRule` with the rules of
+//! every ClusterRole that its `clusterRoleSelectors` match. Each role is given here by its
+//! [`Role::index`].
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use itertools::Itertools;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube_core::{Selector, SelectorExt};
 
@@ -11,73 +16,59 @@ use crate::yaml::Node;
 
 #[derive(Default)]
 pub(super) struct Aggregation {
-    /// The roles that each distinct list of selectors matches.
-    selections: Vec<BTreeSet<usize>>,
-    /// The index of each aggregated role's selection.
-    by_role: HashMap<usize, usize>,
+    /// The roles that each distinct list of `clusterRoleSelectors` matches.
+    pub selections: Vec<BTreeSet<usize>>,
+    /// For each aggregated role, an index into `selections`.
+    pub selection_by_role: HashMap<usize, usize>,
 }
 
 impl Aggregation {
     pub fn new(roles: &[Role]) -> Self {
-        let cluster_roles =
-            || (0..roles.len()).filter(|it| roles[*it].object.is(Kind::ClusterRole));
+        let cluster_roles = || roles.iter().filter(|it| it.object.is(Kind::ClusterRole));
         let mut aggregation = Self::default();
-        if cluster_roles().all(|index| !roles[index].is_aggregated) {
+        if !cluster_roles().any(|role| role.is_aggregated) {
             return aggregation;
         }
-        let labels: Vec<_> = roles.iter().map(labels).collect();
-        let mut labelled: HashMap<_, Vec<_>> = HashMap::new();
-        for index in cluster_roles() {
-            for label in &labels[index] {
-                labelled.entry(label).or_default().push(index);
-            }
-        }
+        let labels = roles.iter().map(labels).collect_vec();
+        let roles_by_label = cluster_roles()
+            .flat_map(|role| labels[role.index].iter().map(|label| (label, role.index)))
+            .into_group_map();
 
         let matching = |selector: Node| {
             let selector = serde_json::from_value::<LabelSelector>(selector.to_value()).ok()?;
-            // Trying only the roles with the rarest required label keeps this linear.
-            let mut matched: Vec<_> = selector
-                .match_labels
-                .iter()
-                .flatten()
-                .map(|label| labelled.get(&label).map_or(&[][..], Vec::as_slice))
-                .min_by_key(|candidates| candidates.len())
-                .map_or_else(|| cluster_roles().collect(), <[_]>::to_vec);
+            // Trying only the roles with the rarest required label keeps the time linear.
+            let required = selector.match_labels.iter().flatten();
+            let rarest = required
+                .map(|label| roles_by_label.get(&label).map_or(&[][..], Vec::as_slice))
+                .min_by_key(|candidates| candidates.len());
+            let all = || cluster_roles().map(|role| role.index).collect();
+            let mut matched = rarest.map_or_else(all, <[_]>::to_vec);
             let selector = Selector::try_from(selector).ok()?;
-            matched.retain(|other| selector.matches(&labels[*other]));
+            matched.retain(|role| selector.matches(&labels[*role]));
             Some(matched)
         };
 
         let mut known = HashMap::new();
-        for index in cluster_roles().filter(|it| roles[*it].is_aggregated) {
-            let rule = roles[index].object.node.get("aggregationRule");
+        for role in cluster_roles().filter(|it| it.is_aggregated) {
+            let rule = role.object.node.get("aggregationRule");
             let selectors = rule.get("clusterRoleSelectors");
             let selection = *known.entry(selectors.to_value()).or_insert_with(|| {
                 let selected = selectors.items().filter_map(matching).flatten();
                 aggregation.selections.push(selected.collect());
                 aggregation.selections.len() - 1
             });
-            aggregation.by_role.insert(index, selection);
+            aggregation.selection_by_role.insert(role.index, selection);
         }
         aggregation
     }
 
-    /// The roles that some role takes in.
-    pub fn selected(&self) -> impl Iterator<Item = usize> {
-        self.selections.iter().flatten().copied()
-    }
-
-    /// The same for two roles that take in the same others.
-    pub fn selection(&self, role: usize) -> Option<usize> {
-        self.by_role.get(&role).copied()
-    }
-
-    /// `role` and every role whose rules end up in it. Selectors may form a cycle.
+    /// `role` and every role whose rules are aggregated into it. Selectors may form a cycle.
     pub fn sources(&self, role: usize) -> BTreeSet<usize> {
         let (mut found, mut seen) = (BTreeSet::from([role]), HashSet::new());
         let mut pending = vec![role];
         while let Some(next) = pending.pop() {
-            if let Some(selection) = self.selection(next).filter(|it| seen.insert(*it)) {
+            let selection = self.selection_by_role.get(&next);
+            if let Some(&selection) = selection.filter(|it| seen.insert(**it)) {
                 let selected = self.selections[selection].iter();
                 pending.extend(selected.filter(|source| found.insert(**source)));
             }

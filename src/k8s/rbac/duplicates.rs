@@ -1,48 +1,43 @@
-//! Objects of one identity in one environment. A cluster ends up with only one of them, and the
-//! manifests do not say which.
+//! Finds the roles and bindings that one environment defines more than once.
+//!
+//! If two files both define the ClusterRole `manager`, the cluster keeps the one that is applied
+//! last, and the manifests do not show which that is.
 
 use std::collections::HashMap;
 
-use crate::k8s::{Environment, Object, ObjectId};
+use itertools::Itertools;
 
-/// How an object compares with the others of its identity.
+use crate::k8s::{Environment, Kind, Object, ObjectId};
+
+/// How an object compares with the other objects of its kind, namespace and name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Duplicate {
-    /// All say the same, and `first` marks one of them.
+    /// All copies grant the same. `first` is true for exactly one of them.
     Identical { first: bool },
-    /// It can be relied on for nothing but itself.
+    /// The copies differ, so what one of them grants may be missing from the cluster.
     Conflicting,
 }
 
-/// The roles and bindings that have twins.
 pub(super) fn find(environment: &Environment) -> HashMap<ObjectId, Duplicate> {
-    let mut copies: HashMap<_, Vec<_>> = HashMap::new();
-    for object in environment.objects() {
-        if object
-            .kind
-            .is_some_and(|it| it.is_role() || it.is_binding())
-        {
-            let key = (object.identity(), object.lifetime);
-            copies.entry(key).or_default().push(object);
-        }
-    }
-    // Hosts and Helm hooks tell copies apart by annotations, which grant nothing.
-    let substance = |object: &Object| {
+    let is_rbac = |kind: Kind| kind.is_role() || kind.is_binding();
+    let by_identity = environment
+        .objects()
+        .filter(|it| it.kind.is_some_and(is_rbac))
+        .into_group_map_by(|&it| (it.identity(), it.lifetime));
+    // kustomize, kpt and Helm give copies different annotations, which grant nothing.
+    let content = |object: &&Object| {
         let mut value = object.node.to_value();
         value["metadata"] = object.node.get("metadata").get("labels").to_value();
         value
     };
     let mut found = HashMap::new();
-    for duplicates in copies.values().filter(|it| it.len() > 1) {
-        let first = substance(duplicates[0]);
-        let are_alike = duplicates[1..].iter().all(|copy| substance(copy) == first);
-        for (index, copy) in duplicates.iter().enumerate() {
-            let relation = if are_alike {
-                Duplicate::Identical { first: index == 0 }
-            } else {
-                Duplicate::Conflicting
-            };
-            found.insert(copy.id, relation);
+    for copies in by_identity.values().filter(|it| it.len() > 1) {
+        if copies.iter().map(content).all_equal() {
+            for (index, copy) in copies.iter().enumerate() {
+                found.insert(copy.id, Duplicate::Identical { first: index == 0 });
+            }
+        } else {
+            found.extend(copies.iter().map(|copy| (copy.id, Duplicate::Conflicting)));
         }
     }
     found

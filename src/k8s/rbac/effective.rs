@@ -1,137 +1,139 @@
-//! Every way in which a role's rules reach a subject.
+//! Lists every role that each subject has, with aggregation expanded.
+//!
+//! If a ClusterRoleBinding gives the ServiceAccount `operator` the ClusterRole `manager`, and
+//! `widgets` is aggregated into `manager`, then `operator` has an [`EffectiveBinding`] for each of
+//! the two roles.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::condense::{self, CollapsedAccounts, Condensed, KeepAccounts};
-use super::duplicates::Duplicate;
-use super::graph::RbacGraph;
+use itertools::Itertools;
+
+use super::condense::{CollapsedAccounts, KeepAccounts, condense};
+use super::graph::{BoundSubject, RbacGraph, RuleSource};
 use super::role::{PolicyRule, Role};
 use super::subject::{Account, Scope, Subject};
-use crate::k8s::{Environment, Kind, Object, ObjectId, PodTemplate};
+use crate::k8s::{Kind, Object, ObjectId};
 
-/// One way in which a role's rules reach a subject.
-#[derive(Debug)]
+/// A rule allows every combination of its `apiGroups`, `resources` and `resourceNames`, so a short
+/// rule can stand for more than memory holds. This limits their sum over all effective bindings.
+pub const MAX_COMBINATIONS: usize = 500_000;
+
+/// A rule with up to this many combinations does not count towards [`MAX_COMBINATIONS`].
+const FREE_COMBINATIONS: usize = 1_000;
+
+/// One role that one subject has in one scope.
+#[derive(Clone, Copy, Debug)]
 pub struct EffectiveBinding<'a> {
+    /// The position in [`EffectiveRbac::bindings`].
+    pub index: usize,
     pub subject: Subject<'a>,
     pub scope: Scope<'a>,
-    /// Whether OLM widens it to the cluster in some install modes, though not in all.
-    pub olm_may_make_cluster_wide: bool,
-    /// An index into [`EffectiveRbac::roles()`]; `None` for the built-in `cluster-admin`.
-    pub role: Option<usize>,
-    /// The objects that must all be deployed for it to exist, from the role to the binding.
-    pub objects: Vec<&'a Object<'a>>,
+    /// `None` for the built-in `cluster-admin`.
+    pub role: Option<&'a Role<'a>>,
+    bound: &'a BoundSubject<'a>,
+    source: &'a RuleSource<'a>,
 }
 
-impl EffectiveBinding<'_> {
-    /// Whether it is there while the operator runs.
-    pub fn is_permanent(&self) -> bool {
-        self.objects.iter().all(|object| object.is_permanent())
+impl<'a> EffectiveBinding<'a> {
+    /// The objects that must all be deployed for the subject to have the role, the role first.
+    pub fn objects(&self) -> impl Iterator<Item = &'a Object<'a>> + use<'a> {
+        let roles = self.source.objects.iter().copied();
+        roles.chain(self.bound.binding)
     }
 
-    /// The ClusterServiceVersion that it comes with.
+    /// False if the role or the binding is a hook, and so is gone while the operator runs.
+    pub fn is_permanent(&self) -> bool {
+        self.objects().all(Object::is_permanent)
+    }
+
+    /// Whether the role applies to cluster-scoped resources, at least in one OLM install mode.
+    pub fn may_be_cluster_wide(&self) -> bool {
+        self.scope == Scope::Cluster || self.bound.olm_may_make_cluster_wide
+    }
+
+    /// The ClusterServiceVersion that defines the role, if one does.
     pub fn csv(&self) -> Option<ObjectId> {
-        let object = self.objects[0];
+        let object = self.role?.object;
         object.is(Kind::ClusterServiceVersion).then_some(object.id)
     }
 
-    /// Whether no cluster has both, as they come with different releases or with twins.
+    /// Whether no cluster can have both bindings, because they come from different
+    /// ClusterServiceVersions or from different copies of one object.
     pub fn excludes(&self, other: &Self) -> bool {
-        let csvs = self.csv().zip(other.csv());
-        let are_duplicates = |left: &Object, right: &Object| {
-            left.id != right.id && left.identity() == right.identity()
+        let is_replaced = |own: &Object| {
+            let mut others = other.objects();
+            others.any(|it| it.id != own.id && it.identity() == own.identity())
         };
-        csvs.is_some_and(|(left, right)| left != right)
-            || self.objects.iter().any(|left| {
-                other
-                    .objects
-                    .iter()
-                    .any(|right| are_duplicates(left, right))
-            })
+        let csvs = self.csv().zip(other.csv());
+        csvs.is_some_and(|(left, right)| left != right) || self.objects().any(is_replaced)
     }
 }
 
 #[derive(Debug)]
 pub struct EffectiveRbac<'a> {
-    graph: &'a RbacGraph<'a>,
+    pub graph: &'a RbacGraph<'a>,
     pub bindings: Vec<EffectiveBinding<'a>>,
-    /// Every ServiceAccount that is defined or bound, with its object if it is here.
+    /// Every ServiceAccount that is defined or bound, with its object if the input has one.
     pub accounts: BTreeMap<Account<'a>, Option<&'a Object<'a>>>,
     pub collapsed: CollapsedAccounts<'a>,
-    /// The indices of each subject's own accesses.
+    /// The indices of the bindings that name each subject.
     by_subject: HashMap<Subject<'a>, Vec<usize>>,
 }
 
 impl<'a> EffectiveRbac<'a> {
     pub fn new(graph: &'a RbacGraph<'a>) -> Self {
-        Self::expand(graph, Condensed::everything(graph))
+        let all = graph.bound_subjects.iter().collect();
+        Self::expand(graph, all, CollapsedAccounts::default())
     }
 
-    /// With only a few of the namespaces, and of the accounts, that are bound alike.
-    pub fn condensed(
-        graph: &'a RbacGraph<'a>,
-        environment: &Environment<'a>,
-        keep: &KeepAccounts,
-    ) -> Self {
-        Self::expand(graph, condense::condense(graph, environment, keep))
+    /// Keeps only a few of the namespaces, and of the accounts, that have the same bindings.
+    pub fn condensed(graph: &'a RbacGraph<'a>, keep: &KeepAccounts) -> Self {
+        let (kept, collapsed) = condense(graph, keep);
+        Self::expand(graph, kept, collapsed)
     }
 
     fn expand(
         graph: &'a RbacGraph<'a>,
-        Condensed {
-            kept,
-            left_out,
-            collapsed,
-        }: Condensed<'a>,
+        bound_subjects: Vec<&'a BoundSubject<'a>>,
+        collapsed: CollapsedAccounts<'a>,
     ) -> Self {
-        let mut bindings = Vec::new();
-        let mut by_subject: HashMap<_, Vec<_>> = HashMap::new();
-        let defined = graph
-            .defined
-            .iter()
-            .filter(|(it, _)| !left_out.contains(&Subject::Account(**it)));
-        let mut accounts: BTreeMap<_, _> =
-            defined.map(|(it, object)| (*it, Some(*object))).collect();
-        for bound in kept {
+        let (mut accounts, mut bindings) = (BTreeMap::new(), Vec::new());
+        for (&account, &object) in &graph.service_accounts {
+            if !collapsed.left_out.contains(&Subject::Account(account)) {
+                accounts.insert(account, Some(object));
+            }
+        }
+        for bound in bound_subjects {
             if let Subject::Account(account) = bound.subject {
                 accounts.entry(account).or_default();
             }
             for source in &graph.role_sets[bound.role_set] {
-                by_subject
-                    .entry(bound.subject)
-                    .or_default()
-                    .push(bindings.len());
                 bindings.push(EffectiveBinding {
+                    index: bindings.len(),
                     subject: bound.subject,
                     scope: bound.scope,
-                    olm_may_make_cluster_wide: bound.olm_may_make_cluster_wide,
-                    role: source.role,
-                    objects: bound.objects(source).collect(),
+                    role: source.role.map(|it| &graph.roles[it]),
+                    bound,
+                    source,
                 });
             }
         }
+        let subjects = bindings.iter().map(|it| (it.subject, it.index));
         Self {
             graph,
+            by_subject: subjects.into_group_map(),
             bindings,
             accounts,
             collapsed,
-            by_subject,
         }
     }
 
-    pub fn roles(&self) -> &[Role<'a>] {
-        &self.graph.roles
+    pub fn rules(&self, binding: &EffectiveBinding) -> &'a [PolicyRule<'a>] {
+        self.graph.rules(binding.source.role)
     }
 
-    pub fn role(&self, binding: &EffectiveBinding) -> Option<&Role<'a>> {
-        binding.role.map(|index| &self.roles()[index])
-    }
-
-    pub fn rules(&self, binding: &EffectiveBinding) -> &[PolicyRule<'a>] {
-        self.graph.rules(binding.role)
-    }
-
-    /// Whoever may run a controller. A group stands for its members, and for itself only if none
-    /// of them is known.
+    /// Every subject that may run a controller. A Group is listed only if none of its
+    /// ServiceAccounts is known.
     pub fn subjects(&self) -> impl Iterator<Item = Subject<'a>> {
         let is_other = |it: &Subject<'a>| {
             !matches!(it, Subject::Account(_) | Subject::Everyone)
@@ -141,40 +143,39 @@ impl<'a> EffectiveRbac<'a> {
         accounts.chain(self.by_subject.keys().copied().filter(is_other))
     }
 
-    /// The indices of the accesses that reach a subject, also through its groups.
-    pub fn bindings_of(&self, subject: Subject<'a>) -> impl Iterator<Item = usize> {
-        subject
-            .with_groups()
-            .filter_map(|it| self.by_subject.get(&it))
-            .flatten()
-            .copied()
+    /// The bindings of a subject and of the Groups that it is in.
+    pub fn bindings_of(&self, subject: Subject<'a>) -> impl Iterator<Item = &EffectiveBinding<'a>> {
+        let subjects = subject.with_groups();
+        let indices = subjects.filter_map(|it| self.by_subject.get(&it)).flatten();
+        indices.map(|it| &self.bindings[*it])
     }
 
-    pub fn account_of(&self, template: &PodTemplate<'a>) -> Account<'a> {
-        self.graph.account_of(template)
-    }
-
-    /// The known ServiceAccounts in a group. Any other subject has none.
+    /// The known ServiceAccounts in a [`Subject::Group`]. Any other subject has no members.
     pub fn members(&self, subject: Subject<'a>) -> impl Iterator<Item = Subject<'a>> {
         let group = match subject {
             Subject::Group(namespace) => Some(namespace),
             _ => None,
         };
         group.into_iter().flat_map(|namespace| {
-            let accounts = self.accounts.range(
-                Account {
-                    namespace,
-                    name: "",
-                }..,
-            );
+            let name = "";
+            let accounts = self.accounts.range(Account { namespace, name }..);
             accounts
-                .map(|(account, _)| *account)
-                .take_while(move |account| namespace.is_none() || account.namespace == namespace)
-                .map(Subject::Account)
+                .take_while(move |(it, _)| namespace.is_none() || it.namespace == namespace)
+                .map(|(it, _)| Subject::Account(*it))
         })
     }
 
-    pub(super) fn duplicates(&self, object: &Object) -> Option<Duplicate> {
-        self.graph.duplicates.get(&object.id).copied()
+    /// The role with the most combinations, if the bound roles exceed [`MAX_COMBINATIONS`].
+    pub fn role_over_limit(&self) -> Option<&'a Role<'a>> {
+        let weight = |role: &Role| {
+            let counts = role.rules.iter().map(PolicyRule::combinations);
+            let large = counts.filter(|it| *it > FREE_COMBINATIONS);
+            large.fold(0, usize::saturating_add)
+        };
+        let weights = self.graph.roles.iter().map(weight).collect_vec();
+        let roles = || self.bindings.iter().filter_map(|it| it.role);
+        let total = roles().fold(0, |sum, it| weights[it.index].saturating_add(sum));
+        let heaviest = roles().max_by_key(|it| weights[it.index]);
+        heaviest.filter(|_| total > MAX_COMBINATIONS)
     }
 }

@@ -1,68 +1,53 @@
-//! Follows every binding, and lists who gets which roles where. This is as long as the input: it
-//! does not yet multiply a binding by the roles that are aggregated into its own.
+//! Follows every binding of an environment to its subjects and its roles.
+//!
+//! A RoleBinding of the ClusterRole `manager` to two ServiceAccounts gives two [`BoundSubject`]s.
+//! Both point to one role set: `manager` and the ClusterRoles that are aggregated into it. Role sets
+//! are shared, so the graph grows only as fast as the input.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::LazyLock;
 
+use itertools::Itertools;
+
+use super::aggregation::Aggregation;
 use super::duplicates::{self, Duplicate};
-use super::references::{References, scope_of};
 use super::role::{PolicyRule, Role};
 use super::scc::{self, SccGrant};
 use super::subject::{Account, Accounts, Scope, Subject};
 use crate::k8s::{Environment, Kind, Object, ObjectId, PodTemplate};
 use crate::text::MOST_LISTED;
-use crate::yaml::Path;
 
-/// One subject of one binding, of one entry of a ClusterServiceVersion, or of an unbound role.
+static CLUSTER_ADMIN: LazyLock<[PolicyRule; 1]> = LazyLock::new(|| [PolicyRule::everything()]);
+
+/// One subject of a binding, of a ClusterServiceVersion's permissions, or of an unbound role.
 #[derive(Clone, Debug)]
 pub struct BoundSubject<'a> {
     pub subject: Subject<'a>,
     pub scope: Scope<'a>,
-    /// Whether OLM widens it to the cluster in some install modes, though not in all.
+    /// Whether the role comes from a ClusterServiceVersion that supports AllNamespaces. In that
+    /// install mode OLM turns `permissions` into ClusterRoles.
     pub olm_may_make_cluster_wide: bool,
     /// An index into [`RbacGraph::role_sets`].
     pub role_set: usize,
+    /// `None` for a ClusterServiceVersion's permissions and for an unbound role.
     pub binding: Option<&'a Object<'a>>,
 }
 
-/// The rules of one role, as something that refers to it gets them.
-#[derive(Debug)]
+impl BoundSubject<'_> {
+    /// False if the binding is a hook, and so is gone while the operator runs.
+    pub fn is_permanent(&self) -> bool {
+        self.binding.is_none_or(Object::is_permanent)
+    }
+}
+
+/// One role in a role set.
+#[derive(Debug, Default)]
 pub struct RuleSource<'a> {
     /// An index into [`RbacGraph::roles`]; `None` for the built-in `cluster-admin`.
     pub role: Option<usize>,
-    /// The object that has the rules, then the role that is referred to, if it is in a binding.
+    /// The object that holds the rules, then the role that the binding's `roleRef` names, if there
+    /// is a binding. The two differ when the first is aggregated into the second.
     pub objects: Vec<&'a Object<'a>>,
-}
-
-#[derive(Debug)]
-pub struct RbacGraph<'a> {
-    pub roles: Vec<Role<'a>>,
-    pub bound_subjects: Vec<BoundSubject<'a>>,
-    /// What each link leads to. Those to one role, or to roles that aggregate alike, share one.
-    pub role_sets: Vec<Vec<RuleSource<'a>>>,
-    pub scc_grants: Vec<SccGrant<'a>>,
-    /// The ServiceAccounts that are here.
-    pub(super) defined: BTreeMap<Account<'a>, &'a Object<'a>>,
-    /// The ServiceAccount that each pod template runs as, by its object and the name that it gives.
-    runs_as: HashMap<(ObjectId, &'a str), Account<'a>>,
-    pub(super) duplicates: HashMap<ObjectId, Duplicate>,
-    cluster_admin: [PolicyRule<'a>; 1],
-}
-
-/// What makes the reaches of two bindings the same.
-#[derive(PartialEq, Eq, Hash)]
-enum Referent {
-    ClusterAdmin,
-    /// A lasting role without twins that aggregates this selection.
-    Selection(usize),
-    /// The first of the copies of a role, and their number.
-    Copies(ObjectId, usize),
-}
-
-/// The reaches so far, and the people who have each.
-#[derive(Default)]
-struct Binder {
-    role_sets: HashMap<Referent, usize>,
-    people: BTreeMap<usize, BTreeSet<String>>,
 }
 
 impl RuleSource<'_> {
@@ -71,232 +56,214 @@ impl RuleSource<'_> {
     }
 }
 
-impl<'a> BoundSubject<'a> {
-    /// Whether its binding, if it has one, is there while the operator runs.
-    pub fn is_permanent(&self) -> bool {
-        self.binding.is_none_or(Object::is_permanent)
-    }
+/// Two bindings whose `roleRef`s have the same key share a role set.
+#[derive(PartialEq, Eq, Hash)]
+enum RoleSetKey {
+    ClusterAdmin,
+    /// An aggregated role that is no hook and has no duplicate, by the roles that it selects.
+    Selection(usize),
+    /// The first copy of a role, and the number of copies.
+    Copies(ObjectId, usize),
+}
 
-    /// The objects that must all be deployed for a channel to reach the subject.
-    pub fn objects(&self, source: &RuleSource<'a>) -> impl Iterator<Item = &'a Object<'a>> {
-        source.objects.iter().copied().chain(self.binding)
-    }
+#[derive(Debug, Default)]
+pub struct RbacGraph<'a> {
+    pub roles: Vec<Role<'a>>,
+    pub bound_subjects: Vec<BoundSubject<'a>>,
+    /// For each distinct `roleRef`, the roles whose rules a subject gets through it.
+    pub role_sets: Vec<Vec<RuleSource<'a>>>,
+    pub scc_grants: Vec<SccGrant<'a>>,
+    pub(super) service_accounts: BTreeMap<Account<'a>, &'a Object<'a>>,
+    pub(super) duplicates: HashMap<ObjectId, Duplicate>,
+    workloads: HashMap<Subject<'a>, Vec<PodTemplate<'a>>>,
+    /// The account that pods run as, by their workload and their `serviceAccountName`.
+    runs_as: HashMap<(ObjectId, &'a str), Account<'a>>,
 }
 
 impl<'a> RbacGraph<'a> {
     pub fn new(environment: &Environment<'a>) -> Self {
-        let of = |is_wanted: fn(Kind) -> bool| {
-            environment
-                .objects()
-                .filter(move |it| it.kind.is_some_and(is_wanted))
-        };
+        let mut graph = Self::default();
         let duplicates = duplicates::find(environment);
-        let is_repeat =
-            |it: &Object| duplicates.get(&it.id) == Some(&Duplicate::Identical { first: false });
-        let bindings: Vec<_> = of(Kind::is_binding).filter(|it| !is_repeat(it)).collect();
-        let roles = of(Kind::is_role).map(|it| Role::new(it, &Path::default(), it.node));
-        let roles: Vec<_> = roles.collect();
-        let references = References::new(&environment.names, &roles, &bindings);
+        let mut bindings = Vec::new();
+        for object in environment.objects() {
+            if object.kind.is_some_and(Kind::is_role) {
+                let role = Role::new(graph.roles.len(), object, &object.root());
+                graph.roles.push(role);
+            } else if object.kind.is_some_and(Kind::is_binding)
+                && duplicates.get(&object.id) != Some(&Duplicate::Identical { first: false })
+            {
+                bindings.push(object);
+            }
+        }
+        graph.duplicates = duplicates;
 
-        let accounts = environment.all(Kind::ServiceAccount);
-        let templates = environment.objects().flat_map(PodTemplate::all_in);
-        let mut graph = Self {
-            roles,
-            bound_subjects: Vec::new(),
-            role_sets: Vec::new(),
-            scc_grants: scc::grants(environment, &references),
-            defined: accounts
-                .map(|it| (references.accounts.of(it), it))
-                .collect(),
-            runs_as: templates
-                .map(|it| {
-                    (
-                        (it.object.id, it.account()),
-                        references.accounts.of_pods(&it),
-                    )
-                })
-                .collect(),
-            duplicates,
-            cluster_admin: [PolicyRule::everything()],
-        };
-        for role in references.aggregation.selected() {
-            graph.roles[role].aggregation_label = None;
+        let accounts = Accounts::new(&environment.names, &bindings);
+        graph.scc_grants = scc::grants(environment, &accounts);
+        for object in environment.all(Kind::ServiceAccount) {
+            graph.service_accounts.insert(accounts.of(object), object);
         }
-        graph.bind(&bindings, &references);
-        let from_bindings = graph.bound_subjects.len();
-        for object in environment.all(Kind::ClusterServiceVersion) {
-            graph.install(object, &references.accounts);
+        for template in environment.objects().flat_map(PodTemplate::all_in) {
+            let (id, account) = (template.object.id, accounts.of_pods(&template));
+            graph.runs_as.insert((id, template.account()), account);
+            let workloads = graph.workloads.entry(Subject::Account(account));
+            workloads.or_default().push(template);
         }
-        let release_lasts =
-            |bound: &BoundSubject| graph.role_sets[bound.role_set][0].is_permanent();
-        let is_bound = bindings.iter().any(|it| it.is_permanent())
-            || graph.bound_subjects[from_bindings..]
-                .iter()
-                .any(release_lasts);
-        graph.adopt_unbound(environment, !is_bound);
+
+        graph.add_bindings(&bindings, &accounts);
+        let first_csv_role = graph.roles.len();
+        for csv in environment.all(Kind::ClusterServiceVersion) {
+            graph.add_csv(csv, &accounts);
+        }
+        let csvs = graph.roles[first_csv_role..].iter().map(|it| it.object);
+        let has_bindings = csvs.chain(bindings).any(Object::is_permanent);
+        graph.add_unbound_roles(environment, has_bindings);
         graph
     }
 
-    /// The rules of a role, or of `cluster-admin`.
+    /// The rules of a role. `None` is `cluster-admin`.
     pub fn rules(&self, role: Option<usize>) -> &[PolicyRule<'a>] {
-        role.map_or(&self.cluster_admin, |it| &self.roles[it].rules)
+        role.map_or(&*CLUSTER_ADMIN, |it| &self.roles[it].rules)
     }
 
     pub fn account_of(&self, template: &PodTemplate<'a>) -> Account<'a> {
         self.runs_as[&(template.object.id, template.account())]
     }
 
-    fn bind(&mut self, bindings: &[&'a Object<'a>], references: &References<'_, 'a>) {
-        let mut binder = Binder::default();
-        // A role that is aggregated into one for people reaches them too.
-        for index in 0..self.roles.len() {
-            let role = &self.roles[index];
-            if role.is_aggregated && !role.people.is_empty() {
-                let (people, targets) = (role.people.clone(), [role.object]);
-                let role_set = self.role_set(&targets, references, &mut binder);
-                binder.people.entry(role_set).or_default().extend(people);
+    /// The workloads whose pods run as `subject`.
+    pub fn workloads(&self, subject: Subject<'a>) -> &[PodTemplate<'a>] {
+        self.workloads.get(&subject).map_or(&[], Vec::as_slice)
+    }
+
+    fn add_bindings(&mut self, bindings: &[&'a Object<'a>], accounts: &Accounts<'_, 'a>) {
+        let aggregation = Aggregation::new(&self.roles);
+        for &role in aggregation.selections.iter().flatten() {
+            self.roles[role].aggregation_label = None;
+        }
+        let indices: HashMap<_, _> = self.roles.iter().map(|it| it.object.id).zip(0..).collect();
+        let mut known = HashMap::new();
+        // `copies` are the definitions of one role. There are none for `cluster-admin`.
+        let mut role_set_of = |copies: &[&'a Object<'a>]| {
+            let key = match copies {
+                [] => RoleSetKey::ClusterAdmin,
+                [only]
+                    if let Some(index) = aggregation.selection_by_role.get(&indices[&only.id])
+                        && only.is_permanent()
+                        && !self.duplicates.contains_key(&only.id) =>
+                {
+                    RoleSetKey::Selection(*index)
+                }
+                [first, ..] => RoleSetKey::Copies(first.id, copies.len()),
+            };
+            *known.entry(key).or_insert_with(|| {
+                let mut sources = Vec::from_iter(copies.is_empty().then(RuleSource::default));
+                for &copy in copies {
+                    for index in aggregation.sources(indices[&copy.id]) {
+                        let (role, objects) = (Some(index), vec![self.roles[index].object, copy]);
+                        sources.push(RuleSource { role, objects });
+                    }
+                }
+                self.role_sets.push(sources);
+                self.role_sets.len() - 1
+            })
+        };
+
+        let mut users_by_role_set: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        // Users who have an aggregated role also have every role that is aggregated into it.
+        for role in &self.roles {
+            if role.is_aggregated && !role.users.is_empty() {
+                let users = users_by_role_set.entry(role_set_of(&[role.object]));
+                users.or_default().extend(role.users.clone());
             }
         }
         for &binding in bindings {
-            let targets = references.roles(binding);
-            if targets.is_empty()
-                && binding.role_ref() != Some((Kind::ClusterRole, "cluster-admin"))
-            {
+            let Some(role_ref @ (kind, name)) = binding.role_ref() else {
+                continue;
+            };
+            let namespace = binding.namespace.filter(|_| kind == Kind::Role);
+            let copies = accounts.names.resolve(binding, kind, namespace, name);
+            if copies.is_empty() && role_ref != (Kind::ClusterRole, "cluster-admin") {
                 continue;
             }
-            let role_set = self.role_set(&targets, references, &mut binder);
-            let (subjects, people) = references.subjects(binding);
-            binder.people.entry(role_set).or_default().extend(people);
-            self.bound_subjects
-                .extend(subjects.into_iter().map(|(subject, scope)| BoundSubject {
+            let role_set = role_set_of(&copies);
+            let (subjects, users) = accounts.subjects_of(binding);
+            users_by_role_set.entry(role_set).or_default().extend(users);
+            for (subject, scope) in subjects {
+                self.bound_subjects.push(BoundSubject {
                     subject,
                     scope,
                     olm_may_make_cluster_wide: false,
                     role_set,
                     binding: Some(binding),
-                }));
+                });
+            }
         }
-        for (role_set, people) in binder.people {
-            let more = people.len().checked_sub(MOST_LISTED).filter(|it| *it > 0);
-            let more = more.map(|count| format!("{count} more users or groups"));
-            let people: Vec<_> = people.into_iter().take(MOST_LISTED).chain(more).collect();
+        for (role_set, users) in users_by_role_set {
+            let more = users.len().saturating_sub(MOST_LISTED);
+            let more = (more > 0).then(|| format!("{more} more users or groups"));
+            let listed = users
+                .into_iter()
+                .take(MOST_LISTED)
+                .chain(more)
+                .collect_vec();
             for role in self.role_sets[role_set].iter().filter_map(|it| it.role) {
-                self.roles[role].people.extend(people.iter().cloned());
+                self.roles[role].users.extend(listed.iter().cloned());
             }
         }
     }
 
-    /// The reach of a reference to these copies of a role; with none, to `cluster-admin`.
-    fn role_set(
-        &mut self,
-        targets: &[&'a Object<'a>],
-        references: &References<'_, 'a>,
-        binder: &mut Binder,
-    ) -> usize {
-        let selection = |it: &Object| {
-            let is_plain =
-                targets.len() == 1 && it.is_permanent() && !self.duplicates.contains_key(&it.id);
-            references.selection(it).filter(|_| is_plain)
-        };
-        let referent = targets.first().map_or(Referent::ClusterAdmin, |first| {
-            selection(first).map_or(
-                Referent::Copies(first.id, targets.len()),
-                Referent::Selection,
-            )
-        });
-        *binder.role_sets.entry(referent).or_insert_with(|| {
-            let sources = targets.iter().flat_map(|&target| {
-                let sources = references.sources(target).into_iter();
-                sources.map(move |source| (source, target))
-            });
-            let sources = sources.map(|(source, target)| RuleSource {
-                role: Some(source),
-                objects: vec![self.roles[source].object, target],
-            });
-            let admin = targets.is_empty().then(|| RuleSource {
-                role: None,
-                objects: Vec::new(),
-            });
-            self.role_sets.push(sources.chain(admin).collect());
-            self.role_sets.len() - 1
-        })
-    }
-
-    /// Links a subject to one role, without a binding.
-    fn give(
-        &mut self,
-        role: usize,
-        subject: Subject<'a>,
-        scope: Scope<'a>,
-        olm_may_make_cluster_wide: bool,
-    ) {
-        self.bound_subjects.push(BoundSubject {
-            subject,
-            scope,
-            olm_may_make_cluster_wide,
-            role_set: self.role_sets.len(),
-            binding: None,
-        });
-        self.role_sets.push(vec![RuleSource {
-            role: Some(role),
-            objects: vec![self.roles[role].object],
-        }]);
-    }
-
-    /// Adds the roles and bindings that the Operator Lifecycle Manager would create.
-    fn install(&mut self, object: &'a Object<'a>, accounts: &Accounts<'_, 'a>) {
-        let namespace = object.namespace;
-        // For an AllNamespaces install, OLM makes ClusterRoles of `permissions` too.
-        let modes = object.node.get("spec").get("installModes").items();
-        let modes = modes.filter(|it| it.get("supported").as_bool() == Some(true));
-        let is_lifted: BTreeSet<_> = modes
-            .map(|it| it.get("type").as_str() == Some("AllNamespaces"))
-            .collect();
-        let own_scope = if is_lifted.first() == Some(&true) {
-            Scope::Cluster
-        } else {
-            Scope::Namespace(namespace)
-        };
-        for (path, scope) in [
-            ("spec.install.spec.clusterPermissions", Scope::Cluster),
-            ("spec.install.spec.permissions", own_scope),
-        ] {
-            let path = Path::of(path);
-            for (index, entry) in object.node.at(&path).items().enumerate() {
-                if let Some(name) = entry.get("serviceAccountName").as_str() {
-                    let account = accounts.resolve(object, Account { namespace, name });
-                    self.roles
-                        .push(Role::new(object, &path.index(index), entry));
-                    let (role, subject) = (self.roles.len() - 1, Subject::Account(account));
-                    self.give(role, subject, scope, is_lifted.contains(&true));
+    /// Adds the roles and bindings that the Operator Lifecycle Manager (OLM) creates for `csv`.
+    fn add_csv(&mut self, csv: &'a Object<'a>, accounts: &Accounts<'_, 'a>) {
+        let namespace = csv.namespace;
+        let modes = csv.node.get("spec").get("installModes").items();
+        let supported = modes.filter(|it| it.get("supported").as_bool() == Some(true));
+        let modes = supported.map(|it| it.get("type").as_str()).collect_vec();
+        let all_namespaces = modes.contains(&Some("AllNamespaces"));
+        let is_only_mode = all_namespaces && modes.iter().all_equal();
+        for (field, is_cluster_wide) in
+            [("clusterPermissions", true), ("permissions", is_only_mode)]
+        {
+            let scope = Scope::new(is_cluster_wide, namespace);
+            for entry in csv.root().at("spec.install.spec").get(field).items() {
+                if let Some(name) = entry.node.get("serviceAccountName").as_str() {
+                    let account = accounts.resolve(csv, Account { namespace, name });
+                    let role = self.roles.len();
+                    self.roles.push(Role::new(role, csv, &entry));
+                    self.bind(role, Subject::Account(account), scope, all_namespaces);
                 }
             }
         }
     }
 
-    /// A role may be bound outside the input. It counts alone if it looks like a controller's.
-    fn adopt_unbound(&mut self, environment: &Environment, nothing_is_bound: bool) {
-        let role_sets: BTreeSet<_> = self.bound_subjects.iter().map(|it| it.role_set).collect();
-        let sources = role_sets.into_iter().flat_map(|it| &self.role_sets[it]);
+    /// A role that nothing binds may be bound outside the input. If it looks like a controller's,
+    /// it gets a [`Subject::Unbound`] to stand for that controller.
+    fn add_unbound_roles(&mut self, environment: &Environment, has_bindings: bool) {
+        let role_sets = self.bound_subjects.iter().map(|it| it.role_set).unique();
+        let sources = role_sets.flat_map(|it| &self.role_sets[it]);
         let bound: BTreeSet<_> = sources.filter_map(|it| it.role).collect();
-        for index in 0..self.roles.len() {
-            let role = &self.roles[index];
-            let is_for_people = !role.people.is_empty() || role.is_named_for_people();
+        for index in (0..self.roles.len()).filter(|it| !bound.contains(it)) {
+            let role @ &Role { object, .. } = &self.roles[index];
             if !role.is_aggregated
-                && role.object.is_permanent()
-                && !environment.is_context(role.object)
-                && !bound.contains(&index)
-                && !is_for_people
-                && (nothing_is_bound || role.writes_a_status())
+                && object.is_permanent()
+                && !environment.is_context(object)
+                && !role.is_for_users()
+                && (!has_bindings || role.writes_a_status())
             {
-                let scope = scope_of(role.object, role.object.namespace);
-                self.give(
-                    index,
-                    Subject::Unbound(index, role.object.name),
-                    scope,
-                    false,
-                );
+                let scope = Scope::new(object.is(Kind::ClusterRole), object.namespace);
+                self.bind(index, Subject::Unbound(index, object.name), scope, false);
             }
         }
+    }
+
+    /// Gives a subject one role, where the input has no binding object for that.
+    fn bind(&mut self, role: usize, subject: Subject<'a>, scope: Scope<'a>, all_namespaces: bool) {
+        self.bound_subjects.push(BoundSubject {
+            subject,
+            scope,
+            olm_may_make_cluster_wide: all_namespaces,
+            role_set: self.role_sets.len(),
+            binding: None,
+        });
+        let (role, objects) = (Some(role), vec![self.roles[role].object]);
+        self.role_sets.push(vec![RuleSource { role, objects }]);
     }
 }

@@ -1,23 +1,28 @@
-//! Answers "may this controller do that?" in constant time, however many roles it has.
+//! Answers questions like `kubectl auth can-i update widgets/finalizers` for any subject, in a time
+//! that does not depend on how many roles the subject has.
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::{Itertools, iproduct};
+
 use super::duplicates::Duplicate;
 use super::effective::{EffectiveBinding, EffectiveRbac};
-use super::role::name_keys;
+use super::role::{Role, name_keys};
 use super::subject::{Scope, Subject};
-use crate::k8s::{GroupResource, ObjectId};
+use crate::k8s::{GroupResource, Object, ObjectId};
 
-/// Who may count on a permission.
+/// Who has a permission, and under which condition.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Holder<'a> {
     Always(Subject<'a>),
-    /// While a hook runs.
+    /// Only while a Helm or Argo CD hook runs.
     Hook(Subject<'a>),
-    /// Under one ClusterServiceVersion: a catalogue holds every release, and a cluster runs one.
+    /// Only under one ClusterServiceVersion. An OLM catalog has one for each version of an operator,
+    /// and a cluster runs one of them.
     Csv(Subject<'a>, ObjectId),
-    /// One access only, whose objects have twins that may be deployed in their place.
-    EffectiveBinding(usize),
+    /// Only through the [`EffectiveBinding`] with this index, because a duplicate of its role or
+    /// its binding may be deployed instead.
+    Binding(usize),
 }
 
 impl<'a> Holder<'a> {
@@ -30,90 +35,75 @@ impl<'a> Holder<'a> {
     }
 }
 
-/// Who holds one verb on one subresource, of which resources.
+/// Who may use one verb on one subresource, such as `update` on `finalizers`, of which resources.
 pub struct Permissions<'r, 'a> {
     rbac: &'r EffectiveRbac<'a>,
+    /// The last part is an entry of `resourceNames`, or `None` for any name.
     held: HashSet<(Holder<'a>, Scope<'a>, GroupResource<'a>, Option<&'a str>)>,
-    /// The accesses that each role takes part in.
-    by_role: HashMap<usize, Vec<usize>>,
+    /// The bindings of each role, each with the holder of the role's rules.
+    by_role: HashMap<usize, Vec<(&'r EffectiveBinding<'a>, Holder<'a>)>>,
 }
 
 impl<'r, 'a> Permissions<'r, 'a> {
     pub fn new(rbac: &'r EffectiveRbac<'a>, verb: &str, subresource: Option<&str>) -> Self {
-        let mut permissions = Self {
-            rbac,
-            held: HashSet::new(),
-            by_role: HashMap::new(),
-        };
-        for (id, binding) in rbac.bindings.iter().enumerate() {
-            if let Some(role) = binding.role {
-                permissions.by_role.entry(role).or_default().push(id);
+        let is_conflicting =
+            |it: &Object| rbac.graph.duplicates.get(&it.id) == Some(&Duplicate::Conflicting);
+        let (mut held, mut by_role) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
+        for binding in &rbac.bindings {
+            let holder = if binding.objects().any(is_conflicting) {
+                Holder::Binding(binding.index)
+            } else {
+                Holder::of(binding.subject, binding)
+            };
+            if let Some(&Role { index, .. }) = binding.role {
+                by_role.entry(index).or_default().push((binding, holder));
             }
             for rule in rbac.rules(binding).iter().filter(|it| it.has_verb(verb)) {
-                for resource in rule.matching(subresource) {
-                    for group in &rule.groups {
-                        let resource = GroupResource::new(group, resource);
-                        permissions.hold(id, resource, &rule.names, true);
-                    }
+                for (resource, group) in iproduct!(rule.matching(subresource), &rule.groups) {
+                    let (scope, resource) = (binding.scope, GroupResource::new(group, resource));
+                    held.extend(name_keys(&rule.names).map(|name| (holder, scope, resource, name)));
                 }
             }
         }
-        permissions
-    }
-
-    /// Takes account of a rule that is going to be added to a role.
-    pub fn grant(&mut self, role: usize, resource: GroupResource<'a>, names: &[&'a str]) {
-        let is_only_copy = self
-            .rbac
-            .duplicates(self.rbac.roles()[role].object)
-            .is_none();
-        for id in self.by_role.get(&role).cloned().unwrap_or_default() {
-            self.hold(id, resource, names, is_only_copy);
+        Self {
+            rbac,
+            held,
+            by_role,
         }
     }
 
-    fn hold(&mut self, id: usize, resource: GroupResource<'a>, names: &[&'a str], is_sure: bool) {
-        let binding = &self.rbac.bindings[id];
-        let differs = |object: &&_| self.rbac.duplicates(object) == Some(Duplicate::Conflicting);
-        let holder = if is_sure && !binding.objects.iter().any(differs) {
-            Holder::of(binding.subject, binding)
-        } else {
-            Holder::EffectiveBinding(id)
-        };
-        let keys = name_keys(names).map(|name| (holder, binding.scope, resource, name));
-        self.held.extend(keys);
+    /// Records a rule that is going to be added to `role`.
+    pub fn grant(&mut self, role: &Role, resource: GroupResource<'a>, names: &[&'a str]) {
+        // The new rule makes this copy of the role differ from any other copy.
+        let has_duplicate = self.rbac.graph.duplicates.contains_key(&role.object.id);
+        for &(binding, mut holder) in self.by_role.get(&role.index).into_iter().flatten() {
+            if has_duplicate {
+                holder = Holder::Binding(binding.index);
+            }
+            let keys = name_keys(names).map(|name| (holder, binding.scope, resource, name));
+            self.held.extend(keys);
+        }
     }
 
-    /// Whether `subject` has the permission throughout `scope`, for the object called `name` or
-    /// for any. With `given`, what is sure to be deployed beside that access counts too.
+    /// Whether `subject` has the permission throughout `scope`, for the object called `name`, or
+    /// for every object if that is `None`. If the binding `given` is assumed to be deployed, the
+    /// permissions from the same hook, ClusterServiceVersion or duplicate count too.
     pub fn allow(
         &self,
         subject: Subject<'a>,
         scope: Scope<'a>,
         resource: GroupResource<'a>,
         name: Option<&'a str>,
-        given: Option<usize>,
+        given: Option<&EffectiveBinding>,
     ) -> bool {
-        let binding = given.map(|id| &self.rbac.bindings[id]);
-        let holders = subject.with_groups().flat_map(|subject| {
-            let always = Holder::Always(subject);
-            let beside = binding.map(|it| Holder::of(subject, it));
-            beside
-                .filter(|it| *it != always)
-                .into_iter()
-                .chain([always])
-        });
-        let scopes = &[Scope::Cluster, scope][..if scope == Scope::Cluster { 1 } else { 2 }];
-        let names = &[None, name][..if name.is_none() { 1 } else { 2 }];
-        holders
-            .chain(given.map(Holder::EffectiveBinding))
-            .any(|holder| {
-                resource.patterns().into_iter().any(|pattern| {
-                    let holds = |scope, name| self.held.contains(&(holder, scope, pattern, name));
-                    scopes
-                        .iter()
-                        .any(|scope| names.iter().any(|name| holds(*scope, *name)))
-                })
-            })
+        let always = subject.with_groups().map(Holder::Always);
+        let conditional = (subject.with_groups())
+            .filter_map(|it| Some(Holder::of(it, given?)))
+            .filter(|it| !matches!(it, Holder::Always(_)));
+        let own = given.map(|it| Holder::Binding(it.index));
+        let holders = always.chain(conditional).chain(own);
+        let scopes = [Scope::Cluster, scope].into_iter().dedup();
+        let names = [None, name].into_iter().dedup();
+        iproduct!(holders, scopes, resource.patterns(), names).any(|it| self.held.contains(&it))
     }
 }

@@ -1,57 +1,60 @@
-//! Roles and their rules.
+//! Reads the rules of Roles, ClusterRoles and a ClusterServiceVersion's permissions, and matches
+//! them as the API server's RBAC authorizer does.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::k8s::{GroupResource, Kind, Object};
-use crate::yaml::{Node, Path};
+use crate::yaml::{Field, Node, Path};
 
 /// A list of rules: a Role, a ClusterRole, or one entry of a ClusterServiceVersion's permissions.
 #[derive(Debug)]
 pub struct Role<'a> {
+    /// The position in the graph's list of roles.
+    pub index: usize,
     pub object: &'a Object<'a>,
-    /// Where the list is in the object.
+    /// The path of the `rules` list in `object`.
     pub path: Path,
+    /// Empty if the role is aggregated.
     pub rules: Vec<PolicyRule<'a>>,
-    /// The people whom it reaches, as a phrase for each way in which it does.
-    pub people: BTreeSet<String>,
-    /// A label that offers its rules to an aggregated role, if no role here takes them.
+    /// The people who have the role, as a message names them: "User jane", "Group developers".
+    pub users: BTreeSet<String>,
+    /// A label such as `example.com/aggregate-to-manager`, if no ClusterRole in the input selects
+    /// the role. A ClusterRole outside the input probably does.
     pub aggregation_label: Option<String>,
-    /// Whether its rules stand as written. Those of a ClusterRole with an `aggregationRule` are
-    /// overwritten by kube-controller-manager.
+    /// Whether the role has an `aggregationRule`, so that Kubernetes overwrites its `rules`.
     pub is_aggregated: bool,
 }
 
 impl<'a> Role<'a> {
-    /// `holder` is the mapping at `path` that has the `rules` key.
-    pub(super) fn new(object: &'a Object<'a>, path: &Path, holder: Node<'a>) -> Self {
-        let is_aggregated = !holder.get("aggregationRule").is_unset();
-        let rules = holder.get("rules").items().filter(|_| !is_aggregated);
+    /// `parent` is the mapping that has the `rules` key.
+    pub(super) fn new(index: usize, object: &'a Object<'a>, parent: &Field<'a>) -> Self {
+        let is_aggregated = !parent.node.get("aggregationRule").is_unset();
+        let rules = parent.node.get("rules").items().filter(|_| !is_aggregated);
         let labels = object.node.get("metadata").get("labels");
-        let people = ["admin", "edit", "view"].into_iter().filter(|role| {
+        let built_in_roles = ["admin", "edit", "view"].into_iter().filter(|role| {
             let label = labels.get(&format!("rbac.authorization.k8s.io/aggregate-to-{role}"));
             label.as_str() == Some("true")
         });
-        let is_offer = |key: &Cow<str>| {
+        let users = built_in_roles.map(|role| format!("users with the ClusterRole `{role}`"));
+        let is_aggregation_label = |key: &Cow<str>| {
             key.contains("aggregate") && !key.starts_with("rbac.authorization.k8s.io/")
         };
-        let aggregation_label = labels.entries().into_keys().filter(is_offer).min();
+        let label = labels.entries().into_keys().filter(is_aggregation_label);
+        let label = label.min().filter(|_| object.is(Kind::ClusterRole));
         Self {
+            index,
             object,
-            path: path.key("rules"),
-            rules: rules.filter_map(PolicyRule::new).collect(),
-            people: people
-                .map(|role| format!("whoever holds `{role}`"))
-                .collect(),
-            aggregation_label: aggregation_label
-                .filter(|_| object.is(Kind::ClusterRole))
-                .map(Cow::into_owned),
+            path: parent.path.key("rules"),
+            rules: rules.enumerate().filter_map(PolicyRule::new).collect(),
+            users: users.collect(),
+            aggregation_label: label.map(Cow::into_owned),
             is_aggregated,
         }
     }
 
-    /// Whether it is named like the roles that administrators hand out.
-    pub(super) fn is_named_for_people(&self) -> bool {
+    /// Whether people have the role, or it has a name like kubebuilder's `widget-editor-role`.
+    pub(super) fn is_for_users(&self) -> bool {
         let suffixes = [
             "-admin",
             "-edit",
@@ -62,16 +65,13 @@ impl<'a> Role<'a> {
             "-editor-role",
             "-viewer-role",
         ];
-        self.object
-            .names()
-            .any(|name| suffixes.iter().any(|suffix| name.ends_with(suffix)))
+        let is_name_for_users = |name: &str| suffixes.iter().any(|it| name.ends_with(it));
+        !self.users.is_empty() || self.object.names().any(is_name_for_users)
     }
 
     pub(super) fn writes_a_status(&self) -> bool {
-        self.rules
-            .iter()
-            .filter(|rule| rule.writes())
-            .any(|rule| rule.resources().any(|(_, sub)| sub == Some("status")))
+        let mut writing = self.rules.iter().filter(|rule| rule.writes());
+        writing.any(|rule| rule.resources().any(|(_, sub)| sub == Some("status")))
     }
 }
 
@@ -83,17 +83,20 @@ pub fn name_keys<'a>(names: &[&'a str]) -> impl Iterator<Item = Option<&'a str>>
 
 #[derive(Debug)]
 pub struct PolicyRule<'a> {
+    /// The position in the role's `rules`.
+    pub index: usize,
     pub groups: Vec<&'a str>,
     resources: Vec<&'a str>,
     pub verbs: Vec<&'a str>,
-    /// Empty if the rule is for objects of any name.
+    /// The `resourceNames`. Empty if the rule is for objects of any name.
     pub names: Vec<&'a str>,
 }
 
 impl<'a> PolicyRule<'a> {
     /// A rule with a field of the wrong type is not understood, and so allows nothing.
-    fn new(node: Node<'a>) -> Option<Self> {
+    fn new((index, node): (usize, Node<'a>)) -> Option<Self> {
         Some(Self {
+            index,
             groups: node.get("apiGroups").as_strings()?,
             resources: node.get("resources").as_strings()?,
             verbs: node.get("verbs").as_strings()?,
@@ -103,6 +106,7 @@ impl<'a> PolicyRule<'a> {
 
     pub(super) fn everything() -> Self {
         Self {
+            index: 0,
             groups: vec!["*"],
             resources: vec!["*"],
             verbs: vec!["*"],
@@ -115,17 +119,16 @@ impl<'a> PolicyRule<'a> {
         pairings.saturating_mul(self.names.len().max(1))
     }
 
-    /// Each resource with its subresource, as written.
+    /// Each entry of `resources`, split at its slash: `("widgets", Some("status"))`.
     pub fn resources(&self) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
-        self.resources
-            .iter()
-            .map(|text| match text.split_once('/') {
-                Some((resource, subresource)) => (resource, Some(subresource)),
-                None => (*text, None),
-            })
+        self.resources.iter().map(|&entry| {
+            let (resource, subresource) = entry.split_once('/').unzip();
+            (resource.unwrap_or(entry), subresource)
+        })
     }
 
-    /// The resources, or `*`, whose `subresource` this rule matches. `x/*` matches nothing.
+    /// The resources, or `*`, whose `subresource` this rule matches. `widgets/*` matches nothing:
+    /// RBAC has no such wildcard.
     pub fn matching(&self, subresource: Option<&str>) -> impl Iterator<Item = &'a str> {
         self.resources()
             .filter(move |written| *written == ("*", None) || written.1 == subresource)
@@ -136,7 +139,7 @@ impl<'a> PolicyRule<'a> {
         self.verbs.iter().any(|it| *it == verb || *it == "*")
     }
 
-    /// Whether it lets an existing object be changed.
+    /// Whether the rule allows changing an existing object.
     pub fn writes(&self) -> bool {
         self.has_verb("update") || self.has_verb("patch")
     }
@@ -145,11 +148,8 @@ impl<'a> PolicyRule<'a> {
         self.groups.iter().any(|it| *it == group || *it == "*")
     }
 
-    /// Whether it is about `target` itself, as opposed to a subresource.
-    pub fn covers(&self, target: GroupResource) -> bool {
-        self.has_group(target.group)
-            && self
-                .matching(None)
-                .any(|it| it == target.resource || it == "*")
+    /// Whether the rule applies to `resource` itself, as opposed to a subresource.
+    pub fn covers(&self, GroupResource { group, resource }: GroupResource) -> bool {
+        self.has_group(group) && self.matching(None).any(|it| it == resource || it == "*")
     }
 }

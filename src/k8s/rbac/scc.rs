@@ -1,14 +1,14 @@
-//! The two ways to an SCC that pass through no role of the input.
+//! Finds who may use an OpenShift security context constraint (SCC) without a role in the input:
+//! through a binding to the SCC's built-in ClusterRole, or through the SCC's `users` and `groups`.
 
-use super::references::References;
-use super::subject::{self, Scope, Subject};
+use super::subject::{Accounts, Scope, Subject};
 use crate::k8s::{Environment, Kind, Object};
 use crate::yaml::Node;
 
-/// OpenShift has a ClusterRole for each of its SCCs, named with this before the SCC's name.
-const BUILT_IN_ROLE: &str = "system:openshift:scc:";
+/// OpenShift has a ClusterRole for each built-in SCC, such as `system:openshift:scc:anyuid`.
+const BUILT_IN_ROLE_PREFIX: &str = "system:openshift:scc:";
 
-/// Leave to use one of OpenShift's security context constraints.
+/// A subject's permission to use the SCC named `scc`.
 #[derive(Debug)]
 pub struct SccGrant<'a> {
     pub scc: &'a str,
@@ -20,39 +20,32 @@ pub struct SccGrant<'a> {
 
 pub(super) fn grants<'a>(
     environment: &Environment<'a>,
-    references: &References<'_, 'a>,
+    accounts: &Accounts<'_, 'a>,
 ) -> Vec<SccGrant<'a>> {
     let mut grants = Vec::new();
     for object in environment.objects() {
-        let (scc, subjects) = if object.is(Kind::SecurityContextConstraints) {
-            (object.name, listed(object, references))
-        } else if let Some((Kind::ClusterRole, role)) = object.role_ref()
-            && let Some(scc) = role.strip_prefix(BUILT_IN_ROLE)
-        {
-            (scc, Vec::from_iter(references.subjects(object).0))
-        } else {
-            continue;
-        };
-        grants.extend(subjects.into_iter().map(|(subject, scope)| SccGrant {
+        let grant = |scc, (subject, scope)| SccGrant {
             scc,
             subject,
             scope,
             object,
-        }));
+        };
+        if object.is(Kind::SecurityContextConstraints) {
+            for (kind, field) in [("User", "users"), ("Group", "groups")] {
+                let names = object.node.get(field).items().filter_map(Node::as_str);
+                for mut subject in names.filter_map(|name| Subject::parse(kind, name)) {
+                    if let Subject::Account(account) = &mut subject {
+                        *account = accounts.resolve(object, *account);
+                    }
+                    grants.push(grant(object.name, (subject, Scope::Cluster)));
+                }
+            }
+        } else if let Some((Kind::ClusterRole, role)) = object.role_ref()
+            && let Some(scc) = role.strip_prefix(BUILT_IN_ROLE_PREFIX)
+        {
+            let (subjects, _) = accounts.subjects_of(object);
+            grants.extend(subjects.into_iter().map(|it| grant(scc, it)));
+        }
     }
     grants
-}
-
-fn listed<'a>(scc: &Object<'a>, references: &References<'_, 'a>) -> Vec<(Subject<'a>, Scope<'a>)> {
-    let subjects = [("User", "users"), ("Group", "groups")]
-        .into_iter()
-        .flat_map(|(kind, key)| {
-            let names = scc.node.get(key).items().filter_map(Node::as_str);
-            names.filter_map(move |name| subject::named(kind, name))
-        });
-    let resolved = subjects.map(|subject| match subject {
-        Subject::Account(written) => Subject::Account(references.accounts.resolve(scc, written)),
-        _ => subject,
-    });
-    resolved.map(|subject| (subject, Scope::Cluster)).collect()
 }

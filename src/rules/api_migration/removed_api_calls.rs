@@ -36,17 +36,19 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
     };
     let has_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
     let graph = cx.rbac(environment);
-    let rbac = EffectiveRbac::condensed(graph, environment, &KeepAccounts::default());
-    let rule_sets = rbac.roles().iter().map(|role| &role.rules);
+    let rbac = EffectiveRbac::condensed(graph, &KeepAccounts::default());
+    let rule_sets = rbac.graph.roles.iter().map(|role| &role.rules);
     let by_role = rule_sets
         .map(|it| permissions(it, cx.cluster))
         .collect_vec();
 
     let mut defects = Vec::new();
     for subject in rbac.subjects().filter(|it| it.name().is_some()) {
-        let bindings = rbac.bindings_of(subject).map(|id| &rbac.bindings[id]);
+        let bindings = rbac.bindings_of(subject);
         let permanent = bindings.filter(|it| it.is_permanent());
-        let roles = permanent.filter_map(|it| it.role).collect_vec();
+        let roles = permanent
+            .filter_map(|it| Some(it.role?.index))
+            .collect_vec();
         let all: BTreeSet<_> = roles.iter().flat_map(|role| &by_role[*role]).collect();
         let removed_api = |permission: &Permission| match *permission {
             Permission::CreateCrds if has_old_crds => Some("v1beta1 CRDs".to_owned()),
@@ -57,7 +59,11 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
             _ => None,
         };
         let is_evidence = |role: &&usize| by_role[**role].iter().find_map(removed_api).is_some();
-        if let Some(role) = roles.iter().find(is_evidence).map(|it| &rbac.roles()[*it]) {
+        if let Some(role) = roles
+            .iter()
+            .find(is_evidence)
+            .map(|it| &rbac.graph.roles[*it])
+        {
             let apis = all.iter().copied().filter_map(removed_api).join(", ");
             let who = rbac.collapsed.name(subject);
             let problem = format!("The operator may fail on Kubernetes {version}.");

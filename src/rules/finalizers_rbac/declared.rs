@@ -1,182 +1,188 @@
-//! Finds the controller and the role for an entry of the `owners` setting.
+//! Chooses the controller and the role that get the grant for an entry of the `owners` setting.
+//!
+//! `--owners pods=my-operator` names the ServiceAccount. `--owners pods` does not, so the grant goes
+//! to the controller whose rules have the most to do with Pods. If there is no such controller, or
+//! there are several, the entry is reported as an error.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::code;
-use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant, preference};
+use itertools::Itertools;
+
+use super::required_grant::{EnvironmentRbac, RequiredGrant, preference};
+use super::{code, spelling};
 use crate::finding::Severity;
 use crate::k8s::GroupResource;
 use crate::k8s::rbac::{EffectiveBinding, EffectiveRbac, PolicyRule, Scope, Subject};
 use crate::rules::defect::Defect;
-use crate::settings::Owner;
+use crate::settings::{Owner, Settings};
 use crate::text::join_truncated;
 
-/// How much a rule has to do with a resource. The closest sorts first.
+/// How much a rule has to do with a resource. The most relevant sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Closeness {
+pub(super) enum Relevance {
     Writes,
-    Touches,
-    SharesGroup,
+    /// The rule allows anything else on the resource or on a subresource.
+    Uses,
+    SameGroup,
     Unrelated,
 }
 
-impl Closeness {
+impl Relevance {
     fn of_rule(rule: &PolicyRule, owner: GroupResource) -> Self {
-        let is_named = |(resource, _)| resource == owner.resource;
-        // Such a grant may be ours, for another need, and must not sway the next run.
-        let is_limited_grant = !rule.names.is_empty() && is_only_for_finalizers(rule);
-        if !rule.has_group(owner.group) || is_limited_grant {
+        // krm-mend may have added such a rule, which must not change its choice the next time.
+        let is_grant_by_name = !rule.names.is_empty() && is_only_for_finalizers(rule);
+        if !rule.has_group(owner.group) || is_grant_by_name {
             Self::Unrelated
         } else if rule.covers(owner) && rule.writes() {
             Self::Writes
-        } else if rule.covers(owner) || rule.resources().any(is_named) {
-            Self::Touches
+        } else if rule.covers(owner) || rule.resources().any(|(it, _)| it == owner.resource) {
+            Self::Uses
         } else {
-            Self::SharesGroup
+            Self::SameGroup
         }
     }
 
-    fn of(rbac: &EffectiveRbac, binding: &EffectiveBinding, owner: GroupResource) -> Self {
-        let rules = rbac.rules(binding).iter();
-        rules
-            .map(|rule| Self::of_rule(rule, owner))
-            .min()
-            .unwrap_or(Self::Unrelated)
+    fn of(rules: &[PolicyRule], owner: GroupResource) -> Self {
+        let all = rules.iter().map(|rule| Self::of_rule(rule, owner));
+        all.min().unwrap_or(Self::Unrelated)
     }
 }
 
-/// The needs in each install that the controller is in, or why there is no one controller.
-pub(super) fn needs<'a>(
-    installs: &[EnvironmentRbac<'_, 'a>],
+/// For each environment, the grants that `entry` requires; or an error about the entry.
+pub(super) fn required_grants<'a>(
+    settings: &Settings,
+    envs: &[EnvironmentRbac<'_, 'a>],
     entry: &'a Owner,
 ) -> Result<Vec<Vec<RequiredGrant<'a>>>, Box<Defect<'a>>> {
     let owner = entry.resource();
-    let chosen = choose(installs, entry)?;
-    let all: BTreeSet<_> = chosen.iter().flatten().copied().collect();
-    let pairs = || installs.iter().zip(&chosen);
-    // Several are one controller only if each has the same name in its own environment.
-    let names: BTreeSet<_> = all.iter().map(|it| it.name()).collect();
-    let needs = pairs().map(|(install, chosen)| needs_in(install, chosen, owner));
-    if let Some(needs) = needs.collect::<Option<_>>().filter(|_| names.len() == 1) {
-        return Ok(needs);
+    let error = |code, problem: &str, help: &str| {
+        let problem = format!("The {} entry `{entry}` {problem}.", settings.name("owners"));
+        let defect = Defect::new(code, problem).help(help);
+        Box::new(defect.severity(Severity::Error))
+    };
+    let ambiguous = |problem, controllers: Vec<&Subject>| {
+        let names: BTreeSet<_> = controllers.iter().map(ToString::to_string).collect();
+        let problem = format!("{problem}: {}", join_truncated(names));
+        let help = format!("Name one, as in `{owner}=NAMESPACE/SERVICEACCOUNT`.");
+        error(code::OWNER_HAS_NO_CONTROLLER, &problem, &help)
+    };
+    if let Some(correct) = spelling::correction(envs, owner) {
+        let problem = "names no resource, so a rule for that name would grant nothing";
+        let help = format!("Did you mean `{correct}`?");
+        return Err(error(code::OWNER_MISSPELLED, problem, &help));
     }
-    // A grant to a shared role makes all who share it fit, and must not fail the next run.
-    let granted = pairs().map(|(install, chosen)| {
-        let granted = chosen.iter().map(|it| granted(install, *it, owner));
-        granted.collect::<Option<_>>()
+
+    let all = envs.iter().map(|it| controllers(&it.rbac, owner));
+    let all = all.collect_vec();
+    let Some(best) = all.iter().flat_map(BTreeMap::values).min() else {
+        let problem = "cannot be granted, because the input binds no role to a ServiceAccount";
+        let help = "Add the operator's RBAC manifests to the input, or remove the entry.";
+        return Err(error(code::OWNER_HAS_NO_CONTROLLER, problem, help));
+    };
+    let mut chosen = Vec::new();
+    for (env, controllers) in envs.iter().zip(&all) {
+        let matches = |subject: &Subject<'a>| match entry.account() {
+            Some((namespace, name)) => is_called(&env.rbac, *subject, namespace, name),
+            None => controllers[subject] == *best,
+        };
+        chosen.push(controllers.keys().copied().filter(matches).collect_vec());
+    }
+    if chosen.iter().all(Vec::is_empty) {
+        let all = all.iter().flat_map(BTreeMap::keys).collect();
+        return Err(ambiguous("names none of the input's controllers", all));
+    }
+
+    // Accounts with one name, such as one in each overlay, count as one controller.
+    let pairs = || envs.iter().zip(&chosen);
+    if chosen.iter().flatten().map(|it| it.name()).all_equal()
+        && let Some(required) = pairs()
+            .map(|(env, it)| choose_roles(env, it, owner))
+            .collect()
+    {
+        return Ok(required);
+    }
+    // After a grant to a shared role, all who share the role match equally. That is no error.
+    let existing = pairs().map(|(env, chosen)| {
+        let grants = chosen
+            .iter()
+            .map(|it| existing_grant(&env.rbac, *it, owner));
+        grants.collect::<Option<_>>()
     });
-    granted
-        .collect::<Option<_>>()
-        .ok_or_else(|| refusal(entry, "fits several controllers", &all))
+    let chosen = chosen.iter().flatten().collect();
+    let existing = existing.collect::<Option<_>>();
+    existing.ok_or_else(|| ambiguous("matches several controllers", chosen))
 }
 
-/// `None` if two of the controllers can be in one cluster.
-fn needs_in<'a>(
-    install: &EnvironmentRbac<'_, 'a>,
+/// One role for each alternative that may be deployed, such as each ClusterServiceVersion. `None`
+/// if two of the controllers can be in one cluster.
+fn choose_roles<'a>(
+    env: &EnvironmentRbac<'_, 'a>,
     controllers: &[Subject<'a>],
     owner: GroupResource<'a>,
 ) -> Option<Vec<RequiredGrant<'a>>> {
-    let bindings = &install.rbac.bindings;
-    let mut needs: Vec<RequiredGrant> = Vec::new();
+    let mut required: Vec<RequiredGrant> = Vec::new();
     for &controller in controllers {
-        let before = needs.len();
-        let candidates = candidates(install, controller, owner);
-        for &binding in &candidates {
-            if needs
-                .iter()
-                .all(|need| bindings[binding].excludes(&bindings[need.binding]))
-            {
-                let beside = candidates
-                    .iter()
-                    .filter(|it| **it == binding || !bindings[**it].excludes(&bindings[binding]));
-                let names = names(&install.rbac, beside.map(|it| &bindings[*it]), owner);
-                needs.push(named(controller, binding, owner, names));
+        let before = required.len();
+        let candidates = candidates(env, controller, owner);
+        for binding in &candidates {
+            if required.iter().all(|it| binding.excludes(&it.binding)) {
+                let is_compatible =
+                    |it: &&&EffectiveBinding| it.index == binding.index || !it.excludes(binding);
+                let compatible = candidates.iter().filter(is_compatible);
+                let mut grant = RequiredGrant::new(controller, binding, owner);
+                grant.names = resource_names(compatible.flat_map(|it| env.rbac.rules(it)), owner);
+                required.push(grant);
             }
         }
-        (needs.len() > before).then_some(())?;
+        if required.len() == before {
+            return None;
+        }
     }
-    Some(needs)
+    Some(required)
 }
 
-fn named<'a>(
-    controller: Subject<'a>,
-    binding: usize,
-    owner: GroupResource<'a>,
-    names: Vec<&'a str>,
-) -> RequiredGrant<'a> {
-    RequiredGrant {
-        controller,
-        binding,
-        owner,
-        names,
-        certainty: Certainty::STATED,
-        is_wildcard: false,
-        is_local: false,
-    }
-}
-
-/// The indices of a controller's accesses, with the one that best suits the grant first.
-fn candidates<'a>(
-    install: &EnvironmentRbac<'_, 'a>,
+/// A controller's bindings, the one whose role best suits the grant first.
+fn candidates<'e, 'a>(
+    env: &'e EnvironmentRbac<'_, 'a>,
     controller: Subject<'a>,
     owner: GroupResource<'a>,
-) -> Vec<usize> {
-    let rbac = &install.rbac;
-    let mut candidates: Vec<_> = rbac
-        .bindings_of(controller)
-        .filter(|it| is_writable(rbac, &rbac.bindings[*it]))
-        .collect();
-    let is_usable = |index: usize| {
-        (
-            !install.scope_covers(index, owner),
-            !rbac.bindings[index].is_permanent(),
-        )
-    };
-    let fit = |index: usize| {
-        let binding = &rbac.bindings[index];
-        (
-            Closeness::of(rbac, binding, owner),
-            binding.scope != Scope::Cluster,
-        )
-    };
-    // The access that comes closest to the owner shows where the grant is needed.
-    let closest = candidates
+) -> Vec<&'e EffectiveBinding<'a>> {
+    let bindings = env.rbac.bindings_of(controller);
+    let mut candidates = bindings.filter(|it| can_take_grant(it)).collect_vec();
+    let is_unusable = |it: &EffectiveBinding| (!env.scope_covers(it, owner), !it.is_permanent());
+    let relevance = |it: &EffectiveBinding| Relevance::of(env.rbac.rules(it), owner);
+    // The binding that is most relevant to the owner shows in which scope the grant is needed.
+    let ranks = candidates
         .iter()
-        .min_by_key(|it| (is_usable(**it), fit(**it), rbac.bindings[**it].scope));
-    let needed = closest.map(|it| rbac.bindings[*it].scope);
-    candidates.sort_by_cached_key(|&index| {
-        let binding = &rbac.bindings[index];
-        (
-            is_usable(index),
-            binding.scope != Scope::Cluster && Some(binding.scope) != needed,
-            !install.can_grant(index),
-            Some(binding.scope) != needed,
-            install.is_shared(index, controller),
-            fit(index),
-            preference(rbac.role(binding)),
-            binding.scope,
-        )
+        .map(|it| (is_unusable(it), relevance(it), it.scope));
+    let needed_scope = ranks.min().map(|(.., scope)| scope);
+    candidates.sort_by_cached_key(|it| {
+        let is_namespaced = it.scope != Scope::Cluster;
+        let is_other_scope = Some(it.scope) != needed_scope;
+        let fails = (is_unusable(it), is_namespaced && is_other_scope);
+        let is_too_wide = (is_other_scope, env.is_shared(it, controller));
+        let fit = (relevance(it), is_namespaced, preference(it), it.scope);
+        (fails, !env.can_grant(it), is_too_wide, fit)
     });
     candidates
 }
 
-/// A need that a rule for the finalizers meets already, if the controller has such a rule.
-fn granted<'a>(
-    install: &EnvironmentRbac<'_, 'a>,
+/// The controller's existing rule for the owner's finalizers, if it has one.
+fn existing_grant<'a>(
+    rbac: &EffectiveRbac<'a>,
     controller: Subject<'a>,
     owner: GroupResource<'a>,
 ) -> Option<RequiredGrant<'a>> {
-    let rbac = &install.rbac;
+    let entry = (owner.resource, Some("finalizers"));
+    let is_grant = |it: &&PolicyRule| {
+        it.has_verb("update") && it.has_group(owner.group) && it.resources().any(|it| it == entry)
+    };
     rbac.bindings_of(controller).find_map(|binding| {
-        let is_grant = |rule: &&PolicyRule| {
-            rule.has_verb("update")
-                && rule.has_group(owner.group)
-                && rule
-                    .resources()
-                    .any(|it| it == (owner.resource, Some("finalizers")))
-        };
-        let grant = rbac.rules(&rbac.bindings[binding]).iter().find(is_grant)?;
-        Some(named(controller, binding, owner, grant.names.clone()))
+        let mut grant = RequiredGrant::new(controller, binding, owner);
+        grant
+            .names
+            .clone_from(&rbac.rules(binding).iter().find(is_grant)?.names);
+        Some(grant)
     })
 }
 
@@ -184,133 +190,61 @@ fn is_only_for_finalizers(rule: &PolicyRule) -> bool {
     rule.resources().all(|(_, sub)| sub == Some("finalizers"))
 }
 
-fn is_writable(rbac: &EffectiveRbac, binding: &EffectiveBinding) -> bool {
-    binding.subject != Subject::Everyone
-        && rbac.role(binding).is_none_or(|role| !role.is_aggregated)
+/// Nothing is granted to `system:authenticated`, nor added to a role whose rules get overwritten.
+fn can_take_grant(binding: &EffectiveBinding) -> bool {
+    binding.subject != Subject::Everyone && binding.role.is_none_or(|role| !role.is_aggregated)
 }
 
-/// In each install, the controllers that fit an entry best. There is at least one in all.
-fn choose<'a>(
-    installs: &[EnvironmentRbac<'_, 'a>],
-    entry: &Owner,
-) -> Result<Vec<Vec<Subject<'a>>>, Box<Defect<'a>>> {
-    let controllers = installs
-        .iter()
-        .map(|it| controllers(&it.rbac, entry.resource()));
-    let controllers: Vec<_> = controllers.collect();
-    let closest = controllers.iter().flat_map(BTreeMap::values).min();
-    let chosen = installs
-        .iter()
-        .zip(&controllers)
-        .map(|(install, controllers)| {
-            let fits = |(subject, closeness): &(&Subject, _)| match entry.account() {
-                Some((namespace, name)) => is_called(&install.rbac, **subject, namespace, name),
-                None => Some(*closeness) == closest,
-            };
-            controllers
-                .iter()
-                .filter(fits)
-                .map(|(subject, _)| *subject)
-                .collect()
-        });
-    let chosen: Vec<Vec<_>> = chosen.collect();
-    if closest.is_none() {
-        let problem = format!(
-            "owners: `{entry}` has no controller to go to, as no role here reaches a ServiceAccount."
-        );
-        Err(no_controller(
-            problem,
-            "Include the operator's RBAC, or remove the entry.".into(),
-        ))
-    } else if chosen.iter().all(Vec::is_empty) {
-        let all = controllers
-            .iter()
-            .flat_map(BTreeMap::keys)
-            .copied()
-            .collect();
-        Err(refusal(entry, "names none of the controllers here", &all))
-    } else {
-        Ok(chosen)
-    }
-}
-
-/// Every controller, with how close it comes to the owner.
+/// Every controller, with the relevance of its rules to the owner.
 pub(super) fn controllers<'a>(
     rbac: &EffectiveRbac<'a>,
     owner: GroupResource,
-) -> BTreeMap<Subject<'a>, Closeness> {
-    let mut own: BTreeMap<Subject, Closeness> = BTreeMap::new();
-    for binding in rbac.bindings.iter().filter(|it| is_writable(rbac, it)) {
-        let closest = own.entry(binding.subject).or_insert(Closeness::Unrelated);
-        // What a hook may do for a moment says nothing of who runs the operator.
+) -> BTreeMap<Subject<'a>, Relevance> {
+    let mut own: BTreeMap<Subject, Relevance> = BTreeMap::new();
+    for binding in rbac.bindings.iter().filter(|it| can_take_grant(it)) {
+        let best = own.entry(binding.subject).or_insert(Relevance::Unrelated);
+        // A hook's permissions do not show which account runs the operator.
         if binding.is_permanent() {
-            *closest = Closeness::of(rbac, binding, owner).min(*closest);
+            *best = Relevance::of(rbac.rules(binding), owner).min(*best);
         }
     }
-    let closeness =
-        |subject: Subject<'a>| subject.with_groups().filter_map(|it| own.get(&it)).min();
-    rbac.subjects()
-        .filter_map(|it| Some((it, *closeness(it)?)))
-        .collect()
+    let best = |subject: Subject<'a>| subject.with_groups().filter_map(|it| own.get(&it)).min();
+    let controllers = rbac.subjects().filter_map(|it| Some((it, *best(it)?)));
+    controllers.collect()
 }
 
-fn refusal<'a>(entry: &Owner, problem: &str, controllers: &BTreeSet<Subject>) -> Box<Defect<'a>> {
-    let names: BTreeSet<_> = controllers.iter().map(Subject::to_string).collect();
-    no_controller(
-        format!("owners: `{entry}` {problem}: {}.", join_truncated(names)),
-        format!(
-            "Name one, as in `{}=namespace/serviceaccount`.",
-            entry.resource()
-        ),
-    )
-}
-
-fn no_controller<'a>(problem: String, help: String) -> Box<Defect<'a>> {
-    let defect = Defect::new(code::OWNER_HAS_NO_CONTROLLER, problem);
-    Box::new(defect.severity(Severity::Error).help(help))
-}
-
-/// Whether a ServiceAccount has this name now, or had it before kustomize renamed it. A role that
-/// nothing binds goes by its own name.
+/// Whether a ServiceAccount has this name now, or had it before kustomize renamed it. For a role
+/// that nothing binds, the role's name counts.
 fn is_called(rbac: &EffectiveRbac, subject: Subject, namespace: Option<&str>, name: &str) -> bool {
     let (object, own_namespace) = match subject {
         Subject::Account(account) => (rbac.accounts[&account], account.namespace),
-        Subject::Unbound(role, _) => (
-            Some(rbac.roles()[role].object),
-            rbac.roles()[role].object.namespace,
-        ),
+        Subject::Unbound(role, _) => {
+            let object = rbac.graph.roles[role].object;
+            (Some(object), object.namespace)
+        }
         Subject::Everyone | Subject::Group(_) => return false,
     };
     let has_name =
-        subject.name() == Some(name) || object.is_some_and(|it| it.names().any(|it| it == name));
+        subject.name() == Some(name) || object.is_some_and(|it| it.names().contains(&name));
     let has_namespace = namespace.is_none()
-        || own_namespace.is_none()
-        || own_namespace == namespace
-        || object.is_some_and(|it| it.namespaces().any(|it| it == namespace));
+        || own_namespace.is_none_or(|it| Some(it) == namespace)
+        || object.is_some_and(|it| it.namespaces().contains(&namespace));
     has_name && has_namespace
 }
 
-/// The names to which the closest of these accesses to the owner is limited, if it is.
-fn names<'r, 'a: 'r>(
-    rbac: &'r EffectiveRbac<'a>,
-    bindings: impl Iterator<Item = &'r EffectiveBinding<'a>>,
+/// The `resourceNames` for the grant: those of the rules that are most relevant to the owner. Empty
+/// if one of those rules has none, or if no rule uses the owner.
+fn resource_names<'a>(
+    rules: impl Iterator<Item = &'a PolicyRule<'a>>,
     owner: GroupResource,
 ) -> Vec<&'a str> {
-    let rules = bindings.flat_map(|binding| rbac.rules(binding));
-    // A grant for some names, ours included, does not say that no other is meant.
+    // A finalizers rule for some names does not show that the user means only those names.
     let rules = rules.filter(|rule| !is_only_for_finalizers(rule));
-    let mut rules: Vec<_> = rules
-        .map(|rule| (Closeness::of_rule(rule, owner), rule))
-        .collect();
-    let closest = rules.iter().map(|(closeness, _)| *closeness).min();
-    rules.retain(|(closeness, _)| Some(*closeness) == closest && *closeness <= Closeness::Touches);
-    if rules.iter().any(|(_, rule)| rule.names.is_empty()) {
+    let rules = rules.filter(|rule| Relevance::of_rule(rule, owner) <= Relevance::Uses);
+    let best = rules.min_set_by_key(|rule| Relevance::of_rule(rule, owner));
+    if best.iter().any(|rule| rule.names.is_empty()) {
         return Vec::new();
     }
-    let names: BTreeSet<_> = rules
-        .iter()
-        .flat_map(|(_, rule)| &rule.names)
-        .copied()
-        .collect();
-    names.into_iter().collect()
+    let names = best.iter().flat_map(|rule| &rule.names);
+    names.copied().sorted().dedup().collect()
 }

@@ -1,106 +1,127 @@
-//! What one rule of a role says about owners.
+//! Finds the entries of a role's `resources` that suggest an owner.
+//!
+//! A rule with `resources: [widgets/status]` and `verbs: [update]` suggests that the controller
+//! reconciles Widgets, and so that Widgets own the objects that it creates.
 
-use crate::k8s::rbac::PolicyRule;
+use crate::k8s::rbac::{EffectiveBinding, PolicyRule, Role};
 use crate::k8s::{Environment, GroupResource};
+use crate::yaml::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Evidence {
-    /// It changes the resource. Controllers change many built-in resources that they do not own,
-    /// so this and the next count for custom resources only.
+/// What a rule allows for a resource. The clearest sign of an owner sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Usage {
+    /// A failed attempt at the grant, such as `widgets/finalizer`.
+    NearMiss,
     Writes,
     WritesStatus,
-    /// Its author meant to grant the finalizers, and missed.
-    NearMiss,
-    /// It has the grant.
+    Watches,
+    /// The grant itself: `update` on the finalizers.
     Finalizes,
 }
 
-/// One resource that a rule is about.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Mention<'a> {
-    pub resource: GroupResource<'a>,
-    pub evidence: Evidence,
-    /// Whether the rule reaches it only through a `*`.
+/// One entry of a rule's `resources`, and what the rule allows for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Evidence {
+    /// Whether the rule covers the owner only through a `*`.
     pub is_wildcard: bool,
-    /// Whether the rule has several groups, so that this pairing may be nobody's intent.
-    pub is_crossed: bool,
+    pub usage: Usage,
+    /// The indices in `rules` and in that rule's `resources`.
+    position: (usize, usize),
 }
 
-pub(super) fn mentions<'a>(
+impl Evidence {
+    /// The path of the entry in `role`, and a label for it.
+    pub fn labelled(self, role: &Role) -> (Path, String) {
+        let guess = "so they probably own what it creates";
+        let label = match self.usage {
+            Usage::Writes => format!("the controller updates these, {guess}"),
+            Usage::WritesStatus => format!("the controller updates the status of these, {guess}"),
+            Usage::Watches => format!("the controller watches these, {guess}"),
+            _ => "this looks like the finalizers rule, but does not grant the permission".into(),
+        };
+        let (rule, entry) = self.position;
+        (role.path.index(rule).key("resources").index(entry), label)
+    }
+}
+
+/// One resource that a rule in the binding's role applies to.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mention<'r, 'a> {
+    pub binding: &'r EffectiveBinding<'a>,
+    pub rule: &'a PolicyRule<'a>,
+    pub resource: GroupResource<'a>,
+    pub evidence: Evidence,
+}
+
+pub(super) fn mentions<'r, 'a>(
     environment: &Environment<'a>,
-    rule: &PolicyRule<'a>,
-) -> Vec<Mention<'a>> {
+    binding: &'r EffectiveBinding<'a>,
+    rule: &'a PolicyRule<'a>,
+) -> Vec<Mention<'r, 'a>> {
     let mut mentions = Vec::new();
-    for (resource, subresource) in rule.resources() {
-        let is_everything = (resource, subresource) == ("*", None) && rule.has_verb("update");
-        let all = [
-            evidence(rule, subresource),
-            is_everything.then_some(Evidence::Finalizes),
-        ];
-        for evidence in all.into_iter().flatten() {
-            let meant = resolve_resources(environment, &rule.groups, resource).into_iter();
-            let meant = meant
-                .filter(|(it, _)| evidence == Evidence::NearMiss || environment.is_custom(*it));
-            mentions.extend(meant.map(|(resource, is_wildcard)| Mention {
-                resource,
-                evidence,
-                is_wildcard,
-                is_crossed: rule.groups.len() > 1,
-            }));
+    for (index, entry) in rule.resources().enumerate() {
+        for usage in usages(rule, entry) {
+            for (resource, is_wildcard) in resolve_resources(environment, &rule.groups, entry.0) {
+                // Controllers change many built-in resources that are not owners.
+                if usage == Usage::NearMiss || environment.is_custom(resource) {
+                    let evidence = Evidence {
+                        is_wildcard,
+                        usage,
+                        position: (rule.index, index),
+                    };
+                    mentions.push(Mention {
+                        binding,
+                        rule,
+                        resource,
+                        evidence,
+                    });
+                }
+            }
         }
     }
     mentions
 }
 
-fn evidence(rule: &PolicyRule, subresource: Option<&str>) -> Option<Evidence> {
-    // Verbs are case-sensitive, so `Update` is one more way to miss.
-    let means_to_write = || {
-        let verbs = [
-            "*",
-            "create",
-            "update",
-            "patch",
-            "delete",
-            "deletecollection",
-        ];
-        rule.verbs
-            .iter()
-            .any(|verb| verbs.iter().any(|it| it.eq_ignore_ascii_case(verb)))
-    };
-    match subresource {
-        None => rule.writes().then_some(Evidence::Writes),
-        Some("status") => rule.writes().then_some(Evidence::WritesStatus),
-        Some("finalizers") if rule.has_verb("update") => Some(Evidence::Finalizes),
+fn usages(rule: &PolicyRule, entry: (&str, Option<&str>)) -> impl Iterator<Item = Usage> {
+    // RBAC verbs are case-sensitive, so `Update` is a near miss too.
+    let verbs = ["create", "update", "patch", "delete", "deletecollection"];
+    let is_writing =
+        |verb: &&str| *verb == "*" || verbs.iter().any(|it| it.eq_ignore_ascii_case(verb));
+    let write = match entry.1 {
+        None => rule.writes().then_some(Usage::Writes),
+        Some("status") => rule.writes().then_some(Usage::WritesStatus),
+        Some("finalizers") if rule.has_verb("update") => Some(Usage::Finalizes),
         Some("finalizers" | "finalizer" | "finalisers" | "finaliser" | "*") => {
-            means_to_write().then_some(Evidence::NearMiss)
+            rule.verbs.iter().any(is_writing).then_some(Usage::NearMiss)
         }
         Some(_) => None,
-    }
+    };
+    let updates_all = entry == ("*", None) && rule.has_verb("update");
+    // A watch on every API group is the sign of a monitoring tool, not of a controller.
+    let watches = entry.1.is_none() && rule.has_verb("watch") && !rule.groups.contains(&"*");
+    let finalize = updates_all.then_some(Usage::Finalizes);
+    itertools::chain!(write, finalize, watches.then_some(Usage::Watches))
 }
 
-/// What a rule's author meant by `resource`, and whether it took a wildcard. A rule allows every
-/// pairing of its groups and its resources, but most pairings do not exist: if one group is known
-/// to have the resource, the others are taken not to.
+/// The resources that a rule's author meant by one entry of `resources`, each with whether it was
+/// matched through a `*`. A rule with `apiGroups: [apps, example.com]` and `resources: [deployments]`
+/// also allows `deployments.example.com`, but if one group is known to have the resource, the
+/// others are assumed not to.
 pub fn resolve_resources<'a>(
     environment: &Environment<'a>,
     groups: &[&'a str],
     resource: &'a str,
 ) -> Vec<(GroupResource<'a>, bool)> {
-    let pairings = groups
-        .iter()
-        .map(|group| GroupResource::new(group, resource));
-    let (patterns, mut named) = pairings.partition::<Vec<_>, _>(|it| it.has_wildcard());
+    let pairs = groups.iter().map(|it| GroupResource::new(it, resource));
+    let (patterns, mut named) = pairs.partition::<Vec<_>, _>(|it| it.has_wildcard());
     named.retain(|it| !it.resource.is_empty());
-    let is_placed = |it: &GroupResource<'a>| {
+    let has_known_group = |it: &GroupResource<'a>| {
         environment.is_known(*it) || (!environment.is_custom(*it) && it.exists_in_core_group())
     };
-    if groups.len() > 1 && named.iter().any(is_placed) {
+    if groups.len() > 1 && named.iter().any(has_known_group) {
         named.retain(|it| environment.is_known(*it));
     }
     let matched = patterns.into_iter().flat_map(|it| environment.defined(it));
-    named
-        .into_iter()
-        .map(|it| (it, false))
-        .chain(matched.map(|it| (*it, true)))
-        .collect()
+    let named = named.into_iter().map(|it| (it, false));
+    named.chain(matched.map(|it| (*it, true))).collect()
 }

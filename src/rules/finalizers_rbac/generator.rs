@@ -1,45 +1,34 @@
-//! Roles that controller-gen writes from markers in Go source, where a repair lasts only until the
-//! next `make manifests`.
+//! Recognises roles that controller-gen generates from `+kubebuilder:rbac` markers in Go source.
+//!
+//! The next `make manifests` overwrites a repair to such a role, so the finding also gives the
+//! marker that generates the missing rule.
 
 use crate::k8s::rbac::Role;
-use crate::k8s::{Kind, Object};
-use crate::rules::defect::Defect;
+use crate::k8s::{GroupResource, Kind, Object};
 
-/// kubebuilder calls it `manager-role`. Under any name, older releases leave a null timestamp and
-/// sorted verbs.
-pub(super) fn wrote(role: &Role) -> bool {
+/// kubebuilder names the role `manager-role`. Under any name, older versions of controller-gen
+/// leave `creationTimestamp: null` and sorted verbs.
+pub(super) fn is_generated(role: &Role) -> bool {
     let object = role.object;
     let timestamp = object.node.get("metadata").get("creationTimestamp");
-    let has_marks = timestamp.exists()
-        && timestamp.is_unset()
-        && role.rules.iter().all(|it| it.verbs.is_sorted());
-    let has_name = object
-        .names()
-        .any(|it| it == "manager-role" || it.ends_with("-manager-role"));
-    object.kind.is_some_and(Kind::is_role) && (has_name || has_marks)
+    let has_sorted_verbs = role.rules.iter().all(|it| it.verbs.is_sorted());
+    let has_signs = timestamp.exists() && timestamp.is_unset() && has_sorted_verbs;
+    let is_usual_name = |it: &str| it == "manager-role" || it.ends_with("-manager-role");
+    object.kind.is_some_and(Kind::is_role) && (object.names().any(is_usual_name) || has_signs)
 }
 
-pub(super) fn advise<'a>(
-    mut defect: Defect<'a>,
-    role: &Object,
-    group: &str,
-    names: &[&str],
-    resources: &[&str],
-) -> Defect<'a> {
+/// The marker that adds to `role` the finalizers rule for `owner`, limited to `names` if any.
+pub(super) fn marker(role: &Object, owner: GroupResource, names: &[&str]) -> String {
+    let GroupResource { group, resource } = owner;
     let group = if group.is_empty() { "\"\"" } else { group };
+    let mut marker =
+        format!("// +kubebuilder:rbac:groups={group},resources={resource}/finalizers,verbs=update");
     // The marker has the namespace as its author wrote it, before kustomize moved the role.
-    let namespace = role.namespaces().nth(1).unwrap_or(role.namespace);
-    let mut rest = namespace
-        .map(|it| format!(",namespace={it}"))
-        .unwrap_or_default();
-    if !names.is_empty() {
-        rest = format!("{rest},resourceNames={}", names.join(";"));
+    if let Some(namespace) = role.namespaces().nth(1).unwrap_or(role.namespace) {
+        marker = format!("{marker},namespace={namespace}");
     }
-    let markers = resources.iter().map(|resource| {
-        format!(
-            "// +kubebuilder:rbac:groups={group},resources={resource}/finalizers,verbs=update{rest}"
-        )
-    });
-    defect.explanation.generator_markers = markers.collect();
-    defect
+    if !names.is_empty() {
+        marker = format!("{marker},resourceNames={}", names.join(";"));
+    }
+    marker
 }

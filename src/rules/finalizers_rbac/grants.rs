@@ -1,145 +1,138 @@
-//! The rules to append, and the findings that announce them.
+//! Collects the finalizers rules to add to each role, and turns them into `missing-grant` findings.
+//!
+//! A role gets one new rule for each API group and list of `resourceNames`:
+//!
+//! ```yaml
+//! - apiGroups: [example.com]
+//!   resources: [gadgets/finalizers, widgets/finalizers]
+//!   verbs: [update]
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde_json::json;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
+use super::evidence::Evidence;
 use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant};
 use super::{code, generator};
 use crate::finding::{Confidence, Severity, Verb};
 use crate::k8s::rbac::{CollapsedAccounts, Permissions, Role, Subject};
-use crate::k8s::{GroupResource, Object, ObjectId};
+use crate::k8s::{GroupResource, ObjectId};
 use crate::rules::defect::{Defect, Repair};
 use crate::text::join_truncated;
 use crate::yaml::{Edit, Path};
 
-/// By role, over all environments.
+/// The new rules of each role. A role that is in several environments gets the rules of all.
 #[derive(Default)]
-pub(super) struct Grants<'a>(BTreeMap<(ObjectId, Path), Additions<'a>>);
+pub(super) struct Grants<'a>(BTreeMap<RoleKey<'a>, (&'a Role<'a>, NewRules<'a>)>);
 
-/// What one role gains: a rule for each group and set of `resourceNames`.
-struct Additions<'a> {
-    object: &'a Object<'a>,
-    is_generated: bool,
-    rules: BTreeMap<(&'a str, Vec<&'a str>), BTreeMap<&'a str, Grant<'a>>>,
-}
+/// Identifies a role across environments, by its object and the path of its `rules`.
+type RoleKey<'a> = (ObjectId, &'a Path);
 
-/// One resource of such a rule.
+/// By API group and `resourceNames`, then by resource.
+type NewRules<'a> = BTreeMap<(&'a str, Vec<&'a str>), BTreeMap<&'a str, Grant<'a>>>;
+
+/// Why a new rule lists one resource.
 struct Grant<'a> {
     certainty: Certainty,
     controllers: BTreeSet<Subject<'a>>,
+    evidence: Option<Evidence>,
 }
 
-fn key(role: &Role) -> (ObjectId, Path) {
-    (role.object.id, role.path.clone())
+fn key<'a>(role: &'a Role) -> RoleKey<'a> {
+    (role.object.id, &role.path)
 }
 
 impl<'a> Grants<'a> {
-    /// Who may update which finalizers in an install, with the grants so far.
-    pub fn permissions<'r>(&self, install: &'r EnvironmentRbac<'_, 'a>) -> Permissions<'r, 'a> {
-        let mut permissions = Permissions::new(&install.rbac, "update", Some("finalizers"));
-        for (index, role) in install.rbac.roles().iter().enumerate() {
-            let additions = self
-                .0
-                .get(&key(role))
-                .filter(|_| install.is_editable[index]);
-            for ((group, names), resources) in additions.iter().flat_map(|it| &it.rules) {
+    /// Who may update which finalizers in an environment, once the grants so far are made.
+    pub fn permissions<'r>(&self, env: &'r EnvironmentRbac<'_, 'a>) -> Permissions<'r, 'a> {
+        let mut permissions = Permissions::new(&env.rbac, "update", Some("finalizers"));
+        for role in &env.rbac.graph.roles {
+            let added = self.0.get(&key(role)).map(|(_, rules)| rules);
+            let added = added.filter(|_| env.is_editable[role.index]);
+            for ((group, names), resources) in added.into_iter().flatten() {
                 for resource in resources.keys() {
-                    permissions.grant(index, GroupResource::new(group, resource), names);
+                    permissions.grant(role, GroupResource::new(group, resource), names);
                 }
             }
         }
         permissions
     }
 
-    /// Grants what the needs lack, in their order.
-    pub fn meet(&mut self, install: &EnvironmentRbac<'_, 'a>, needs: &[RequiredGrant<'a>]) {
-        let (before, mut now) = (self.permissions(install), self.permissions(install));
-        for need in needs {
-            let (Some(index), Some(lacked)) = (
-                install.rbac.bindings[need.binding].role,
-                install.unmet(&before, need),
-            ) else {
+    /// Makes each required grant, unless the controller has it already or gets it from an earlier one.
+    pub fn add_missing(&mut self, env: &EnvironmentRbac<'_, 'a>, all: &[RequiredGrant<'a>]) {
+        let (before, mut now) = (self.permissions(env), self.permissions(env));
+        for required @ &RequiredGrant { owner, .. } in all {
+            let missing_before = env.missing_rule(&before, required);
+            let Some((role, missing_before)) = required.binding.role.zip(missing_before) else {
                 continue;
             };
-            let role = &install.rbac.roles()[index];
-            let grant = if let Some(names) = install.unmet(&now, need) {
-                now.grant(index, need.owner, &names);
-                let additions = self.0.entry(key(role)).or_insert_with(|| Additions {
-                    object: role.object,
-                    is_generated: generator::wrote(role),
-                    rules: BTreeMap::new(),
-                });
-                let resources = additions
-                    .rules
-                    .entry((need.owner.group, names))
-                    .or_default();
-                Some(resources.entry(need.owner.resource).or_insert(Grant {
-                    certainty: need.certainty,
+            let (_, rules) = self.0.entry(key(role)).or_insert((role, NewRules::new()));
+            let missing_now = env.missing_rule(&now, required);
+            if let Some(names) = &missing_now {
+                now.grant(role, owner, names);
+                let resources = rules.entry((owner.group, names.clone())).or_default();
+                resources.entry(owner.resource).or_insert(Grant {
+                    certainty: required.certainty,
                     controllers: BTreeSet::new(),
-                }))
-            } else {
-                // Another's need has met it. If that was in the same role, the finding is for both.
-                let resources = self
-                    .0
-                    .get_mut(&key(role))
-                    .and_then(|it| it.rules.get_mut(&(need.owner.group, lacked)));
-                resources.and_then(|it| it.get_mut(need.owner.resource))
-            };
-            if let Some(grant) = grant {
-                grant.certainty = grant.certainty.max(need.certainty);
-                grant.controllers.insert(need.controller);
+                    evidence: None,
+                });
+            }
+            // If an earlier grant to the same role was enough, its finding names both controllers.
+            let resources = rules.get_mut(&(owner.group, missing_now.unwrap_or(missing_before)));
+            if let Some(grant) = resources.and_then(|it| it.get_mut(owner.resource)) {
+                grant.certainty = grant.certainty.max(required.certainty);
+                grant.controllers.insert(required.controller);
+                grant.evidence = grant.evidence.into_iter().chain(required.evidence).min();
             }
         }
     }
 
-    /// One for each rule and each certainty in it. Those of one rule have the same edit.
-    pub fn defects(
-        &self,
-        installs: &[EnvironmentRbac<'_, 'a>],
-        is_enforced: bool,
-    ) -> Vec<Defect<'a>> {
-        let mut audiences: HashMap<_, Audience> = HashMap::new();
+    /// One finding for each new rule, or several with the same edit if the rule's resources differ
+    /// in confidence, severity or controllers.
+    pub fn defects(&self, envs: &[EnvironmentRbac<'_, 'a>], is_openshift: bool) -> Vec<Defect<'a>> {
+        let mut holders: HashMap<_, RoleHolders> = HashMap::new();
         let mut collapsed = CollapsedAccounts::default();
-        for install in installs {
-            collapsed.merge(&install.rbac.collapsed);
-            for (role, subjects) in install.rbac.roles().iter().zip(&install.audiences) {
+        for env in envs {
+            collapsed.merge(&env.rbac.collapsed);
+            for (role, subjects) in env.rbac.graph.roles.iter().zip(&env.subjects_by_role) {
                 if self.0.contains_key(&key(role)) {
-                    audiences.entry(key(role)).or_default().add(role, subjects);
+                    holders.entry(key(role)).or_default().add(role, subjects);
                 }
             }
         }
         let mut defects = Vec::new();
-        for (key @ (_, path), additions) in &self.0 {
-            for ((group, names), resources) in &additions.rules {
-                let edit = Edit::append(path.clone(), rule(group, names, resources.keys()));
-                let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-                for (resource, grant) in resources {
+        for (key, (role, rules)) in &self.0 {
+            let is_generated = generator::is_generated(role);
+            for ((group, names), grants) in rules {
+                let edit = Edit::append(role.path.clone(), rule(group, names, grants.keys()));
+                let mut findings: BTreeMap<_, Vec<_>> = BTreeMap::new();
+                for (resource, grant @ Grant { certainty, .. }) in grants {
                     let severity =
-                        Severity::error_if(is_enforced && grant.certainty.is_error_on_openshift);
-                    let kind = (grant.certainty.confidence, severity, &grant.controllers);
-                    alike.entry(kind).or_default().push(*resource);
+                        Severity::error_if(is_openshift && certainty.is_error_on_openshift);
+                    let owners =
+                        findings.entry((certainty.confidence, severity, &grant.controllers));
+                    owners
+                        .or_default()
+                        .push(GroupResource::new(group, resource));
                 }
-                for ((confidence, severity, controllers), resources) in alike.into_iter().rev() {
-                    let defect = Defect::new(
-                        code::MISSING_GRANT,
-                        problem(controllers, confidence, &collapsed),
-                    )
-                    .at(additions.object, path.clone())
-                    .severity(severity)
-                    .confidence(confidence)
-                    .about_owners(resources.iter().map(|it| GroupResource::new(group, it)))
-                    .repair(Repair::new(
-                        Verb::Grant,
-                        action(group, names, &resources),
-                        [edit.clone()],
-                    ))
-                    .caveat(audiences[key].beyond(controllers, &collapsed));
-                    defects.push(if additions.is_generated {
-                        generator::advise(defect, additions.object, group, names, &resources)
-                    } else {
-                        defect
-                    });
+                for ((confidence, severity, controllers), owners) in findings.into_iter().rev() {
+                    let who = controllers.iter().map(|it| collapsed.name(*it)).join(", ");
+                    let action = action(group, names, &owners);
+                    let repair = Repair::new(Verb::Add, action, [edit.clone()]);
+                    let mut defect = missing_grant(role, &owners, &who, confidence)
+                        .severity(severity)
+                        .repair(repair)
+                        .caveat(holders[key].caveat(controllers, &collapsed));
+                    let evidence = owners.iter().find_map(|it| grants[it.resource].evidence);
+                    defect.evidence = evidence.map(|it| it.labelled(role));
+                    if is_generated {
+                        let marker = |owner| generator::marker(role.object, owner, names);
+                        defect.explanation.generator_markers =
+                            owners.into_iter().map(marker).collect();
+                    }
+                    defects.push(defect);
                 }
             }
         }
@@ -147,86 +140,85 @@ impl<'a> Grants<'a> {
     }
 }
 
-/// All whom a role reaches.
+/// Everyone who has a role, in any environment.
 #[derive(Default)]
-struct Audience<'a> {
+struct RoleHolders<'a> {
     subjects: BTreeSet<Subject<'a>>,
+    /// People, and holders outside the input, as a message names them.
     others: BTreeSet<String>,
 }
 
-impl<'a> Audience<'a> {
+impl<'a> RoleHolders<'a> {
     fn add(&mut self, role: &Role, subjects: &BTreeSet<Subject<'a>>) {
-        let is_named_otherwise =
-            |it: &&Subject| matches!(it, Subject::Everyone | Subject::Unbound(..));
-        self.subjects
-            .extend(subjects.iter().filter(|it| !is_named_otherwise(it)));
-        self.others.extend(role.people.iter().cloned());
-        let borrower = |label| format!("whoever holds a role that aggregates the label {label}");
-        self.others
-            .extend(role.aggregation_label.as_ref().map(borrower));
+        // `role.users` already names `system:authenticated`.
+        let is_listed = |it: &&Subject| !matches!(it, Subject::Everyone | Subject::Unbound(..));
+        self.subjects.extend(subjects.iter().filter(is_listed));
+        self.others.extend(role.users.iter().cloned());
+        if let Some(label) = &role.aggregation_label {
+            let outside = format!("any ClusterRole that aggregates the label {label}");
+            self.others.insert(outside);
+        }
     }
 
-    fn beyond(
+    /// Names those who get a new rule although only `controllers` need it.
+    fn caveat(
         &self,
         controllers: &BTreeSet<Subject<'a>>,
         collapsed: &CollapsedAccounts<'a>,
     ) -> Option<String> {
-        let subjects = self
-            .subjects
-            .difference(controllers)
-            .map(|it| collapsed.name(*it));
-        let all: Vec<_> = subjects.chain(self.others.iter().cloned()).collect();
-        (!all.is_empty()).then(|| format!("The grant also reaches {}.", all.join(", ")))
+        let subjects = self.subjects.difference(controllers);
+        let names = subjects.map(|it| collapsed.name(*it));
+        let all = names.chain(self.others.iter().cloned()).join(", ");
+        (!all.is_empty()).then(|| format!("The new rule also applies to {all}."))
     }
 }
 
-fn finalizers(resource: impl AsRef<str>) -> String {
-    format!("{}/finalizers", resource.as_ref())
-}
-
-fn rule(
-    group: &str,
-    names: &[&str],
-    resources: impl Iterator<Item = impl AsRef<str>>,
-) -> serde_json::Value {
+fn rule<'r>(group: &str, names: &[&str], owners: impl Iterator<Item = &'r &'r str>) -> Value {
     let mut rule = json!({ "apiGroups": [group] });
     if !names.is_empty() {
         rule["resourceNames"] = json!(names);
     }
-    rule["resources"] = resources.map(finalizers).collect();
+    rule["resources"] = owners.map(|it| format!("{it}/finalizers")).collect();
     rule["verbs"] = json!(["update"]);
     rule
 }
 
-fn problem<'a>(
-    controllers: &BTreeSet<Subject<'a>>,
+fn missing_grant<'a>(
+    role: &Role<'a>,
+    owners: &[GroupResource],
+    controllers: &str,
     confidence: Confidence,
-    collapsed: &CollapsedAccounts<'a>,
-) -> String {
-    let (verb, doubt) = match confidence {
-        Confidence::Strong => ("would", String::new()),
-        _ => (
-            "may",
-            format!(": this is a guess at a {confidence:?} owner").to_lowercase(),
-        ),
+) -> Defect<'a> {
+    let (requires, would) = match confidence {
+        Confidence::Strong => ("requires", "would"),
+        Confidence::Likely => ("probably requires", "would probably"),
+        Confidence::Possible => ("may require", "may"),
     };
-    format!(
-        "Where owner references are enforced, as on OpenShift, {} {verb} get \"cannot set \
-         blockOwnerDeletion\"{doubt}.",
-        controllers
-            .iter()
-            .map(|it| collapsed.name(*it))
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
+    let finalizers = |owner: &GroupResource| format!("{}/finalizers", owner.resource);
+    let (name, missing) = (role.object.name, owners.iter().map(finalizers).join(", "));
+    let problem = format!("{name} lacks `update` on {missing}, which OpenShift {requires}.");
+    let consequence =
+        format!("On OpenShift, {controllers} {would} get \"cannot set blockOwnerDeletion\".");
+    Defect::new(code::MISSING_GRANT, problem)
+        .at(role.object, role.path.clone())
+        .consequence(consequence)
+        .confidence(confidence)
+        .about_owners(owners.iter().copied())
 }
 
-fn action(group: &str, names: &[&str], resources: &[&str]) -> String {
-    let resources: Vec<_> = resources.iter().map(finalizers).collect();
-    let action = format!("`update` on {} in group {group:?}", resources.join(", "));
-    if names.is_empty() {
-        action
+fn action(group: &str, names: &[&str], owners: &[GroupResource]) -> String {
+    let group = if group.is_empty() {
+        "the core group"
     } else {
-        format!("{action}, for the names {}", join_truncated(names))
+        group
+    };
+    let resources = owners.iter().map(|it| it.resource).join(", ");
+    let action = format!("a finalizers rule for {resources} in {group}");
+    if names.is_empty() {
+        return action;
     }
+    format!(
+        "{action}, with the `resourceNames` {}",
+        join_truncated(names)
+    )
 }

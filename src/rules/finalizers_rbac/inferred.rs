@@ -1,16 +1,22 @@
-//! The owners that a controller's own rules reveal, and how sure each is.
+//! Guesses from a controller's RBAC rules which resources are owners, and how sure each guess is.
+//!
+//! A controller that may update `widgets/status` almost certainly reconciles Widgets. One that may
+//! update cert-manager's Certificates more likely creates them as children. The tables under "How
+//! owners are found" in docs/rules/finalizers-rbac.md list every case.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::evidence::{Evidence, Mention, mentions, resolve_resources};
+use itertools::Itertools;
+
+use super::evidence::{Mention, Usage, mentions};
 use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant};
 use super::sdk;
 use crate::finding::Confidence::{Likely, Possible, Strong};
 use crate::k8s::rbac::{EffectiveBinding, PolicyRule, Scope, Subject};
-use crate::k8s::{GroupResource, Kind, PodTemplate};
+use crate::k8s::{GroupResource, Kind, ObjectId, PodTemplate};
 use crate::settings::Owner;
 
-/// Groups whose resources operators create as children, and seldom make owners.
+/// API groups whose resources operators create as children, and seldom use as owners.
 const PLATFORM_GROUPS: [&str; 13] = [
     "autoscaling.k8s.io",
     "cert-manager.io",
@@ -27,262 +33,208 @@ const PLATFORM_GROUPS: [&str; 13] = [
     "snapshot.storage.k8s.io",
 ];
 
-/// What one controller's rules say, taken together.
-#[derive(Default)]
-struct Profile<'r, 'a> {
-    /// Each with the index of its access.
-    rules: Vec<(usize, &'r PolicyRule<'a>)>,
-    /// The same for what those say of owners.
-    mentions: Vec<(usize, &'r PolicyRule<'a>, Mention<'a>)>,
-}
-
-pub(super) fn needs<'a>(
-    install: &EnvironmentRbac<'_, 'a>,
-    named: &[Owner],
+pub(super) fn required_grants<'a>(
+    env: &EnvironmentRbac<'_, 'a>,
+    entries: &[Owner],
 ) -> Vec<RequiredGrant<'a>> {
-    let EnvironmentRbac {
-        environment, rbac, ..
-    } = install;
-    // Each release in a catalogue is judged by its own rules.
-    let mut profiles: BTreeMap<_, Profile> = BTreeMap::new();
-    for (index, binding) in rbac.bindings.iter().enumerate() {
-        let profile = profiles
-            .entry((binding.subject, binding.csv()))
-            .or_default();
-        for rule in rbac.role(binding).into_iter().flat_map(|role| &role.rules) {
-            profile.rules.push((index, rule));
-            profile.mentions.extend(
-                mentions(environment, rule)
-                    .into_iter()
-                    .map(|it| (index, rule, it)),
-            );
+    // Each ClusterServiceVersion is another version of the operator, so it is checked by itself.
+    let mut rules: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for binding in &env.rbac.bindings {
+        if let Some(role) = binding
+            .role
+            .filter(|_| binding.subject != Subject::Everyone)
+        {
+            let own = rules.entry((binding.subject, binding.csv())).or_default();
+            own.extend(role.rules.iter().map(|rule| (binding, rule)));
         }
     }
-    profiles.retain(|(subject, _), _| *subject != Subject::Everyone);
-
-    let mut workloads: HashMap<_, Vec<_>> = HashMap::new();
-    for template in environment.objects().flat_map(PodTemplate::all_in) {
-        workloads
-            .entry(Subject::Account(rbac.account_of(&template)))
-            .or_default()
-            .push(template);
-    }
-    let mut mentioned = profiles.values().flat_map(|it| &it.mentions);
-    let writes_own_crd = mentioned.any(|(.., it)| {
-        matches!(it.evidence, Evidence::Writes | Evidence::WritesStatus)
-            && !environment.defined(it.resource).is_empty()
+    let new = |((subject, csv), rules)| Controller::new(env, subject, csv, rules);
+    let controllers = rules.into_iter().map(new).collect_vec();
+    let is_any_crd_written = controllers.iter().any(|controller| {
+        let mut written = controller.mentions(&[Usage::Writes, Usage::WritesStatus]);
+        written.any(|it| controller.has_crd(it.resource))
     });
 
-    let mut needs = Vec::new();
-    for ((subject, csv), profile) in &profiles {
-        let workloads = workloads.get(subject).into_iter().flatten();
-        let is_beside = |it: &&PodTemplate| {
-            csv.is_none_or(|id| id == it.object.id || !it.object.is(Kind::ClusterServiceVersion))
-        };
-        let workloads: Vec<_> = workloads.filter(is_beside).collect();
-        let controller = Controller::new(install, *subject, profile, &workloads, named);
-        needs.extend(controller.written());
-        if !writes_own_crd {
-            needs.extend(controller.watched());
+    let mut required = Vec::new();
+    for controller in &controllers {
+        required.extend(controller.written_owners(entries));
+        if !is_any_crd_written {
+            required.extend(controller.watched_owners());
         }
-        needs.extend(sdk::needs(install, *subject, &profile.rules, &workloads));
+        required.extend(sdk::required_grants(controller));
     }
-    needs
+    required
 }
 
-struct Controller<'c, 'a> {
-    install: &'c EnvironmentRbac<'c, 'a>,
-    subject: Subject<'a>,
-    profile: &'c Profile<'c, 'a>,
+/// One subject, with all its rules and the workloads that run as it.
+pub(super) struct Controller<'c, 'a> {
+    pub env: &'c EnvironmentRbac<'c, 'a>,
+    pub subject: Subject<'a>,
+    pub rules: Vec<(&'c EffectiveBinding<'a>, &'a PolicyRule<'a>)>,
+    pub workloads: Vec<&'a PodTemplate<'a>>,
     only_runs_jobs: bool,
-    /// The custom resources on which it has the grant, somewhere.
-    finalized: HashSet<GroupResource<'a>>,
-    with_status: HashSet<GroupResource<'a>>,
-    /// Those that some rule names by themselves, and not just by crossing groups with resources.
-    intended: HashSet<GroupResource<'a>>,
-    near_misses: HashSet<GroupResource<'a>>,
+    mentions: Vec<Mention<'c, 'a>>,
 }
+
+/// The usages that make a resource a candidate for an owner.
+const WRITING: &[Usage] = &[Usage::Writes, Usage::WritesStatus, Usage::NearMiss];
 
 impl<'c, 'a> Controller<'c, 'a> {
     fn new(
-        install: &'c EnvironmentRbac<'c, 'a>,
+        env: &'c EnvironmentRbac<'c, 'a>,
         subject: Subject<'a>,
-        profile: &'c Profile<'c, 'a>,
-        workloads: &[&PodTemplate],
-        named: &[Owner],
+        csv: Option<ObjectId>,
+        rules: Vec<(&'c EffectiveBinding<'a>, &'a PolicyRule<'a>)>,
     ) -> Self {
-        let resources = |wanted: fn(&Mention) -> bool| {
-            let mentions = profile.mentions.iter().map(|(.., mention)| mention);
-            mentions
-                .filter(|it| wanted(it))
-                .map(|it| it.resource)
-                .collect()
-        };
+        let mut workloads = env.rbac.graph.workloads(subject).iter().collect_vec();
+        if let Some(csv) = csv {
+            workloads
+                .retain(|it| it.object.id == csv || !it.object.is(Kind::ClusterServiceVersion));
+        }
         let is_job = |it: &&PodTemplate| matches!(it.kind, Kind::Job | Kind::CronJob);
-        let mut controller = Self {
-            install,
+        let of_rule = |&(binding, rule)| mentions(env.environment, binding, rule);
+        Self {
+            env,
             subject,
-            profile,
             only_runs_jobs: !workloads.is_empty() && workloads.iter().all(is_job),
-            finalized: resources(|it| it.evidence == Evidence::Finalizes),
-            with_status: resources(|it| it.evidence == Evidence::WritesStatus),
-            intended: resources(|it| !it.is_crossed && it.evidence != Evidence::Finalizes),
-            near_misses: resources(|it| it.evidence == Evidence::NearMiss),
-        };
-        let misplaced = controller.misplaced_grants(named);
-        controller.near_misses.extend(misplaced);
-        controller
+            workloads,
+            mentions: rules.iter().flat_map(of_rule).collect(),
+            rules,
+        }
     }
 
-    fn binding(&self, index: usize) -> &EffectiveBinding<'a> {
-        &self.install.rbac.bindings[index]
+    fn mentions(&self, usages: &[Usage]) -> impl Iterator<Item = &Mention<'c, 'a>> {
+        let all = self.mentions.iter();
+        all.filter(|it| usages.contains(&it.evidence.usage))
     }
 
-    /// The resources that it writes, and whose finalizers rule is at too narrow a scope or was left
-    /// behind in another group.
-    fn misplaced_grants(&self, named: &[Owner]) -> Vec<GroupResource<'a>> {
-        let mut touched: HashMap<_, Vec<_>> = HashMap::new();
-        for (index, rule) in self
-            .profile
-            .rules
-            .iter()
-            .filter(|_| !self.finalized.is_empty())
-        {
-            for (resource, _) in rule
-                .resources()
-                .filter(|(_, sub)| *sub != Some("finalizers") || !rule.has_verb("update"))
+    fn resources(&self, usage: Usage) -> HashSet<GroupResource<'a>> {
+        self.mentions(&[usage]).map(|it| it.resource).collect()
+    }
+
+    fn has_crd(&self, resource: GroupResource<'a>) -> bool {
+        !self.env.environment.defined(resource).is_empty()
+    }
+
+    /// Whether nothing binds the role, and a label offers it to a ClusterRole outside the input.
+    fn is_for_outside_role(&self, binding: &EffectiveBinding) -> bool {
+        let label = binding.role.and_then(|it| it.aggregation_label.as_ref());
+        matches!(self.subject, Subject::Unbound(..)) && label.is_some()
+    }
+
+    fn required_grant(&self, mention: &Mention<'c, 'a>, certainty: Certainty) -> RequiredGrant<'a> {
+        RequiredGrant {
+            names: mention.rule.names.clone(),
+            certainty,
+            evidence: Some(mention.evidence),
+            ..RequiredGrant::new(self.subject, mention.binding, mention.resource)
+        }
+    }
+
+    /// The resources that the controller writes. The first condition that holds gives the certainty.
+    fn written_owners(&self, entries: &[Owner]) -> impl Iterator<Item = RequiredGrant<'a>> {
+        let finalized = self.resources(Usage::Finalizes);
+        let with_status = self.resources(Usage::WritesStatus);
+        let mut near_misses = self.resources(Usage::NearMiss);
+        if !finalized.is_empty() {
+            near_misses.extend(self.misplaced_grants(&finalized, entries));
+        }
+        // A rule with several `apiGroups` also allows pairs that its author never meant.
+        let intended = self.mentions(WRITING).filter(|it| it.rule.groups.len() < 2);
+        let intended: HashSet<_> = intended.map(|it| it.resource).collect();
+        let input_has_crds = self.has_crd(GroupResource::new("*", "*"));
+
+        self.mentions(WRITING).map(move |mention| {
+            let owner = mention.resource;
+            let is_foreign = input_has_crds && !self.has_crd(owner);
+            let finalizes_another = finalized.len() > usize::from(finalized.contains(&owner));
+            let confidence = if near_misses.contains(&owner) {
+                return self.required_grant(mention, Certainty::STATED);
+            } else if self.is_for_outside_role(mention.binding)
+                || (is_foreign && !intended.contains(&owner))
             {
-                for group in &rule.groups {
-                    touched
-                        .entry(GroupResource::new(group, resource))
-                        .or_default()
-                        .push(*index);
-                }
-            }
-        }
-        let (mut narrow, mut left_behind) = (HashSet::new(), HashSet::new());
-        for (index, _, mention) in &self.profile.mentions {
-            let resource = mention.resource;
-            if mention.evidence != Evidence::Finalizes || mention.is_wildcard {
-                continue;
-            }
-            let mut bindings = resource
-                .patterns()
-                .into_iter()
-                .filter_map(|it| touched.get(&it))
-                .flatten()
-                .peekable();
-            let is_alone = bindings.peek().is_none();
-            // A grant of ours must not make a second run surer than the first. Ours are for a named
-            // owner, or stand beside a rule for it in a role that a surer controller has too.
-            let may_be_ours = named.iter().any(|it| it.resource() == resource)
-                || (self.install.is_shared(*index, self.subject) && bindings.any(|it| it == index));
-            if may_be_ours {
-                continue;
-            }
-            if self.binding(*index).scope != Scope::Cluster {
-                narrow.insert(resource);
-            }
-            if is_alone {
-                left_behind.insert(resource.resource);
-            }
-        }
-        let written = self
-            .profile
-            .mentions
-            .iter()
-            .filter(|(.., it)| it.evidence != Evidence::Finalizes);
-        let misplaced = written.filter(|(index, _, it)| {
-            (narrow.contains(&it.resource) && self.binding(*index).scope == Scope::Cluster)
-                || (left_behind.contains(it.resource.resource)
-                    && !self.finalized.contains(&it.resource))
-        });
-        misplaced.map(|(.., mention)| mention.resource).collect()
-    }
-
-    fn is_lent(&self, binding: usize) -> bool {
-        let role = self.install.rbac.role(self.binding(binding));
-        matches!(self.subject, Subject::Unbound(..))
-            && role.is_some_and(|it| it.aggregation_label.is_some())
-    }
-
-    /// The table in the rule's page. The first row that matches decides.
-    fn certainty(&self, binding: usize, owner: GroupResource<'a>) -> Certainty {
-        let environment = self.install.environment;
-        let is_defined = !environment.defined(owner).is_empty();
-        let is_foreign =
-            !is_defined && !environment.defined(GroupResource::new("*", "*")).is_empty();
-        let finalizes_another = self.finalized.len() > usize::from(self.finalized.contains(&owner));
-
-        let confidence = if self.near_misses.contains(&owner) {
-            return Certainty::STATED;
-        } else if self.is_lent(binding) || (is_foreign && !self.intended.contains(&owner)) {
-            Possible
-        } else if self.with_status.contains(&owner) {
-            Strong
-        } else if self.only_runs_jobs
-            || (is_defined && finalizes_another)
-            || (is_foreign && PLATFORM_GROUPS.contains(&owner.group))
-        {
-            Possible
-        } else if is_foreign || finalizes_another {
-            Likely
-        } else {
-            Strong
-        };
-        Certainty {
-            confidence,
-            is_error_on_openshift: confidence == Strong && self.finalized.is_empty(),
-        }
-    }
-
-    fn written(&self) -> impl Iterator<Item = RequiredGrant<'a>> {
-        let mentions = self.profile.mentions.iter();
-        let mentions = mentions.filter(|(.., it)| it.evidence != Evidence::Finalizes);
-        mentions.map(|&(binding, rule, mention)| RequiredGrant {
-            controller: self.subject,
-            binding,
-            owner: mention.resource,
-            names: rule.names.clone(),
-            certainty: self.certainty(binding, mention.resource),
-            is_wildcard: mention.is_wildcard,
-            is_local: false,
+                Possible
+            } else if with_status.contains(&owner) {
+                Strong
+            } else if self.only_runs_jobs
+                || (self.has_crd(owner) && finalizes_another)
+                || (is_foreign && PLATFORM_GROUPS.contains(&owner.group))
+            {
+                Possible
+            } else if is_foreign || finalizes_another {
+                Likely
+            } else {
+                Strong
+            };
+            let mut certainty = Certainty::guess(confidence);
+            certainty.is_error_on_openshift = confidence == Strong && finalized.is_empty();
+            self.required_grant(mention, certainty)
         })
     }
 
-    /// Where nobody writes the input's custom resources, whoever watches one and creates other
-    /// things is its controller. A watch on every group is a monitor's.
-    fn watched(&self) -> Vec<RequiredGrant<'a>> {
-        let environment = self.install.environment;
-        let rules = &self.profile.rules;
-        let mut needs = Vec::new();
-        for &(binding, rule) in rules
-            .iter()
-            .filter(|(_, it)| it.has_verb("watch") && !it.groups.contains(&"*"))
-        {
-            let is_doubtful = self.only_runs_jobs || self.is_lent(binding);
-            let watched = rule
-                .matching(None)
-                .flat_map(|it| resolve_resources(environment, &rule.groups, it));
-            let owners = watched.filter(|(it, _)| !environment.defined(*it).is_empty());
-            needs.extend(owners.map(|(owner, is_wildcard)| RequiredGrant {
-                controller: self.subject,
-                binding,
-                owner,
-                names: rule.names.clone(),
-                certainty: Certainty::guess(if is_doubtful { Possible } else { Likely }),
-                is_wildcard,
-                is_local: false,
-            }));
+    /// The written resources whose finalizers rule is in the wrong place: in a Role while the
+    /// controller writes them cluster-wide, or in another API group, as after the group was renamed.
+    fn misplaced_grants(
+        &self,
+        finalized: &HashSet<GroupResource<'a>>,
+        entries: &[Owner],
+    ) -> Vec<GroupResource<'a>> {
+        // For each resource, the bindings that allow anything on it other than the grant.
+        let mut other_access: HashMap<_, Vec<_>> = HashMap::new();
+        for (binding, rule) in &self.rules {
+            for (resource, subresource) in rule.resources() {
+                if subresource != Some("finalizers") || !rule.has_verb("update") {
+                    for group in &rule.groups {
+                        let bindings = other_access.entry(GroupResource::new(group, resource));
+                        bindings.or_default().push(binding.index);
+                    }
+                }
+            }
         }
-        // Every controller creates these, and none as a child.
+        let (mut namespaced, mut left_behind) = (HashSet::new(), HashSet::new());
+        for grant @ &Mention { binding, .. } in self.mentions(&[Usage::Finalizes]) {
+            if grant.evidence.is_wildcard {
+                continue;
+            }
+            let patterns = grant.resource.patterns().into_iter();
+            let others = patterns.filter_map(|it| other_access.get(&it));
+            // A rule that krm-mend added must not count, or a second `krm-mend fix` would add more.
+            // Such a rule is for an `owners` entry, or was added to a shared role for another
+            // controller, beside that role's own rule for the resource.
+            let may_be_added = entries.iter().any(|it| it.resource() == grant.resource)
+                || (self.env.is_shared(binding, self.subject)
+                    && others.clone().flatten().contains(&binding.index));
+            if may_be_added {
+                continue;
+            }
+            if binding.scope != Scope::Cluster {
+                namespaced.insert(grant.resource);
+            }
+            if others.count() == 0 {
+                left_behind.insert(grant.resource.resource);
+            }
+        }
+        let misplaced = self.mentions(WRITING).filter(|it| {
+            (namespaced.contains(&it.resource) && it.binding.scope == Scope::Cluster)
+                || (left_behind.contains(it.resource.resource) && !finalized.contains(&it.resource))
+        });
+        misplaced.map(|it| it.resource).collect()
+    }
+
+    /// The input's custom resources that the controller watches, if it may create something else.
+    fn watched_owners(&self) -> impl Iterator<Item = RequiredGrant<'a>> {
+        // Every controller creates these, and never as a child of a custom resource.
         let is_child = |it: &&str| !matches!(*it, "events" | "leases") && !it.ends_with("reviews");
-        let creating = rules.iter().filter(|(_, rule)| rule.has_verb("create"));
-        let children: HashSet<_> = creating
-            .flat_map(|(_, rule)| rule.matching(None))
-            .filter(is_child)
-            .collect();
-        needs.retain(|need| children.iter().any(|child| *child != need.owner.resource));
-        needs
+        let creating = self.rules.iter().filter(|(_, it)| it.has_verb("create"));
+        let created = creating.flat_map(|(_, rule)| rule.matching(None));
+        let children: HashSet<_> = created.filter(is_child).collect();
+        let owners = self.mentions(&[Usage::Watches]).filter(move |it| {
+            self.has_crd(it.resource) && children.iter().any(|child| *child != it.resource.resource)
+        });
+        owners.map(|mention| {
+            let is_doubtful = self.only_runs_jobs || self.is_for_outside_role(mention.binding);
+            let confidence = if is_doubtful { Possible } else { Likely };
+            self.required_grant(mention, Certainty::guess(confidence))
+        })
     }
 }

@@ -1,4 +1,10 @@
-//! Grants controllers `update` on the finalizers of the resources that own their children.
+//! The `finalizers-rbac` rule: grants a controller `update` on `<owner>/finalizers`.
+//!
+//! A controller that creates a ConfigMap for a Widget sets an owner reference on it, with
+//! `blockOwnerDeletion: true`. OpenShift refuses that ConfigMap unless the controller may `update`
+//! `widgets/finalizers`. Manifests do not state which resources are owners, so the user names them
+//! (`declared`) or the rule guesses them from the roles (`inferred`). `grants` then adds the missing
+//! rules, and `notes` reports the owners that get none.
 
 mod declared;
 pub mod diagnosis;
@@ -8,21 +14,25 @@ mod generator;
 mod grants;
 mod inferred;
 mod notes;
+mod owner_entries;
 mod required_grant;
 mod sdk;
 mod spelling;
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::defect::{Defect, PAST_LIMIT};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::{Confidence, codes};
 use crate::k8s::Environment;
-use crate::k8s::rbac::{EffectiveRbac, KeepAccounts, MAX_COMBINATIONS};
+use crate::k8s::rbac::{KeepAccounts, MAX_COMBINATIONS};
 use crate::settings::InferOwners;
 use grants::Grants;
 use notes::Notes;
-use required_grant::{Certainty, EnvironmentRbac, OwnerEntries, RequiredGrant, preference};
+use owner_entries::OwnerEntries;
+use required_grant::{Certainty, EnvironmentRbac, RequiredGrant, preference};
 
 pub const RULE: Rule = Rule {
     name: "finalizers-rbac",
@@ -44,93 +54,75 @@ codes!("finalizers-rbac":
 );
 
 fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'a>> {
-    let accounts = cx
-        .settings
-        .owners
-        .iter()
-        .filter_map(|it| Some(it.account()?.1));
+    let accounts = cx.settings.owners.iter().filter_map(|it| it.account());
     let keep = KeepAccounts {
-        names: accounts.collect(),
+        names: accounts.map(|(_, name)| name).collect(),
         by_workload: Some(sdk::is_scaffolded),
     };
-    let installs = environments.iter().map(|environment| {
-        let rbac = EffectiveRbac::condensed(cx.rbac(environment), environment, &keep);
-        EnvironmentRbac::new(environment, rbac, |role| {
-            cx.can_edit(role.object, &role.path)
-        })
-    });
-    let installs: Vec<_> = installs.collect();
-    if let Some(role) = installs.iter().find_map(|it| it.rbac.role_over_limit()) {
+    let with_rbac = |environment| EnvironmentRbac::new(cx, environment, &keep);
+    let envs = environments.iter().map(with_rbac).collect_vec();
+    if let Some(role) = envs.iter().find_map(|it| it.rbac.role_over_limit()) {
+        let skip = cx.settings.with_value("skip", RULE.name);
         let problem = format!(
-            "these rules multiply into more than {MAX_COMBINATIONS} combinations of group, resource \
-             and name; split them, or set `skip: {}`",
-            RULE.name
+            "the RBAC rules allow more than {MAX_COMBINATIONS} combinations of `apiGroups`, \
+             `resources` and `resourceNames`; split this role's largest rules, or use {skip}"
         );
         return vec![Defect::new(PAST_LIMIT, problem).at(role.object, role.path.clone())];
     }
-    let entries = OwnerEntries::new(installs.iter().map(|it| &it.rbac));
-    let mut grants = Grants::default();
-    let mut defects = Vec::new();
 
-    let mut named = vec![Vec::new(); installs.len()];
+    let mut defects = Vec::new();
+    let mut declared = vec![Vec::new(); envs.len()];
     for entry in &cx.settings.owners {
-        match (
-            spelling::misspelling(&installs, entry),
-            declared::needs(&installs, entry),
-        ) {
-            (Some(refusal), _) => defects.push(refusal.about_owners([entry.resource()])),
-            (_, Err(refusal)) => defects.push(refusal.about_owners([entry.resource()])),
-            (_, Ok(needs)) => {
-                for (all, needs) in named.iter_mut().zip(needs) {
-                    all.extend(needs.into_iter().map(|need| (entry, need)));
+        match declared::required_grants(cx.settings, &envs, entry) {
+            Ok(by_environment) => {
+                for (all, required) in declared.iter_mut().zip(by_environment) {
+                    all.extend(required.into_iter().map(|it| (entry, it)));
                 }
             }
+            Err(defect) => defects.push(defect.about_owners([entry.resource()])),
         }
     }
-    let notes = |install, grants: &Grants<'a>| Notes {
-        install,
-        permissions: grants.permissions(install),
+    let entries = OwnerEntries::new(envs.iter().map(|it| &it.rbac));
+    let notes = |env, grants: &Grants<'a>| Notes {
+        settings: cx.settings,
+        env,
+        permissions: grants.permissions(env),
         entries: &entries,
     };
-    for (install, named) in installs.iter().zip(&named).filter(|(_, it)| !it.is_empty()) {
-        let notes = notes(install, &grants);
-        defects.extend(
-            named
-                .iter()
-                .filter_map(|(entry, need)| notes.idle(entry, need)),
-        );
+    let mut grants = Grants::default();
+    for (env, declared) in envs.iter().zip(&declared).filter(|(_, it)| !it.is_empty()) {
+        let notes = notes(env, &grants);
+        for (entry, required) in declared {
+            defects.extend(notes.entry_without_effect(entry, required));
+        }
     }
 
     let mut ungranted = Vec::new();
-    for (install, named) in installs.iter().zip(named) {
-        let named = named.into_iter().map(|(_, need)| need).collect();
-        let (sure, unsure) = needs(cx, install, named);
-        let (in_reach, out_of_scope) = sure
-            .into_iter()
-            .partition::<Vec<_>, _>(|it| install.scope_covers(it.binding, it.owner));
-        grants.meet(install, &in_reach);
-        ungranted.push((install, unsure, out_of_scope));
+    for (env, declared) in envs.iter().zip(declared) {
+        let declared = declared.into_iter().map(|(_, it)| it).collect();
+        let (sure, unsure) = split_by_confidence(cx, env, declared);
+        let is_in_scope = |it: &RequiredGrant<'a>| env.scope_covers(&it.binding, it.owner);
+        let (in_scope, out_of_scope): (Vec<_>, Vec<_>) = sure.into_iter().partition(is_in_scope);
+        grants.add_missing(env, &in_scope);
+        ungranted.push((env, unsure, out_of_scope));
     }
-    for (install, unsure, out_of_scope) in ungranted {
+    // These notes come last, as a grant for one environment may make another's note unnecessary.
+    for (env, unsure, out_of_scope) in ungranted {
         if !unsure.is_empty() || !out_of_scope.is_empty() {
-            let notes = notes(install, &grants);
-            defects.extend(notes.unsure(&unsure));
-            defects.extend(
-                out_of_scope
-                    .iter()
-                    .filter_map(|need| notes.out_of_scope(need)),
-            );
+            let notes = notes(env, &grants);
+            defects.extend(notes.unsure_owners(&unsure));
+            defects.extend(out_of_scope.iter().filter_map(|it| notes.out_of_scope(it)));
         }
     }
-    defects.extend(grants.defects(&installs, cx.cluster.is_openshift()));
+    defects.extend(grants.defects(&envs, cx.cluster.is_openshift()));
     defects
 }
 
-/// The needs that earn a grant, in the order in which to meet them, and those that do not.
-fn needs<'a>(
+/// The grants to make, in the order in which to make them, and the guesses below `inferOwners`.
+fn split_by_confidence<'a>(
     cx: &Context,
-    install: &EnvironmentRbac<'_, 'a>,
-    named: Vec<RequiredGrant<'a>>,
+    env: &EnvironmentRbac<'_, 'a>,
+    declared: Vec<RequiredGrant<'a>>,
 ) -> (Vec<RequiredGrant<'a>>, Vec<RequiredGrant<'a>>) {
     let weakest = match cx.settings.infer_owners {
         InferOwners::Strong => Some(Confidence::Strong),
@@ -138,33 +130,29 @@ fn needs<'a>(
         InferOwners::Possible => Some(Confidence::Possible),
         InferOwners::None => None,
     };
-    let is_named: HashSet<_> = named.iter().map(|it| (it.controller, it.owner)).collect();
+    let key = |it: &RequiredGrant<'a>| (it.controller, it.owner);
+    let declared_owners: HashSet<_> = declared.iter().map(key).collect();
+    // The rank chooses among roles: 0 for a role that gets the grant even without an `owners` entry,
+    // 1 for the role chosen for that entry, and 2 for a weak guess that the entry confirms.
     let (mut sure, mut unsure) = (Vec::new(), Vec::new());
-    for mut need in inferred::needs(install, &cx.settings.owners) {
-        let earns = weakest.is_some_and(|it| need.certainty.confidence >= it);
-        if is_named.contains(&(need.controller, need.owner)) {
-            need.certainty = Certainty::STATED;
-            // What would be granted anyway comes before the role that `owners` chose, and what it
-            // merely confirms comes after.
-            sure.push((if earns { 0 } else { 2 }, need));
-        } else if earns {
-            sure.push((0, need));
-        } else {
-            unsure.push(need);
+    for mut required in inferred::required_grants(env, &cx.settings.owners) {
+        let is_sure = weakest.is_some_and(|it| required.certainty.confidence >= it);
+        if declared_owners.contains(&key(&required)) {
+            required.certainty = Certainty::STATED;
+        } else if !is_sure {
+            unsure.push(required);
+            continue;
         }
+        sure.push((if is_sure { 0 } else { 2 }, required));
     }
-    sure.extend(named.into_iter().map(|need| (1, need)));
+    sure.extend(declared.into_iter().map(|it| (1, it)));
 
-    // The widest need is met first, as its grant may meet others; but a grant that will not be made
-    // comes last. Names break ties, so that the order of the objects does not matter.
-    sure.sort_by_cached_key(|(rank, need)| {
-        let binding = &install.rbac.bindings[need.binding];
-        (
-            (!install.can_grant(need.binding), need.is_local),
-            (binding.scope, !need.names.is_empty(), *rank),
-            preference(install.rbac.role(binding)),
-            (need.controller, need.names.clone()),
-        )
+    // The widest grant comes first, as it may make others unnecessary, but a role that cannot be
+    // edited comes last. Names break ties, so that the order of the objects does not matter.
+    sure.sort_by_cached_key(|(rank, it)| {
+        let width = (it.is_local, it.binding.scope, !it.names.is_empty());
+        let names = (preference(&it.binding), it.controller, it.names.clone());
+        (!env.can_grant(&it.binding), width, *rank, names)
     });
-    (sure.into_iter().map(|(_, need)| need).collect(), unsure)
+    (sure.into_iter().map(|(_, it)| it).collect(), unsure)
 }

@@ -1,155 +1,143 @@
-//! What there is to say of the needs that get no grant.
+//! Writes the findings for owners that get no finalizers rule: guesses below `inferOwners`, owners
+//! that are out of a RoleBinding's scope, and `owners` entries that change nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::code;
-use super::declared::{self, Closeness};
-use super::required_grant::{EnvironmentRbac, OwnerEntries, RequiredGrant, preference};
+use super::declared::{self, Relevance};
+use super::owner_entries::OwnerEntries;
+use super::required_grant::{EnvironmentRbac, RequiredGrant, preference};
 use crate::finding::Severity;
 use crate::k8s::rbac::{Permissions, Scope, Subject};
 use crate::rules::defect::Defect;
-use crate::settings::Owner;
+use crate::settings::{Owner, Settings};
 use crate::text::join_truncated;
 use crate::yaml::Path;
 
-/// The most entries in one note. A rule that crosses groups with resources can give a thousand.
+/// The most owners that one finding suggests. A rule with many `apiGroups` can give a thousand.
 const MOST_ENTRIES: usize = 40;
 
-/// An install, with who may update which finalizers in it.
 pub(super) struct Notes<'n, 'a> {
-    pub install: &'n EnvironmentRbac<'n, 'a>,
+    pub settings: &'n Settings,
+    pub env: &'n EnvironmentRbac<'n, 'a>,
+    /// Who may update which finalizers in `env`.
     pub permissions: Permissions<'n, 'a>,
     pub entries: &'n OwnerEntries<'a>,
 }
 
 impl<'a> Notes<'_, 'a> {
-    fn is_met(&self, need: &RequiredGrant<'a>) -> bool {
-        self.install.unmet(&self.permissions, need).is_none()
+    fn is_granted(&self, required: &RequiredGrant<'a>) -> bool {
+        self.env.missing_rule(&self.permissions, required).is_none()
     }
 
-    /// Places a defect at the role of a need, or at the binding if the role is built in.
-    fn at(&self, need: &RequiredGrant<'a>, defect: Defect<'a>) -> Defect<'a> {
-        let rbac = &self.install.rbac;
-        let binding = &rbac.bindings[need.binding];
-        let field = rbac
-            .role(binding)
-            .map_or(Path::of("roleRef"), |it| it.path.clone());
-        defect.at(binding.objects[0], field)
-    }
-
-    /// One note for each controller with owners that are less sure than `inferOwners` asks.
-    pub fn unsure(&self, needs: &[RequiredGrant<'a>]) -> Vec<Defect<'a>> {
-        let rbac = &self.install.rbac;
+    /// One finding for each controller that has possible owners below `inferOwners`.
+    pub fn unsure_owners(&self, guesses: &[RequiredGrant<'a>]) -> Vec<Defect<'a>> {
         let mut by_controller: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for need in needs {
-            if self.install.can_grant(need.binding)
-                && self.install.scope_covers(need.binding, need.owner)
-                && !self.is_met(need)
-            {
-                let csv = rbac.bindings[need.binding].csv();
-                by_controller
-                    .entry((need.controller, csv))
-                    .or_default()
-                    .push(need);
+        for guess @ RequiredGrant { binding, .. } in guesses {
+            let can_help =
+                self.env.can_grant(binding) && self.env.scope_covers(binding, guess.owner);
+            if can_help && !self.is_granted(guess) {
+                let own = by_controller.entry((guess.controller, binding.csv()));
+                own.or_default().push(guess);
             }
         }
-        let notes = by_controller
-            .into_iter()
-            .filter_map(|((controller, _), needs)| {
-                let owners: BTreeSet<_> = needs.iter().map(|it| it.owner).collect();
-                let entries = owners
-                    .iter()
-                    .take(MOST_ENTRIES)
-                    .map(|it| self.entries.write(*it, controller));
-                let mut help = format!(
-                    "If one is an owner, add it to `owners`: {}",
-                    entries.collect::<Vec<_>>().join(", ")
-                );
-                if let Some(more @ 1..) = owners.len().checked_sub(MOST_ENTRIES) {
-                    help = format!(
-                        "{help} and {more} more, all of which `inferOwners: possible` grants"
-                    );
-                }
-                let problem =
-                    "Such a guess is less sure than `inferOwners` asks, and gets no grant.";
-                let defect = Defect::new(code::UNSURE_OWNERS, problem)
-                    .detail(format!(
-                        "The rules of {} hint at more owners.",
-                        rbac.collapsed.name(controller)
-                    ))
-                    .severity(Severity::Info)
-                    .confidence(needs.iter().map(|it| it.certainty.confidence).max()?)
-                    .help(help + ".");
-                let first = needs
-                    .iter()
-                    .min_by_key(|it| preference(rbac.role(&rbac.bindings[it.binding])))?;
-                Some(self.at(first, defect))
-            });
-        notes.collect()
+        let groups = by_controller.values();
+        groups
+            .filter_map(|it| self.unsure_owners_of_one(it))
+            .collect()
     }
 
-    /// For a cluster-scoped owner that the controller reaches only within a namespace.
-    pub fn out_of_scope(&self, need: &RequiredGrant<'a>) -> Option<Defect<'a>> {
-        // A wildcard takes in cluster-scoped resources without meaning to.
-        if need.is_wildcard || self.is_met(need) {
+    fn unsure_owners_of_one(&self, guesses: &[&RequiredGrant<'a>]) -> Option<Defect<'a>> {
+        let first = guesses.iter().min_by_key(|it| preference(&it.binding))?;
+        let owners: BTreeSet<_> = guesses.iter().map(|it| it.owner).collect();
+        let listed = owners.iter().take(MOST_ENTRIES);
+        let mut entries = listed
+            .map(|it| self.entries.write(*it, first.controller))
+            .join(", ");
+        if let Some(more @ 1..) = owners.len().checked_sub(MOST_ENTRIES) {
+            let all = self.settings.with_value("inferOwners", "possible");
+            entries = format!("{entries} and {more} more. {all} grants them all");
+        }
+        let controller = self.env.rbac.collapsed.name(first.controller);
+        let setting = self.settings.name("owners");
+        let help = format!(
+            "If {controller} gets \"cannot set blockOwnerDeletion\", add to {setting}: {entries}."
+        );
+        let defect = Defect::new(code::UNSURE_OWNERS, "More finalizers rules may be needed.")
+            .severity(Severity::Info)
+            .confidence(guesses.iter().map(|it| it.certainty.confidence).max()?);
+        at_role(first, defect.help(help))
+    }
+
+    /// A finding for a cluster-scoped owner whose controller is bound only within a namespace.
+    pub fn out_of_scope(&self, required: &RequiredGrant<'a>) -> Option<Defect<'a>> {
+        // A `*` in a Role matches cluster-scoped resources that its author never meant.
+        if required.evidence.is_some_and(|it| it.is_wildcard) || self.is_granted(required) {
             return None;
         }
-        let (owner, controller) = (
-            need.owner,
-            self.install.rbac.collapsed.name(need.controller),
-        );
+        let owner = required.owner;
+        let controller = self.env.rbac.collapsed.name(required.controller);
         let problem = format!(
-            "{owner} is cluster-scoped, but {controller} reaches it only within a namespace, where a \
-             finalizers rule has no effect."
+            "{owner} is cluster-scoped, but {controller} has this role only within a namespace, so \
+             a finalizers rule in the role would have no effect."
         );
-        let help = "If it is an owner, that one rule needs a ClusterRole of its own, with a ClusterRoleBinding.";
-        let defect =
-            Defect::new(code::OWNER_OUT_OF_SCOPE, problem).confidence(need.certainty.confidence);
-        Some(self.at(need, defect.help(help).about_owners([owner])))
+        let help = format!(
+            "If the controller gets \"cannot set blockOwnerDeletion\", grant `update` on \
+             {}/finalizers with a ClusterRole and a ClusterRoleBinding.",
+            owner.resource
+        );
+        let defect = Defect::new(code::OWNER_OUT_OF_SCOPE, problem).help(help);
+        let defect = defect.confidence(required.certainty.confidence);
+        at_role(required, defect.about_owners([owner]))
     }
 
-    /// For an `owners` entry that changes nothing, with permissions from before any grant.
-    pub fn idle(&self, entry: &Owner, need: &RequiredGrant<'a>) -> Option<Defect<'a>> {
-        let RequiredGrant {
-            owner, controller, ..
-        } = *need;
-        if !self.is_met(need) {
+    /// A finding for an `owners` entry that adds no rule. Call this before any grant is made.
+    pub fn entry_without_effect(
+        &self,
+        entry: &Owner,
+        required: &RequiredGrant<'a>,
+    ) -> Option<Defect<'a>> {
+        let (rbac, owner, controller) = (&self.env.rbac, required.owner, required.controller);
+        let the_entry = format!("The {} entry `{entry}`", self.settings.name("owners"));
+        if !self.is_granted(required) {
             let problem = format!(
-                "owners: `{entry}` is not granted, as no role of {controller} may be edited."
+                "{the_entry} was not granted: every suitable role of {controller} is excluded from \
+                 repairs or shares its rules through a YAML anchor. Add the finalizers rule by hand."
             );
             let defect = Defect::new(code::OWNER_WITHHELD, problem).about_owners([owner]);
-            return (!self.install.can_grant(need.binding)).then_some(defect);
+            return (!self.env.can_grant(&required.binding)).then_some(defect);
         }
         let problem =
-            format!("owners: `{entry}` changes nothing, as {controller} has that grant already.");
+            format!("{the_entry} changes nothing: {controller} already has the permission.");
         let mut defect = Defect::new(code::OWNER_ALREADY_GRANTED, problem).severity(Severity::Info);
 
-        let rbac = &self.install.rbac;
-        let lacks = |subject: Subject<'a>| {
-            let allows = |it: usize| {
-                self.permissions
-                    .allow(subject, rbac.bindings[it].scope, owner, None, Some(it))
-            };
-            !rbac.bindings_of(subject).any(allows)
-                && !self
-                    .permissions
-                    .allow(subject, Scope::Cluster, owner, None, None)
+        let has_grant = |subject: Subject<'a>| {
+            let allows = |scope, given| self.permissions.allow(subject, scope, owner, None, given);
+            let mut bindings = rbac.bindings_of(subject);
+            bindings.any(|it| allows(it.scope, Some(it))) || allows(Scope::Cluster, None)
         };
-        let others = declared::controllers(rbac, owner)
-            .into_iter()
-            .filter(|_| entry.account().is_none());
-        let others = others.filter(|&(it, closeness)| {
-            it != controller && closeness <= Closeness::Touches && lacks(it)
+        let mut others = declared::controllers(rbac, owner);
+        others.retain(|&it, relevance| {
+            entry.account().is_none()
+                && it != controller
+                && *relevance <= Relevance::Uses
+                && !has_grant(it)
         });
-        let offers: Vec<_> = others
-            .map(|(it, _)| format!("`{}`", self.entries.write(owner, it)))
-            .collect();
-        if !offers.is_empty() {
-            defect = defect.help(format!(
-                "If another controller gets the error, name it: {}.",
-                join_truncated(offers)
-            ));
+        if !others.is_empty() {
+            let entry = |other| format!("`{}`", self.entries.write(owner, other));
+            let entries = join_truncated(others.into_keys().map(entry));
+            let help = format!("If you meant another controller, name it: {entries}.");
+            defect = defect.help(help);
         }
-        Some(self.at(need, defect))
+        at_role(required, defect)
     }
+}
+
+/// Places a defect at the role's `rules`, or at the binding's `roleRef` for `cluster-admin`.
+fn at_role<'a>(required: &RequiredGrant<'a>, defect: Defect<'a>) -> Option<Defect<'a>> {
+    let role = required.binding.role;
+    let field = role.map_or(Path::of("roleRef"), |it| it.path.clone());
+    Some(defect.at(required.binding.objects().next()?, field))
 }

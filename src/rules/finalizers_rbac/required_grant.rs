@@ -1,31 +1,29 @@
-//! A controller's reason to update an owner's finalizers.
+//! Describes a finalizers rule that a controller needs, and checks whether the controller has it.
+//!
+//! If the ServiceAccount `operator` updates Widgets through the ClusterRole `manager`, the
+//! [`RequiredGrant`] is: `operator` needs `update` on `widgets/finalizers`, and `manager` is the role
+//! to add that to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::evidence::Evidence;
 use crate::finding::Confidence;
-use crate::k8s::rbac::{EffectiveRbac, Permissions, Role, Scope, Subject};
+use crate::k8s::rbac::{
+    EffectiveBinding, EffectiveRbac, KeepAccounts, Permissions, Scope, Subject,
+};
 use crate::k8s::{Environment, GroupResource};
-
-/// One environment, and its RBAC.
-pub(super) struct EnvironmentRbac<'b, 'a> {
-    pub environment: &'b Environment<'a>,
-    pub rbac: EffectiveRbac<'a>,
-    /// For each role, whether a grant to it would be made.
-    pub is_editable: Vec<bool>,
-    /// For each role, the subjects that it reaches.
-    pub audiences: Vec<BTreeSet<Subject<'a>>>,
-}
+use crate::rules::rule::Context;
 
 /// How sure it is that a resource is an owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Certainty {
     pub confidence: Confidence,
-    /// Whether it is sure enough to call a missing grant an error on OpenShift.
+    /// If false, a missing grant is only a warning.
     pub is_error_on_openshift: bool,
 }
 
 impl Certainty {
-    /// Somebody has said so: the user in `owners`, or the author in a rule that missed.
+    /// The user named the owner in `owners`, or the role's author tried to write the grant.
     pub const STATED: Self = Self {
         confidence: Confidence::Strong,
         is_error_on_openshift: true,
@@ -41,136 +39,119 @@ impl Certainty {
 
 #[derive(Clone, Debug)]
 pub(super) struct RequiredGrant<'a> {
+    /// The binding's subject, or a ServiceAccount in that Group.
     pub controller: Subject<'a>,
-    /// The index of the access whose role would get the grant.
-    pub binding: usize,
+    /// The binding whose role would get the new rule.
+    pub binding: EffectiveBinding<'a>,
     pub owner: GroupResource<'a>,
-    /// Empty if it is for owners of any name.
+    /// The `resourceNames`. Empty for owners of any name.
     pub names: Vec<&'a str>,
     pub certainty: Certainty,
-    /// Whether the rule that shows it reaches the owner only through a `*`.
-    pub is_wildcard: bool,
-    /// Whether the owner is in the controller's own namespace, so that a grant there will do.
+    /// The entry in the binding's role from which the owner was inferred.
+    pub evidence: Option<Evidence>,
+    /// Whether the owner is in the controller's own namespace, so that a grant there is enough.
     pub is_local: bool,
 }
 
-impl<'b, 'a> EnvironmentRbac<'b, 'a> {
+impl<'a> RequiredGrant<'a> {
+    /// A grant that is certain to be needed, for owners of any name.
     pub fn new(
-        environment: &'b Environment<'a>,
-        rbac: EffectiveRbac<'a>,
-        is_editable: impl Fn(&Role) -> bool,
+        controller: Subject<'a>,
+        binding: &EffectiveBinding<'a>,
+        owner: GroupResource<'a>,
     ) -> Self {
-        let mut audiences = vec![BTreeSet::new(); rbac.roles().len()];
+        Self {
+            controller,
+            binding: *binding,
+            owner,
+            names: Vec::new(),
+            certainty: Certainty::STATED,
+            evidence: None,
+            is_local: false,
+        }
+    }
+}
+
+/// One environment with its effective RBAC.
+pub(super) struct EnvironmentRbac<'e, 'a> {
+    pub environment: &'e Environment<'a>,
+    pub rbac: EffectiveRbac<'a>,
+    /// For each role, false if a setting or a YAML anchor would block an edit to it.
+    pub is_editable: Vec<bool>,
+    /// For each role, the subjects that have it.
+    pub subjects_by_role: Vec<BTreeSet<Subject<'a>>>,
+}
+
+impl<'e, 'a> EnvironmentRbac<'e, 'a> {
+    pub fn new(cx: &Context<'a>, environment: &'e Environment<'a>, keep: &KeepAccounts) -> Self {
+        let rbac = EffectiveRbac::condensed(cx.rbac(environment), keep);
+        let roles = rbac.graph.roles.iter();
+        let mut subjects_by_role = vec![BTreeSet::new(); roles.len()];
         for binding in &rbac.bindings {
             if let Some(role) = binding.role {
-                audiences[role].insert(binding.subject);
+                subjects_by_role[role.index].insert(binding.subject);
             }
         }
         Self {
             environment,
-            is_editable: rbac.roles().iter().map(is_editable).collect(),
-            audiences,
+            is_editable: roles.map(|it| cx.can_edit(it.object, &it.path)).collect(),
+            subjects_by_role,
             rbac,
         }
     }
 
-    /// Whether a grant through this access would be made, or is not needed.
-    pub fn can_grant(&self, binding: usize) -> bool {
-        let role = self.rbac.bindings[binding].role;
-        role.is_none_or(|role| self.is_editable[role])
+    /// Whether the binding's role may be edited, or is `cluster-admin`, which needs no edit.
+    pub fn can_grant(&self, binding: &EffectiveBinding) -> bool {
+        binding.role.is_none_or(|role| self.is_editable[role.index])
     }
 
-    /// Whether a grant through this access would reach anyone but `controller`.
-    pub fn is_shared(&self, binding: usize, controller: Subject<'a>) -> bool {
-        self.rbac.bindings[binding].role.is_some_and(|index| {
-            let role = &self.rbac.roles()[index];
-            self.audiences[index].iter().any(|it| *it != controller)
-                || !role.people.is_empty()
+    /// Whether a rule added to the binding's role would apply to anyone but `controller`.
+    pub fn is_shared(&self, binding: &EffectiveBinding, controller: Subject<'a>) -> bool {
+        binding.role.is_some_and(|role| {
+            let mut subjects = self.subjects_by_role[role.index].iter();
+            subjects.any(|it| *it != controller)
+                || !role.users.is_empty()
                 || role.aggregation_label.is_some()
         })
     }
 
-    /// Whether a grant through this access can apply to the owner at all.
-    pub fn scope_covers(&self, binding: usize, owner: GroupResource<'a>) -> bool {
-        let binding = &self.rbac.bindings[binding];
-        binding.scope == Scope::Cluster
-            || binding.olm_may_make_cluster_wide
-            || !self.environment.is_cluster_scoped(owner)
+    /// False if `owner` is cluster-scoped and the binding applies only within a namespace.
+    pub fn scope_covers(&self, binding: &EffectiveBinding, owner: GroupResource<'a>) -> bool {
+        binding.may_be_cluster_wide() || !self.environment.is_cluster_scoped(owner)
     }
 
-    /// The names for which a need is not met; empty if it is for any name, and `None` if it is met.
-    pub fn unmet(
+    /// The `resourceNames` of the rule that is still missing, which are empty for a rule without
+    /// any. `None` if `permissions` already has all that is required.
+    pub fn missing_rule(
         &self,
         permissions: &Permissions<'_, 'a>,
-        need: &RequiredGrant<'a>,
+        required: &RequiredGrant<'a>,
     ) -> Option<Vec<&'a str>> {
-        let scope = match (self.rbac.bindings[need.binding].scope, need.controller) {
-            (Scope::Cluster, Subject::Account(account)) if need.is_local => {
+        let (controller, binding, owner) = (required.controller, &required.binding, required.owner);
+        let scope = match (binding.scope, controller) {
+            (Scope::Cluster, Subject::Account(account)) if required.is_local => {
                 Scope::Namespace(account.namespace)
             }
-            (scope, _) if self.scope_covers(need.binding, need.owner) => scope,
+            (scope, _) if self.scope_covers(binding, owner) => scope,
             _ => Scope::Cluster,
         };
-        let is_met = |name| {
-            let allows =
-                |subject| permissions.allow(subject, scope, need.owner, name, Some(need.binding));
-            let mut members = self.rbac.members(need.controller).peekable();
-            allows(need.controller) || (members.peek().is_some() && members.all(allows))
+        let is_granted = |name| {
+            let allows = |subject| permissions.allow(subject, scope, owner, name, Some(binding));
+            let mut members = self.rbac.members(controller).peekable();
+            allows(controller) || (members.peek().is_some() && members.all(allows))
         };
-        if need.names.is_empty() {
-            return (!is_met(None)).then(Vec::new);
+        if required.names.is_empty() {
+            return (!is_granted(None)).then(Vec::new);
         }
-        let mut names = need.names.clone();
-        names.retain(|name| !is_met(Some(name)));
+        let mut names = required.names.clone();
+        names.retain(|name| !is_granted(Some(name)));
         (!names.is_empty()).then_some(names)
     }
 }
 
-/// Sorts roles by how well they suit a grant: those that reach no people first, then by name.
-pub(super) fn preference<'r, 'a>(role: Option<&'r Role<'a>>) -> Option<impl Ord + use<'r, 'a>> {
-    role.map(|role| {
-        let object = role.object;
-        (
-            !role.people.is_empty(),
-            object.name,
-            object.identity(),
-            &role.path,
-        )
-    })
-}
-
-/// Writes entries for the `owners` setting.
-pub struct OwnerEntries<'a> {
-    /// The controllers of each name.
-    namesakes: BTreeMap<Option<&'a str>, BTreeSet<Subject<'a>>>,
-}
-
-impl<'a> OwnerEntries<'a> {
-    pub fn new<'r>(models: impl Iterator<Item = &'r EffectiveRbac<'a>>) -> Self
-    where
-        'a: 'r,
-    {
-        let mut namesakes: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for subject in models.flat_map(EffectiveRbac::subjects) {
-            namesakes.entry(subject.name()).or_default().insert(subject);
-        }
-        Self { namesakes }
-    }
-
-    /// The shortest entry that is sure to go to `controller`.
-    pub fn write(&self, owner: GroupResource, controller: Subject) -> String {
-        let has_namesake = |name| {
-            self.namesakes
-                .get(&Some(name))
-                .is_some_and(|it| it.len() > 1)
-        };
-        match (controller, controller.name()) {
-            (Subject::Account(account), Some(name)) if has_namesake(name) => {
-                let namespace = account.namespace.map(|it| format!("{it}/"));
-                format!("{owner}={}{name}", namespace.unwrap_or_default())
-            }
-            (_, Some(name)) if self.namesakes.len() > 1 => format!("{owner}={name}"),
-            _ => owner.to_string(),
-        }
-    }
+/// A sort key for choosing the role to edit: roles that no people have come first, then by name.
+pub(super) fn preference<'a>(binding: &EffectiveBinding<'a>) -> Option<impl Ord + use<'a>> {
+    let role = binding.role?;
+    let (object, has_users) = (role.object, !role.users.is_empty());
+    Some((has_users, object.name, object.identity(), &role.path))
 }

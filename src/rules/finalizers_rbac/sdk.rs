@@ -1,9 +1,15 @@
-//! The operator-sdk of 2019 and 2020 makes the operator's own Deployment the owner of a metrics
-//! Service, and perhaps that Service the owner of a ServiceMonitor.
+//! Recognises operators built with the operator-sdk of 2019 and 2020, which have built-in owners.
+//!
+//! At start-up such an operator creates a metrics Service that its own Deployment owns, and perhaps
+//! a ServiceMonitor that the Service owns. So it needs `update` on `deployments/finalizers`, and
+//! perhaps on `services/finalizers`.
 
-use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant, preference};
-use crate::finding::Confidence;
-use crate::k8s::rbac::{PolicyRule, Scope, Subject};
+use itertools::Itertools;
+
+use super::inferred::Controller;
+use super::required_grant::{Certainty, RequiredGrant, preference};
+use crate::finding::Confidence::{Likely, Possible};
+use crate::k8s::rbac::Scope;
 use crate::k8s::{GroupResource, Kind, PodTemplate};
 
 pub const DEPLOYMENTS: GroupResource = GroupResource::new("apps", "deployments");
@@ -12,65 +18,45 @@ pub const SERVICE_MONITORS: GroupResource =
     GroupResource::new("monitoring.coreos.com", "servicemonitors");
 const REPLICA_SETS: GroupResource = GroupResource::new("apps", "replicasets");
 
-/// `rules` are the controller's, each with the index of its access.
-pub(super) fn needs<'a>(
-    install: &EnvironmentRbac<'_, 'a>,
-    controller: Subject<'a>,
-    rules: &[(usize, &PolicyRule<'a>)],
-    workloads: &[&PodTemplate<'a>],
-) -> Vec<RequiredGrant<'a>> {
-    let deployments: Vec<_> = workloads.iter().filter(|it| is_scaffolded(it)).collect();
-    let (Subject::Account(account), false) = (controller, deployments.is_empty()) else {
+pub(super) fn required_grants<'a>(controller: &Controller<'_, 'a>) -> Vec<RequiredGrant<'a>> {
+    let (env, subject) = (controller.env, controller.subject);
+    let own_namespace = subject.account().and_then(|it| it.namespace);
+    let bindings_that_allow = |verb, resource| {
+        let rules = controller.rules.iter();
+        let rules = rules.filter(move |(_, rule)| rule.has_verb(verb) && rule.covers(resource));
+        rules.map(|(it, _)| *it).filter(|it| match it.scope {
+            Scope::Namespace(Some(namespace)) => own_namespace.is_none_or(|own| own == namespace),
+            _ => true,
+        })
+    };
+    let may = |verb, resource| bindings_that_allow(verb, resource).next().is_some();
+    let workloads = controller.workloads.iter();
+    let deployments = workloads.filter(|it| is_scaffolded(it)).collect_vec();
+    if deployments.is_empty() || !may("get", REPLICA_SETS) {
+        return Vec::new();
+    }
+    // The owners are in the operator's own namespace, so a Role is preferred to a ClusterRole.
+    let best = bindings_that_allow("create", SERVICES).min_by_key(|it| {
+        let is_unusable = (!env.can_grant(it), !it.is_permanent());
+        let is_wide = (env.is_shared(it, subject), it.scope == Scope::Cluster);
+        (is_unusable, is_wide, preference(it))
+    });
+    let Some(binding) = best else {
         return Vec::new();
     };
-    let rbac = &install.rbac;
-    let allowing = |verb, resource| {
-        let rules = rules
-            .iter()
-            .filter(move |(_, it)| it.has_verb(verb) && it.covers(resource));
-        rules
-            .map(|(binding, _)| *binding)
-            .filter(|binding| match rbac.bindings[*binding].scope {
-                Scope::Namespace(Some(namespace)) => {
-                    account.namespace.is_none_or(|it| it == namespace)
-                }
-                _ => true,
-            })
-    };
-    // All of it happens in the operator's own namespace, so a Role there is the least that works.
-    let suitability = |index: &usize| {
-        let binding = &rbac.bindings[*index];
-        let is_wide = binding.scope == Scope::Cluster;
-        let is_shared = install.is_shared(*index, controller);
-        (
-            !install.can_grant(*index),
-            !binding.is_permanent(),
-            is_shared,
-            is_wide,
-            preference(rbac.role(binding)),
-        )
-    };
-    let binding = allowing("create", SERVICES).min_by_key(suitability);
-    let Some(binding) = binding.filter(|_| allowing("get", REPLICA_SETS).next().is_some()) else {
-        return Vec::new();
-    };
-    let need = |owner, names, confidence| RequiredGrant {
-        controller,
-        binding,
-        owner,
+    let grant = |owner, names, confidence| RequiredGrant {
         names,
         certainty: Certainty::guess(confidence),
-        is_wildcard: false,
         is_local: true,
+        ..RequiredGrant::new(subject, binding, owner)
     };
-    let own = deployments
-        .iter()
-        .map(|it| need(DEPLOYMENTS, vec![it.name], Confidence::Likely));
-    let monitors = allowing("create", SERVICE_MONITORS).next();
-    own.chain(monitors.map(|_| need(SERVICES, Vec::new(), Confidence::Possible)))
-        .collect()
+    let names = deployments.iter().map(|it| it.name);
+    let for_deployments = names.map(|name| grant(DEPLOYMENTS, vec![name], Likely));
+    let for_services = may("create", SERVICE_MONITORS).then(|| grant(SERVICES, vec![], Possible));
+    for_deployments.chain(for_services).collect()
 }
 
+/// Whether a workload is a Deployment with the environment variables that this SDK generates.
 pub(super) fn is_scaffolded(template: &PodTemplate) -> bool {
     let has_variables = template
         .containers()

@@ -1,7 +1,10 @@
-//! Many accounts or namespaces that are bound alike, of which only a few are judged.
+//! Many accounts or namespaces with the same bindings, of which only a few are checked.
 
 use super::{GRANT, ROLE, assert_has, repaired};
 use crate::support::{Run, documents, krm_mend, krm_mend_with_findings};
+
+/// A finding names the controller that would fail only while the role is not repaired.
+const REPORT_ONLY: &str = "--report-only=finalizers-rbac";
 
 fn binding(namespace: &str, role: &str, subject: &str) -> String {
     format!(
@@ -47,6 +50,7 @@ fn a_finding_counts_the_accounts_that_it_does_not_name() {
         findings.list(&["code", "confidence"]),
         ["missing-grant strong"]
     );
+    let (_, findings) = krm_mend_with_findings(&[REPORT_ONLY], tenants(0, own_account));
     findings.assert_names("missing-grant", &["n11/a11", "28 more"]);
 }
 
@@ -72,9 +76,10 @@ fn a_group_s_grant_in_some_namespaces_does_not_speak_for_the_others() {
 
 #[test]
 fn owners_finds_an_account_among_many() {
-    let (run, findings) =
-        krm_mend_with_findings(&["--owners=deployments.apps=a39"], tenants(0, own_account));
+    let owners = "--owners=deployments.apps=a39";
+    let run = krm_mend(&[owners], tenants(0, own_account));
     let rules = documents(run.exits(0).text()).remove(0)["rules"].to_string();
     assert_has(&rules, "deployments/finalizers");
+    let (_, findings) = krm_mend_with_findings(&[owners, REPORT_ONLY], tenants(0, own_account));
     findings.assert_names("missing-grant", &["n39/a39", "deployments/finalizers"]);
 }

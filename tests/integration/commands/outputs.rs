@@ -67,7 +67,7 @@ fn fix_lists_what_it_did_by_file_and_then_what_is_left() {
         fixed apps/jobs.yaml:9:1   CronJob/c: Migrated batch/v1beta1 to v1 [api-migration]
         fixed apps/jobs.yaml:13:1  CronJob/d: Migrated batch/v1beta1 to v1 [api-migration]
         fixed apps/jobs.yaml:17:1  CronJob/e: Migrated batch/v1beta1 to v1 [api-migration]
-        fixed apps/role.yaml:5:1   ClusterRole/manager: Granted `update` on widgets/finalizers in group "example.com" [finalizers-rbac]
+        fixed apps/role.yaml:5:1   ClusterRole/manager: Added a finalizers rule for widgets in example.com [finalizers-rbac]
         Why: add -v, or run `krm-mend explain RULE` for api-migration, finalizers-rbac.
         apps/policy.yaml:1:1: error[removed-api] PodSecurityPolicy/widget: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind". PodSecurityPolicy has no replacement. Remove the object, and use Pod Security Admission instead.
         Read 3 manifest files: 1 error, 6 repairs made in 2 files. Exit code 1: an error must be fixed by hand.
@@ -96,7 +96,7 @@ fn a_failed_pipe_says_that_nothing_was_printed_and_shows_only_what_stopped_it() 
 fn a_generated_role_is_shown_at_the_owner_with_the_lasting_fix() {
     let folder = Folder::with(&[("role.yaml", &ROLE.replace("manager", "manager-role"))]);
     expect![[r#"
-        warning[finalizers-rbac]: Where owner references are enforced, as on OpenShift, whoever is given manager-role would get "cannot set blockOwnerDeletion".
+        warning[finalizers-rbac]: manager-role lacks `update` on widgets/finalizers, which OpenShift requires.
          --> role.yaml:5:1
           |
         5 | rules:
@@ -104,7 +104,7 @@ fn a_generated_role_is_shown_at_the_owner_with_the_lasting_fix() {
           |
           = This file looks generated. Add this to the controller, and run `make manifests`:
               // +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update
-          = To fix: grant `update` on widgets/finalizers in group "example.com".
+          = To fix: add a finalizers rule for widgets in example.com.
 
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(folder.run(&["check", "."]).exits(1).text());

@@ -7,7 +7,7 @@ use crate::k8s::rbac::{
 };
 use crate::k8s::{Builtin, Crd, Environment, GroupResource, Kind, PodTemplate, plural};
 use crate::rules::finalizers_rbac::evidence::resolve_resources;
-use crate::rules::finalizers_rbac::required_grant::OwnerEntries;
+use crate::rules::finalizers_rbac::owner_entries::OwnerEntries;
 
 #[derive(Default)]
 pub struct Controllers {
@@ -69,9 +69,9 @@ impl ControllerAccess {
 impl Controllers {
     pub fn of(environments: &[Environment]) -> Self {
         let graphs: Vec<_> = environments.iter().map(RbacGraph::new).collect();
-        let models = graphs.iter().zip(environments);
+        let models = graphs.iter();
         let models: Vec<_> = models
-            .map(|(links, it)| EffectiveRbac::condensed(links, it, &KeepAccounts::default()))
+            .map(|graph| EffectiveRbac::condensed(graph, &KeepAccounts::default()))
             .collect();
         let entries = OwnerEntries::new(models.iter());
 
@@ -153,11 +153,7 @@ impl ControllerAccess {
         rbac: &EffectiveRbac<'a>,
         permissions: &Permissions<'_, 'a>,
     ) {
-        for index in rbac
-            .bindings_of(subject)
-            .filter(|it| rbac.bindings[*it].is_permanent())
-        {
-            let access = &rbac.bindings[index];
+        for access in rbac.bindings_of(subject).filter(|it| it.is_permanent()) {
             for rule in rbac.rules(access) {
                 let allowed = |verb, subresource| {
                     let resources = rule
@@ -187,8 +183,7 @@ impl ControllerAccess {
                         likeness.is_defined |= !environment.defined(resource).is_empty();
                         likeness.is_watched |= rule.has_verb("watch");
 
-                        let is_in_vain = access.scope != Scope::Cluster
-                            && !access.olm_may_make_cluster_wide
+                        let is_in_vain = !access.may_be_cluster_wide()
                             && environment.is_cluster_scoped(resource);
                         let scope = if is_in_vain {
                             Scope::Cluster
@@ -196,7 +191,7 @@ impl ControllerAccess {
                             access.scope
                         };
                         let allows =
-                            |name| permissions.allow(subject, scope, resource, name, Some(index));
+                            |name| permissions.allow(subject, scope, resource, name, Some(access));
                         if likeness.is_custom
                             && rule.writes()
                             && !name_keys(&rule.names).all(allows)
