@@ -20,12 +20,13 @@ fn report(args: &[&str]) -> String {
 fn text_has_the_place_a_snippet_and_a_summary() {
     expect![[r#"
         error[finalizers-rbac]: manager lacks `update` on widgets/finalizers, which OpenShift requires.
-         --> deploy/role.yaml:5:1
+         --> deploy/role.yaml:7:15
           |
-        5 | rules:
-          | ^^^^^^ ClusterRole/manager rules
+        7 |               widgets
+          |               ^^^^^^^ the controller updates these, so they probably own what it creates
           |
           = To fix: add a finalizers rule for widgets in example.com.
+          = On OpenShift, a controller bound to manager would get "cannot set blockOwnerDeletion".
 
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(&report(&["--platform", "openshift"]));

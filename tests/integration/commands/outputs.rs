@@ -97,17 +97,37 @@ fn a_generated_role_is_shown_at_the_owner_with_the_lasting_fix() {
     let folder = Folder::with(&[("role.yaml", &ROLE.replace("manager", "manager-role"))]);
     expect![[r#"
         warning[finalizers-rbac]: manager-role lacks `update` on widgets/finalizers, which OpenShift requires.
-         --> role.yaml:5:1
+         --> role.yaml:7:15
           |
-        5 | rules:
-          | ^^^^^^ ClusterRole/manager-role rules
+        7 |               widgets
+          |               ^^^^^^^ the controller updates these, so they probably own what it creates
           |
           = This file looks generated. Add this to the controller, and run `make manifests`:
               // +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update
           = To fix: add a finalizers rule for widgets in example.com.
+          = On OpenShift, a controller bound to manager-role would get "cannot set blockOwnerDeletion".
 
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(folder.run(&["check", "."]).exits(1).text());
+}
+
+#[test]
+fn a_missing_grant_is_shown_at_the_entry_that_suggests_the_owner() {
+    for (entry, label) in [
+        ("widgets/status", "the controller updates the status"),
+        ("widgets/finalizer", "this looks like the finalizers rule"),
+    ] {
+        // The first rule is not understood, and must still be counted.
+        let role = format!(
+            "apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\nmetadata: {{name: manager}}\n\
+             rules:\n- verbs: 1\n- apiGroups: [example.com]\n  verbs: [update]\n  resources:\n  \
+             - gadgets/scale\n  - {entry}\n"
+        );
+        let folder = Folder::with(&[("role.yaml", &role)]);
+        let run = folder.run(&["check", "."]).exits(1);
+        assert_has(run.text(), "--> role.yaml:10:5");
+        assert_has(run.text(), label);
+    }
 }
 
 #[test]
