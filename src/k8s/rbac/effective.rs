@@ -57,8 +57,8 @@ impl<'a> EffectiveBinding<'a> {
         object.is(Kind::ClusterServiceVersion).then_some(object.id)
     }
 
-    /// Whether no cluster can have both bindings, because they come from different
-    /// ClusterServiceVersions or from different copies of one object.
+    /// Whether no cluster can have both bindings, because each comes from a different
+    /// ClusterServiceVersion, or from a different copy of one object.
     pub fn excludes(&self, other: &Self) -> bool {
         let is_replaced = |own: &Object| {
             let mut others = other.objects();

@@ -24,7 +24,7 @@ static CLUSTER_ADMIN: LazyLock<[PolicyRule; 1]> = LazyLock::new(|| [PolicyRule::
 pub struct BoundSubject<'a> {
     pub subject: Subject<'a>,
     pub scope: Scope<'a>,
-    /// Whether the role comes from a ClusterServiceVersion that supports AllNamespaces. In that
+    /// Whether the role comes from a ClusterServiceVersion that supports `AllNamespaces`. In that
     /// install mode OLM turns `permissions` into ClusterRoles.
     pub olm_may_make_cluster_wide: bool,
     /// An index into [`RbacGraph::role_sets`].

@@ -39,8 +39,8 @@ impl Evidence {
             Usage::Watches => format!("the controller watches these, {guess}"),
             _ => "this looks like the finalizers rule, but does not grant the permission".into(),
         };
-        let (rule, entry) = self.position;
-        (role.path.index(rule).key("resources").index(entry), label)
+        let resources = role.path.index(self.position.0).key("resources");
+        (resources.index(self.position.1), label)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::required_grant::EnvironmentRbac;
 use crate::k8s::names::without_version;
-use crate::k8s::{Crd, GroupResource, plural};
+use crate::k8s::{Crd, Environment, GroupResource, plural};
 use crate::suggest::edit_distance;
 
 /// The resource that the user meant, if `written` is a misspelling.
@@ -18,7 +18,7 @@ pub(super) fn correction<'a>(
         return None;
     }
     let group = without_version(written.group);
-    let objects = environments().flat_map(|it| it.objects());
+    let objects = environments().flat_map(Environment::objects);
     let mut crds = objects
         .filter_map(Crd::new)
         .filter(|it| it.is_called(written.resource));
