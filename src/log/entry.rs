@@ -1,27 +1,29 @@
-//! One entry of a log, as plain text on one line.
+//! The log entry in which a phrase was found, with colours and line breaks removed.
+//!
+//! Loggers write fields in many ways. [`LogEntry::values`] reads `kind=Widget`, `"kind": "Widget"`
+//! and JSON that is escaped inside other JSON alike.
 
-use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use itertools::Itertools;
+use regex::{Captures, Regex};
 
-/// A colour code, raw or escaped; a fold before an indented line; any other line break.
+/// Matches a colour code, raw or escaped, and a line break with any indentation after it.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:\x1b|\\u001b)\[[0-9;]*[A-Za-z]|\r?\n[ \t]+|[\r\n]").expect("it is valid")
 });
 
 pub struct LogEntry<'l> {
     text: String,
-    /// Where the phrase starts in `text`.
-    at: usize,
-    /// The end of what came before the entry.
+    phrase_start: usize,
+    /// The part of the log just before this entry.
     earlier: &'l [u8],
     fields: OnceCell<Vec<Pair>>,
 }
 
-/// `key=value` or `"key": "value"`, however it is quoted and escaped.
+/// The position of a `key=value` or `"key": "value"`, without any quotes and escapes.
 struct Pair {
     key: Range<usize>,
     value: Range<usize>,
@@ -31,117 +33,102 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_' | b'/')
 }
 
-fn plain(bytes: &[u8]) -> String {
+fn plain_text(bytes: &[u8]) -> String {
     let text = String::from_utf8_lossy(bytes);
     if memchr::memchr3(b'\n', b'\r', b'[', bytes).is_none() {
         return text.into_owned();
     }
-    // A terminal wraps anywhere, even in a word. A program that folds at a space indents.
-    let unfolded = NOISE.replace_all(&text, |it: &regex::Captures| {
-        if it[0].ends_with([' ', '\t']) {
+    // A terminal wraps anywhere, even in a word. A program folds at a space, and then indents.
+    let replacement = |noise: &Captures| {
+        if noise[0].ends_with([' ', '\t']) {
             " "
         } else {
             ""
         }
-    });
-    Cow::into_owned(unfolded)
+    };
+    NOISE.replace_all(&text, replacement).into_owned()
 }
 
 fn pairs(text: &str) -> Vec<Pair> {
     let bytes = text.as_bytes();
-    let back = |end: usize, skips: fn(u8) -> bool| {
-        bytes[..end]
+    let skip_back = |end: usize, skips: fn(u8) -> bool| {
+        end - bytes[..end]
             .iter()
-            .rposition(|it| !skips(*it))
-            .map_or(0, |at| at + 1)
+            .rev()
+            .take_while(|it| skips(**it))
+            .count()
     };
-    let on = |start: usize, skips: fn(u8) -> bool| {
+    let skip_forward = |start: usize, skips: fn(u8) -> bool| {
         start + bytes[start..].iter().take_while(|it| skips(**it)).count()
     };
-    let pairs = memchr::memchr2_iter(b':', b'=', bytes).map(|separator| {
-        let end = back(separator, |it| matches!(it, b'"' | b'\\'));
-        let mut start = back(end, is_word);
-        // A key in quotes may have a space.
-        if end < separator && bytes[..start].ends_with(b" ") {
-            let wider = back(start - 1, is_word);
-            start = if bytes[..wider].ends_with(b"\"") {
-                wider
-            } else {
-                start
-            };
+    let pairs = memchr::memchr2_iter(b':', b'=', bytes).filter_map(|separator| {
+        let end = skip_back(separator, |it| matches!(it, b'"' | b'\\'));
+        let mut key = skip_back(end, is_word)..end;
+        // A key in quotes may have two words, as `"reconciler kind"` has.
+        if end < separator && bytes[..key.start].ends_with(b" ") {
+            let first_word = skip_back(key.start - 1, is_word);
+            if bytes[..first_word].ends_with(b"\"") {
+                key.start = first_word;
+            }
         }
-        let quote = on(separator + 1, |it| matches!(it, b' ' | b'\\'));
-        let value = quote + usize::from(matches!(bytes.get(quote), Some(b'"' | b'\'')));
-        Pair {
-            key: start..end,
-            value: value..on(value, is_word),
-        }
+        let quote = skip_forward(separator + 1, |it| matches!(it, b' ' | b'\\'));
+        let start = quote + usize::from(matches!(bytes.get(quote), Some(b'"' | b'\'')));
+        let value = start..skip_forward(start, is_word);
+        // A value that has no closing quote before the end of the text was cut short.
+        let is_cut = value.end == bytes.len() && bytes[..start].ends_with(b"\"");
+        (!is_cut).then_some(Pair { key, value })
     });
-    // A value that runs to the end, and has no closing quote, was cut short.
-    let is_cut =
-        |it: &Pair| it.value.end == bytes.len() && bytes[..it.value.start].ends_with(b"\"");
-    pairs.filter(|it| !is_cut(it)).collect()
+    pairs.collect()
 }
 
 impl<'l> LogEntry<'l> {
     /// The entry is `head` and then `tail`, which starts with the phrase.
     pub(super) fn new(earlier: &'l [u8], head: &[u8], tail: &[u8]) -> Self {
-        let head = plain(head);
+        let head = plain_text(head);
         Self {
-            at: head.len(),
-            text: head + &plain(tail),
+            phrase_start: head.len(),
+            text: head + &plain_text(tail),
             earlier,
             fields: OnceCell::new(),
         }
     }
 
+    /// The text before the phrase.
     pub fn before(&self) -> &str {
-        &self.text[..self.at]
+        &self.text[..self.phrase_start]
     }
 
-    /// From the phrase on.
+    /// The phrase and the text after it.
     pub fn after(&self) -> &str {
-        &self.text[self.at..]
+        &self.text[self.phrase_start..]
     }
 
     pub fn has(&self, part: &str) -> bool {
         memchr::memmem::find(self.text.as_bytes(), part.as_bytes()).is_some()
     }
 
-    /// The names and paths in a text, without its quotes and punctuation.
+    /// Splits a text into names and paths, and drops quotes and other punctuation.
     pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
         let words = text.split(|it: char| !u8::try_from(it).is_ok_and(is_word));
         words.filter(|word| !word.is_empty())
     }
 
-    /// The values of these keys, each with where it is, the nearest to the phrase first. A key
-    /// matches in any case, with or without a space, and after any `prefix/`.
+    /// The values of these keys, each with its offset, the nearest to the phrase first. Case, spaces
+    /// and a prefix are ignored: `reconcilerKind` also matches `"reconciler kind"`, and `kind` also
+    /// matches `object/Kind`.
     pub fn pairs(&self, keys: &[&str]) -> impl Iterator<Item = (&str, usize)> + use<'_> {
         let is_wanted = |pair: &&Pair| {
-            let key = &self.text.as_bytes()[pair.key.clone()];
-            let key = key.rsplit(|it| *it == b'/').next().unwrap_or_default();
-            let letters = key
+            let key = self.text[pair.key.clone()].rsplit('/').next().unwrap_or("");
+            let (first, second) = key.split_once(' ').unwrap_or((key, ""));
+            let mut halves = keys
                 .iter()
-                .filter(|it| **it != b' ')
-                .map(u8::to_ascii_lowercase);
-            let is = |it: &&str| {
-                key.len() >= it.len()
-                    && letters
-                        .clone()
-                        .eq(it.bytes().map(|it| it.to_ascii_lowercase()))
-            };
-            keys.iter().any(is)
+                .filter_map(|it| it.split_at_checked(first.len()));
+            halves.any(|(a, b)| a.eq_ignore_ascii_case(first) && b.eq_ignore_ascii_case(second))
         };
-        let fields = self
-            .fields
-            .get_or_init(|| pairs(&self.text))
-            .iter()
-            .filter(is_wanted);
-        let mut found: Vec<_> = fields
-            .map(|it| (&self.text[it.value.clone()], it.value.start))
-            .collect();
-        found.sort_by_key(|(_, start)| start.abs_diff(self.at));
-        found.into_iter()
+        let fields = self.fields.get_or_init(|| pairs(&self.text));
+        let wanted = fields.iter().filter(is_wanted);
+        let found = wanted.map(|it| (&self.text[it.value.clone()], it.value.start));
+        found.sorted_by_key(|(_, start)| start.abs_diff(self.phrase_start))
     }
 
     pub fn values(&self, keys: &[&str]) -> impl Iterator<Item = &str> + use<'_> {

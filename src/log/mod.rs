@@ -1,6 +1,8 @@
-//! Finds phrases in a log of any format and any size, and reads what stands around them.
+//! Finds phrases in a log of any format and size, and reads the entry around each phrase.
 //!
-//! Nothing here knows of Kubernetes, or of any one logger.
+//! The same error may arrive as JSON, as logfmt, in colour, or wrapped by a terminal. [`Scanner`]
+//! finds it in all of these, and [`LogEntry`] gives its text and its `key=value` fields. This module
+//! knows nothing about Kubernetes or about any one logger.
 
 mod entry;
 mod scanner;
