@@ -124,14 +124,16 @@ pub struct CheckArgs {
 }
 
 #[derive(Debug, clap::Args)]
+// Scripts may pass `--report-file`, so it is accepted, but `diagnose` writes no report.
+#[command(mut_arg("report_file", |it| it.hide(true)))]
 pub struct DiagnoseArgs {
-    /// A log, events or an error [default: standard input]
+    /// A file with a log, events or an error message [default: standard input]
     #[arg(long, value_name = "FILE")]
     pub log: Option<PathBuf>,
     /// The form of the report
     #[arg(long, value_enum, default_value_t = DiagnoseFormat::Text)]
     pub format: DiagnoseFormat,
-    /// The operator's manifests, as files and folders
+    /// The manifests, as files and folders. An error message in quotes is read as the log
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! `krm-mend explain`.
+//! `krm-mend explain`: lists the rules, or prints the manual page of one.
 
 use anyhow::{Result, bail};
 
@@ -7,7 +7,7 @@ use crate::rules::{RULES, Rule};
 use crate::suggest::unknown;
 use crate::system::io;
 
-/// `words` are a rule's name, or some of an error message.
+/// `words` are a rule's name, or a part of an error message.
 pub fn run(words: &[String]) -> Result<bool> {
     let text = words.join(" ");
     let rules = match RULES.iter().find(|rule| rule.name == text) {
@@ -17,7 +17,7 @@ pub fn run(words: &[String]) -> Result<bool> {
     };
     match rules[..] {
         [] if text.contains(' ') => {
-            bail!("no rule is about this error; `krm-mend explain` lists them")
+            bail!("no rule is about this error. `krm-mend explain` lists the rules.")
         }
         [] => bail!(unknown("rule", &text, RULES.iter().map(|rule| rule.name))),
         [rule] => io::print(rule.page)?,
@@ -27,13 +27,7 @@ pub fn run(words: &[String]) -> Result<bool> {
 }
 
 fn list(rules: &[&Rule]) -> String {
-    let width = rules
-        .iter()
-        .map(|rule| rule.name.len())
-        .max()
-        .unwrap_or_default();
-    let lines = rules
-        .iter()
-        .map(|rule| format!("{:width$}  {}\n", rule.name, rule.summary));
-    lines.collect::<Vec<_>>().concat()
+    let width = rules.iter().map(|it| it.name.len()).max().unwrap_or(0);
+    let line = |rule: &&Rule| format!("{:width$}  {}\n", rule.name, rule.summary);
+    rules.iter().map(line).collect()
 }

@@ -1,152 +1,135 @@
-//! The verdict on an error that findings of some codes account for.
+//! Decides whether `krm-mend fix` repairs the cause of a [`KnownError`], and with which settings.
+//!
+//! A rule knows the usual remedy for an error, such as `fixedIds: remove-stateless` for a pod that
+//! OpenShift refuses. The remedy may not work on the user's manifests: a StatefulSet needs
+//! `fixedIds: remove`. So if there are manifests, dry runs decide the verdict.
 
-use super::dry_runs::DryRuns;
+use itertools::Itertools;
+
 use crate::error::Error;
-use crate::finding::{Finding, Status};
-use crate::rules::diagnosis::{Diagnosis, RUN, Verdict, run_with};
+use crate::finding::{Finding, ObjectRef, Status};
+use crate::rules::diagnosis::{Diagnosis, Verdict};
+use crate::rules::finalizers_rbac::diagnosis::RequestDryRun;
 use crate::rules::{KnownError, Remedy, SettingOverrides};
-use crate::settings::{self, FixedIds, Settings};
-use crate::text::{join_truncated, shell_word};
+use crate::settings::{FixedIds, Settings};
 
-/// What a server keeps of a `generateName`.
-const LONGEST_STEM: usize = 58;
+/// The API server cuts a `generateName` to this length before it adds the random suffix.
+const MAX_GENERATE_NAME: usize = 58;
 
+const NEEDS_DETAIL: &str =
+    "Run `krm-mend diagnose` again with the whole error, or with the paths of the manifests.";
+const NOT_IN_MANIFESTS: &str = "Check that the manifests are the ones in the cluster, or diagnose the output of `kubectl get -o yaml`.";
+
+/// `dry_run` is `None` if the user gave no manifests.
 pub(super) fn diagnose(
     rule: &'static str,
     error: &KnownError,
-    dry_runs: &mut DryRuns,
+    settings: &Settings,
+    dry_run: Option<RequestDryRun>,
 ) -> Result<Diagnosis, Error> {
-    let (advice, wanted) = (&error.advice, &error.settings);
-    let (verdict, advice) = match &error.remedy {
-        Remedy::ByHand if dry_runs.suspects.is_none() || error.codes.is_empty() => {
-            (Verdict::OutOfReach, advice.clone())
-        }
-        Remedy::ByHand => {
-            let dry_run = dry_runs.run(with_fallback(error, &SettingOverrides::new()))?;
-            let found = accounting_for(error, &dry_run.findings).into_iter().next();
-            (
-                Verdict::OutOfReach,
-                found.map_or(advice.clone(), |it| format!("{advice} {it}")),
-            )
-        }
-        Remedy::Repair | Remedy::MaybeRepair => {
-            let mut lacking = wanted.clone();
-            lacking.retain(|(name, _)| !is_settled(name, dry_runs.settings));
-            match dry_runs.suspects {
-                Some(_) => tried(error, wanted, &lacking, dry_runs)?,
-                None if error.remedy == Remedy::MaybeRepair => (
-                    Verdict::Undecided,
-                    "Give the whole error, or the paths of the manifests.".to_owned(),
-                ),
-                None if lacking.is_empty() => (Verdict::Repaired, RUN.to_owned()),
-                None => (Verdict::NeedsSetting, run_with(&flags(&lacking))),
-            }
-        }
-    };
-    Ok(Diagnosis {
+    let mut diagnosis = Diagnosis {
         rule,
-        verdict,
-        owners: Vec::new(),
-        message: format!("{} {advice}", error.cause),
-    })
-}
-
-/// Tries the user's settings, then with those that they lack, with all that the cure wants, and
-/// with the fallback.
-fn tried(
-    error: &KnownError,
-    wanted: &SettingOverrides,
-    lacking: &SettingOverrides,
-    dry_runs: &mut DryRuns,
-) -> Result<(Verdict, String), Error> {
-    let mut obstacle = None;
-    let last = with_fallback(error, lacking);
-    for extra in [&SettingOverrides::new(), lacking, wanted, &last] {
-        let dry_run = dry_runs.run(extra.clone())?;
-        let found = accounting_for(error, &dry_run.findings).into_iter();
-        let (repairs, reports): (Vec<_>, Vec<_>) =
-            found.partition(|it| it.status == Status::Repairable);
-        if !repairs.is_empty() {
-            let objects = repairs
-                .iter()
-                .filter_map(|it| Some(it.location.as_ref()?.object.as_ref()?.to_string()));
-            let objects = join_truncated(objects.collect::<indexmap::IndexSet<_>>());
-            return Ok(if extra.is_empty() {
-                (Verdict::Repaired, format!("A run repairs {objects}. {RUN}"))
-            } else {
-                (
-                    Verdict::NeedsSetting,
-                    format!("A run can repair {objects}. {}", run_with(&flags(extra))),
-                )
-            });
-        }
-        obstacle = reports.first().map(ToString::to_string).or(obstacle);
+        verdict: Verdict::FixByHand,
+        cause: error.cause.clone(),
+        advice: error.advice.lines().map(str::to_owned).collect(),
+        removed_api: error.removed_api.clone(),
+        ..Diagnosis::default()
+    };
+    let mut missing = error.settings.clone();
+    missing.retain(|(name, _)| !is_turned_on(name, settings));
+    let Some(dry_run) = dry_run.filter(|_| !error.codes.is_empty()) else {
+        return Ok(match error.remedy {
+            Remedy::Repair => diagnosis.fixable_with(missing),
+            Remedy::MaybeRepair => diagnosis.advise(Verdict::Undecided, NEEDS_DETAIL),
+            Remedy::ByHand => diagnosis,
+        });
+    };
+    if error.remedy == Remedy::ByHand {
+        let result = dry_run(with_fallback(error, Vec::new()))?;
+        let causes = possible_causes(error, &result.findings);
+        diagnosis.objects = object_rows(&causes);
+        let details = causes.first().map(ToString::to_string);
+        diagnosis.advice.extend(details);
+        return Ok(diagnosis);
     }
-    Ok(match obstacle {
-        Some(finding) => (Verdict::OutOfReach, format!("No run repairs it: {finding}")),
-        None => (
-            Verdict::Undecided,
-            "These manifests do not show it. Check that they are the ones in the cluster, or give \
-             what `kubectl get -o yaml` prints of the object."
-                .to_owned(),
-        ),
-    })
+
+    // The fewer of the user's settings an attempt changes, the earlier it comes.
+    let last_resort = with_fallback(error, missing.clone());
+    let mut blocked = None;
+    for overrides in [Vec::new(), missing, error.settings.clone(), last_resort] {
+        let result = dry_run(overrides.clone())?;
+        let mut causes = possible_causes(error, &result.findings);
+        if causes.iter().any(|it| it.status == Status::Repairable) {
+            causes.retain(|it| it.status == Status::Repairable);
+            diagnosis.objects = object_rows(&causes);
+            return Ok(diagnosis.fixable_with(overrides));
+        }
+        if let Some(finding) = causes.first() {
+            diagnosis.objects = object_rows(&causes);
+            blocked = Some(diagnosis.clone().blocked_by(finding));
+        }
+    }
+    let what = match &error.removed_api {
+        Some(api) => format!("no {} {}", api.api_version(), api.kind),
+        None => "no object with this problem".to_owned(),
+    };
+    let advice = format!("These manifests have {what}. {NOT_IN_MANIFESTS}");
+    Ok(blocked.unwrap_or_else(|| diagnosis.advise(Verdict::Undecided, advice)))
 }
 
-/// Whether the user has given a setting, and not the value that turns its repairs off.
-fn is_settled(name: &str, settings: &Settings) -> bool {
-    match name {
+/// Whether the user gave a setting, with a value that does not turn its repairs off.
+fn is_turned_on(setting: &str, settings: &Settings) -> bool {
+    match setting {
         "platform" => settings.cluster.is_openshift(),
         "fixedIds" => settings.fixed_ids != FixedIds::Report,
-        _ => settings.is_given(name),
+        _ => settings.is_given(setting),
     }
 }
 
-fn with_fallback(error: &KnownError, extra: &SettingOverrides) -> SettingOverrides {
-    let mut extra = extra.clone();
+fn with_fallback(error: &KnownError, mut overrides: SettingOverrides) -> SettingOverrides {
     if let Some((name, value)) = error.fallback {
-        extra.retain(|(own, _)| *own != name);
-        extra.push((name, value.to_owned()));
+        overrides.retain(|(other, _)| *other != name);
+        overrides.push((name, value.to_owned()));
     }
-    extra
+    overrides
 }
 
-/// The findings that may be the error's cause. If it names a pod, only those on its workload.
-fn accounting_for<'f>(error: &KnownError, findings: &'f [Finding]) -> Vec<&'f Finding> {
-    let object = |finding: &'f Finding| finding.location.as_ref()?.object.as_ref();
-    let is_of_kind = |it| {
-        error
-            .removed_api
-            .as_ref()
-            .is_none_or(|api| object(it).is_some_and(|it| it.gvk.kind == api.kind))
+/// The findings that may explain the error. If the error names a pod, these are only the findings
+/// on the workload with the longest name that the pod's name contains.
+fn possible_causes<'f>(error: &KnownError, findings: &'f [Finding]) -> Vec<&'f Finding> {
+    let has_kind = |finding, kind: &str| object(finding).is_some_and(|it| it.gvk.kind == kind);
+    let mut causes = findings.iter().collect_vec();
+    causes.retain(|it| error.codes.contains(&it.explanation.code));
+    if let Some(api) = &error.removed_api {
+        causes.retain(|it| has_kind(it, &api.kind));
+    }
+    let Some(pod) = &error.pod else {
+        return causes;
     };
-    let found = findings
-        .iter()
-        .filter(|it| error.codes.contains(&it.explanation.code) && is_of_kind(it));
-
-    // kustomize may have put a prefix before the name, so it need not be at the start.
-    let likeness = |finding| {
+    // kustomize may have put a prefix before the workload's name.
+    let name_in_pod = |finding: &&Finding| {
         let name = &object(finding)?.name;
-        error.pod.as_ref()?.contains(name).then_some(name.len())
+        pod.contains(name).then_some(name.len())
     };
-    let closest = found.clone().map(likeness).max();
-    // A long name is cut short in its pods', and a ClusterServiceVersion's is not in them at all.
-    let may_be_its = |it| {
-        likeness(it).is_some()
-            || error
-                .pod
-                .as_ref()
-                .is_none_or(|pod| pod.len() >= LONGEST_STEM)
-            || object(it).is_some_and(|it| it.gvk.kind == "ClusterServiceVersion")
-    };
-    found
-        .filter(|it| Some(likeness(it)) == closest && may_be_its(it))
-        .collect()
+    if causes.iter().any(|it| name_in_pod(it).is_some()) {
+        return causes.into_iter().max_set_by_key(name_in_pod);
+    }
+    // A long name is cut short in a pod's name, and a ClusterServiceVersion's name is not in it.
+    causes.retain(|it| pod.len() >= MAX_GENERATE_NAME || has_kind(it, "ClusterServiceVersion"));
+    causes
 }
 
-fn flags(extra: &SettingOverrides) -> String {
-    let flags = extra
-        .iter()
-        .map(|(name, value)| format!("--{} {}", settings::flag(name), shell_word(value)));
-    flags.collect::<Vec<_>>().join(" ")
+fn object(finding: &Finding) -> Option<&ObjectRef> {
+    finding.location.as_ref()?.object.as_ref()
+}
+
+/// The rows of [`Diagnosis::objects`] for these findings.
+fn object_rows(findings: &[&Finding]) -> Vec<[String; 3]> {
+    let rows = findings.iter().filter_map(|finding| {
+        let (location, object) = finding.location.as_ref().zip(object(finding))?;
+        let (file, at) = location.file.as_ref().zip(location.excerpt.as_ref())?;
+        let position = format!("{file}:{}", at.line);
+        Some([object.to_string(), object.gvk.api_version(), position])
+    });
+    rows.unique().collect()
 }

@@ -1,68 +1,55 @@
-//! Looks for every rule's symptoms.
+//! Searches a log for the error patterns of every rule.
 
 use std::io::{self, Read};
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use crate::log::{LogEntry, Scanner};
-use crate::rules::{ErrorPattern, LogMatch, RULES, Rule};
+use crate::rules::{LogMatch, RULES, Rule};
 
-/// Each with the name of its rule, in the order of the log.
+/// The distinct errors of a log, in order, each with the name of its rule.
 pub type LogMatches = IndexSet<(&'static str, LogMatch)>;
 
-/// Keeps memory bounded where every error differs. Past the first half, names no longer count.
-const MOST: usize = 4096;
-
-fn error_patterns() -> Vec<(&'static Rule, &'static ErrorPattern)> {
-    let pairs = RULES
-        .iter()
-        .flat_map(|rule| rule.error_patterns.iter().map(move |it| (rule, it)));
-    pairs.collect()
-}
+/// Bounds the memory for a log in which every error differs. Once half of this number is reached,
+/// errors that differ only in the names of objects count as one.
+const MAX_MATCHES: usize = 4096;
 
 pub fn log_matches(log: impl Read) -> io::Result<LogMatches> {
-    let error_patterns = error_patterns();
-    let mut log_matches = LogMatches::new();
-    Scanner::new(error_patterns.iter().map(|(_, it)| it.phrase)).scan(log, |found, entry| {
-        // Rules may share a phrase, and each knows its own case by what surrounds it.
-        let phrase = error_patterns[found].1.phrase;
-        for (rule, pattern) in error_patterns.iter().filter(|(_, it)| it.phrase == phrase) {
+    let patterns_of = |rule: &'static Rule| rule.error_patterns.iter().map(|it| (rule.name, it));
+    let patterns = RULES.iter().flat_map(patterns_of).collect_vec();
+    let mut matches = LogMatches::new();
+    Scanner::new(patterns.iter().map(|(_, it)| it.phrase)).scan(log, |index, entry| {
+        // Rules may share a phrase. Each tells from the rest of the entry if the error is its own.
+        let phrase = patterns[index].1.phrase;
+        for (rule, pattern) in patterns.iter().filter(|(_, it)| it.phrase == phrase) {
             let Some(mut log_match) = (pattern.read)(entry) else {
                 continue;
             };
-            if log_matches.len() > MOST / 2 {
-                match &mut log_match {
-                    LogMatch::OwnerRef(error) => {
-                        (error.child_name, error.hints) = Default::default();
-                    }
-                    LogMatch::Known(error) => error.pod = None,
-                }
+            match &mut log_match {
+                _ if matches.len() >= MAX_MATCHES => return,
+                _ if matches.len() <= MAX_MATCHES / 2 => {}
+                LogMatch::OwnerRef(error) => (error.child_name, error.hints) = (None, Vec::new()),
+                LogMatch::Known(error) => error.pod = None,
             }
-            if log_matches.len() < MOST {
-                log_matches.insert((rule.name, log_match));
-            }
+            matches.insert((*rule, log_match));
         }
     })?;
-    Ok(log_matches)
+    Ok(matches)
 }
 
-/// The rules for an error message, or for a few whole words of one.
+/// The rules that are about an error message. `text` may also be a few whole words of the message.
 pub fn rules_for(text: &str) -> Vec<&'static Rule> {
-    let words = |text: &str| {
-        format!(" {} ", LogEntry::words(text).collect::<Vec<_>>().join(" ")).to_lowercase()
-    };
-    let (text_words, log_matches) = (
-        words(text),
-        log_matches(text.as_bytes()).unwrap_or_default(),
-    );
-    let has_symptom = |rule: &&Rule| {
-        if !log_matches.is_empty() {
-            return log_matches.iter().any(|(name, _)| *name == rule.name);
+    let matches = log_matches(text.as_bytes()).unwrap_or_default();
+    let normalize = |text| format!(" {} ", LogEntry::words(text).join(" ")).to_lowercase();
+    let words = normalize(text);
+    let is_about_text = |rule: &&Rule| {
+        if !matches.is_empty() {
+            return matches.iter().any(|(name, _)| *name == rule.name);
         }
-        let mut phrases = rule.error_patterns.iter().map(|it| words(it.phrase));
-        // A short word such as `set` is in many.
-        text_words.len() > 8
-            && phrases.any(|it| it.contains(&text_words) || text_words.contains(&it))
+        let mut phrases = rule.error_patterns.iter().map(|it| normalize(it.phrase));
+        // A short word such as `set` is in too many phrases.
+        words.len() > 8 && phrases.any(|it| it.contains(&words) || words.contains(&it))
     };
-    RULES.iter().filter(has_symptom).collect()
+    RULES.iter().filter(is_about_text).collect()
 }

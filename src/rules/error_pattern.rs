@@ -4,6 +4,7 @@
 //! So each rule lists [`ErrorPattern`]s: a phrase to search for, such as `no matches for kind`, and
 //! a function that reads the log entry around the phrase and returns the cause and the remedy.
 
+use itertools::Itertools;
 use kube_core::{GroupVersion, GroupVersionKind};
 
 use crate::finding::Code;
@@ -116,7 +117,7 @@ impl From<KnownError> for Option<LogMatch> {
     }
 }
 
-/// The type in `no matches for kind "Role" in version "rbac.authorization.k8s.io/v1beta1"`.
+/// Reads the type from `no matches for kind "Role" in version "rbac.authorization.k8s.io/v1beta1"`.
 pub fn unmatched_kind(entry: &LogEntry) -> Option<GroupVersionKind> {
     let mut words = LogEntry::words(entry.after()).take(8);
     let kind = words.find(|it| it.starts_with(char::is_uppercase))?;
@@ -124,13 +125,12 @@ pub fn unmatched_kind(entry: &LogEntry) -> Option<GroupVersionKind> {
     Some(version.parse::<GroupVersion>().ok()?.with_kind(kind))
 }
 
-/// The type in Argo CD's `could not find version "v1beta1" of policy/PodDisruptionBudget`. Where
-/// the group has lost the kind altogether, the error gives no version, and its last will do.
+/// Reads the type from Argo CD's `could not find version "v1beta1" of policy/PodDisruptionBudget`.
+/// If the group no longer has the kind at all, the error has no version, so the last one is used.
 pub fn unfound_kind(entry: &LogEntry) -> Option<GroupVersionKind> {
-    let words = LogEntry::words(entry.after()).take(12);
-    let (at, (group, kind)) = words
-        .enumerate()
-        .find_map(|(at, it)| Some((at, it.split_once('/')?)))?;
+    let mut words = LogEntry::words(entry.after()).take(12);
+    let (at, group_and_kind) = words.find_position(|it| it.contains('/'))?;
+    let (group, kind) = group_and_kind.split_once('/')?;
     let builtin = Builtin::of_kind(kind).find(|it| it.group == group)?;
     let mut before = LogEntry::words(entry.after()).take(at);
     let named = before.find_map(|it| builtin.version(it));

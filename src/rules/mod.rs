@@ -15,9 +15,7 @@ mod rule;
 mod webhook_wiring;
 
 pub use defect::{Defect, PAST_LIMIT, Repair};
-pub use error_pattern::{
-    ErrorPattern, KnownError, LogMatch, OwnerRefError, Remedy, SettingOverrides,
-};
+pub use error_pattern::{KnownError, LogMatch, OwnerRefError, Remedy, SettingOverrides};
 pub use rule::{Check, Context, Rule, Stage};
 
 /// Every rule. If the repairs of two overlap, the later rule waits, and runs again on the result.

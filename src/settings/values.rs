@@ -86,6 +86,17 @@ impl Settings {
             .chain(self.arguments.iter().map(String::as_str));
         words.filter(|it| !it.is_empty()).map(shell_word).join(" ")
     }
+
+    /// Like [`Self::command`], with a flag for each override in place of the user's own.
+    pub(crate) fn command_with(&self, subcommand: &str, overrides: &[(&str, String)]) -> String {
+        let mut settings = self.clone();
+        for (name, value) in overrides {
+            let pair = [format!("--{}", flag(name)), value.clone()];
+            let others = settings.arguments.chunks(2).filter(|it| it[0] != pair[0]);
+            settings.arguments = others.flatten().chain(&pair).cloned().collect();
+        }
+        settings.command(subcommand)
+    }
 }
 
 /// A setting's flag, without the dashes before it: `fixed-ids` for `fixedIds`.

@@ -1,4 +1,7 @@
-//! The errors of an install, or of an operator, that is older than its cluster.
+//! Recognises in a log that a manifest, a Helm release or an operator uses a removed API version.
+//!
+//! All three get `no matches for kind "CronJob" in version "batch/v1beta1"`, but only a manifest can
+//! be migrated. The rest of the log entry tells them apart.
 
 use kube_core::GroupVersionKind;
 
@@ -24,68 +27,54 @@ pub(super) const ALL: &[ErrorPattern] = &[
     },
 ];
 
-const IN_ITS_CODE: &str =
-    "That is in its code, which no migration changes. Use a newer release of it.";
-
-/// What controller-runtime says when a controller cannot start for want of a kind.
-const AT_START: [&str; 4] = [
+/// Phrases that controller-runtime logs when a controller cannot start because a kind is not served.
+const CONTROLLER_START: [&str; 4] = [
     "before calling Start",
     "controller-runtime.source",
     "problem running manager",
     "unable to create controller",
 ];
 
+const STORED_BY_HELM: &str = "Helm stored the removed version with the installed release, so \
+    changing the chart does not help. Run the `helm mapkubeapis` plugin, then upgrade.";
+const NEEDS_SIDE_EFFECTS: &str = "A webhook without `sideEffects` also needs \
+    `--webhook-side-effects`. Use `None` if the webhook only checks or edits the object.";
+const UPGRADE: &str =
+    "in its code, which no change to the manifests reaches. Upgrade the operator.";
+
 fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch> {
     Builtin::of(gvk).filter(|it| covers(it.kind))?;
-    let removed = Builtin::removal(gvk)?;
-    let cause = format!(
-        "{} {} was removed in Kubernetes {removed}.",
-        gvk.api_version(),
-        gvk.kind
-    );
+    let removed_in = Builtin::removal(gvk)?;
+    let api = format!("{} {}", gvk.api_version(), gvk.kind);
+    let cause = format!("{api} was removed in Kubernetes {removed_in}.");
+    let mut error = KnownError::new(cause, &[]);
+    error.removed_api = Some(gvk.clone());
     if entry.has("current release manifest") {
-        let advice = "Helm has stored that version with the installed release, where no change to \
-                      the chart reaches it. Run the `helm mapkubeapis` plugin, then upgrade.";
-        return KnownError::new(cause, &[]).by_hand(advice).into();
+        return error.by_hand(STORED_BY_HELM).into();
     }
-    if AT_START.iter().any(|it| entry.has(it)) {
-        let cause = format!("{cause} The operator asks for it.");
-        return KnownError::new(cause, &[]).by_hand(IN_ITS_CODE).into();
+    if CONTROLLER_START.iter().any(|it| entry.has(it)) {
+        let advice = format!("The operator asks for {api} {UPGRADE}");
+        return error.by_hand(advice).into();
     }
-    let cause = format!(
-        "{cause} Give the cluster's own version as the target; {removed} is the oldest that fits."
-    );
-    let error = |cause| KnownError {
-        removed_api: Some(gvk.clone()),
-        ..KnownError::new(cause, &[code::VERSION_REMOVED, super::API_REMOVED])
-            .needs_setting("kubernetesVersion", removed.to_string())
-    };
+    error.codes = &[code::VERSION_REMOVED, super::API_REMOVED];
+    error = error.needs_setting("kubernetesVersion", removed_in.to_string());
     if Kind::of(gvk).is_some_and(Kind::is_webhook_configuration) {
-        let claim = "A webhook that does not declare `sideEffects` also needs \
-                     `webhookSideEffects`; `None` claims that a call changes nothing else.";
-        return error(format!("{cause} {claim}"))
-            .fallback_setting("webhookSideEffects", "None")
-            .into();
+        error = error.fallback_setting("webhookSideEffects", "None");
+        error = error.advice(NEEDS_SIDE_EFFECTS);
     }
-    error(cause).into()
+    error.into()
 }
 
-/// client-go names the type that it failed to list, as in `*v1beta1.Ingress`.
+/// Reads client-go's `Failed to list *v1beta1.Ingress: the server could not find ...`.
 fn removed_call(entry: &LogEntry) -> Option<LogMatch> {
     let is_removed = |word: &&str| {
-        word.split_once('.').is_some_and(|(version, kind)| {
-            let mut versions = Builtin::of_kind(kind).filter_map(|it| it.version(version));
-            versions.any(|it| it.removed_in.is_some())
-        })
+        let (version, kind) = word.split_once('.').unwrap_or_default();
+        let mut versions = Builtin::of_kind(kind).filter_map(|it| it.version(version));
+        versions.any(|it| it.removed_in.is_some())
     };
-    let name = LogEntry::words(entry.before())
-        .rev()
-        .take(8)
-        .find(is_removed)?;
-    KnownError::new(
-        format!("A program asks for {name}, which this cluster no longer serves."),
-        &[],
-    )
-    .by_hand(IN_ITS_CODE)
-    .into()
+    let nearest_first = LogEntry::words(entry.before()).rev();
+    let name = nearest_first.take(8).find(is_removed)?;
+    let error = KnownError::new(format!("The cluster no longer serves {name}."), &[]);
+    let advice = format!("The operator asks for {name} {UPGRADE}");
+    error.by_hand(advice).into()
 }

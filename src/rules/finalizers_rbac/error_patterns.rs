@@ -1,46 +1,49 @@
-//! What the refusal of an owner reference says of the owner.
+//! Recognises in a log that the server refused an owner reference, and collects hints at the owner.
+//!
+//! `secrets "tls" is forbidden: cannot set blockOwnerDeletion` names the child, and not the owner
+//! whose finalizers need a grant. The rest of the entry often has the owner's kind, as in
+//! `"controllerKind": "Widget"`. The `diagnosis` module compares these hints with the manifests.
+
+use itertools::Itertools;
 
 use crate::k8s::{GroupResource, plural};
 use crate::log::LogEntry;
 use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch, OwnerRefError};
 
-pub const ALL: &[ErrorPattern] = &[
+pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
         phrase: "cannot set blockOwnerDeletion",
-        read: |entry| other_cause(entry).or_else(|| Some(LogMatch::OwnerRef(owner(entry)))),
+        read: |entry| other_cause(entry).or_else(|| Some(LogMatch::OwnerRef(owner_hints(entry)))),
     },
     ErrorPattern {
         phrase: "cannot set an ownerRef on a resource",
-        read: |entry| {
-            let child = child(entry).map_or("that object", |(resource, _)| resource);
-            KnownError::new(
-                "The controller adds an owner to an object that exists already.",
-                &[],
-            )
-            .by_hand(format!(
-                "That takes `delete` on {child}, which krm-mend never grants: add it to the \
-                     controller's role yourself."
-            ))
-            .into()
-        },
+        read: missing_delete,
     },
 ];
 
-/// Longer than any kind, group or name.
-const LONGEST: usize = 253;
+/// No real kind, group or name is longer.
+const MAX_NAME: usize = 253;
 
-/// The refusals that start with the same words, and that no grant to the operator cures.
+fn missing_delete(entry: &LogEntry) -> Option<LogMatch> {
+    let child = child(entry).map_or("the object", |(resource, _)| resource);
+    let cause =
+        format!("To add an owner to an existing object, the controller needs `delete` on {child}.");
+    let advice = "Add that permission to the controller's role. krm-mend never grants `delete`.";
+    KnownError::new(cause, &[]).by_hand(advice).into()
+}
+
+/// Recognises the "cannot set blockOwnerDeletion" errors that no grant to the operator fixes.
 fn other_cause(entry: &LogEntry) -> Option<LogMatch> {
     let (cause, advice) = if entry.has("RESTMapping") {
         (
-            "The server does not know the owner's kind, so it cannot check the reference.",
-            "It learns of a new CRD within 30 s. If this lasts, install the CRD, or correct the \
-             reference's `apiVersion` and `kind`.",
+            "The server does not know the owner's kind, and so cannot check the owner reference.",
+            "The server takes up to 30 s to notice a new CRD. If the error stays, install the CRD, \
+             or correct the owner reference's `apiVersion` and `kind`.",
         )
     } else if entry.has("Error creating: pods") || entry.has("ephemeral volume") {
         (
-            "One of Kubernetes' own controllers was refused, so no grant to the operator helps.",
-            "Its ClusterRole, `system:controller:...`, needs `update` on the owner's finalizers.",
+            "The server refused one of Kubernetes' own controllers. No grant to the operator helps.",
+            "Add `update` on the owner's finalizers to that controller's ClusterRole, `system:controller:...`.",
         )
     } else {
         return None;
@@ -48,103 +51,79 @@ fn other_cause(entry: &LogEntry) -> Option<LogMatch> {
     KnownError::new(cause, &[]).by_hand(advice).into()
 }
 
-fn owner(entry: &LogEntry) -> OwnerRefError {
-    let child = child(entry);
-    let tells_owner = |(resource, _): &(&str, _)| resource.starts_with("service");
-    // A log is as likely to give the child's kind as the owner's.
-    let resource = child.map(|(it, _)| GroupResource::parse(it).resource);
-    let is_childs = |kind: &str| resource == Some(&plural(kind));
-    let reconciled = reconciled(entry, is_childs)
-        .filter(|(kind, group)| kind.len() + group.map_or(0, str::len) <= LONGEST);
+fn owner_hints(entry: &LogEntry) -> OwnerRefError {
+    let (resource, name) = child(entry).unzip();
+    // A `kind` in a log is as likely to be the child's as the owner's.
+    let child_plural = resource.map(|it| GroupResource::parse(it).resource);
+    let is_child = |kind: &str| child_plural == Some(&plural(kind));
+    let reconciled = reconciled_kind(entry, is_child)
+        .filter(|(kind, group)| kind.len() + group.map_or(0, str::len) <= MAX_NAME);
+    let name_shows_owner = resource.is_some_and(|it| it.starts_with("service"));
     OwnerRefError {
-        child: child.map(|(resource, _)| resource.to_owned()),
-        child_name: child.filter(tells_owner).map(|(_, name)| name.to_owned()),
+        child: resource.map(str::to_owned),
+        child_name: name.filter(|_| name_shows_owner).map(str::to_owned),
         is_from_stateful_set: entry.has("statefulset-controller") || entry.has("in StatefulSet"),
-        hints: if reconciled.is_some() {
-            Vec::new()
-        } else {
-            hints(entry, is_childs)
-        },
+        hints: reconciled.map_or_else(|| possible_kinds(entry, is_child), |_| Vec::new()),
         reconciled: reconciled.map(|(kind, group)| (kind.to_owned(), group.map(str::to_owned))),
     }
 }
 
-/// The resource and the name in `configmaps "x" is forbidden`.
-fn child<'p>(entry: &'p LogEntry) -> Option<(&'p str, &'p str)> {
+/// Reads the resource and the name from `configmaps "x" is forbidden`.
+fn child<'e>(entry: &'e LogEntry) -> Option<(&'e str, &'e str)> {
     let (start, _) = entry.before().rsplit_once("forbidden")?;
-    let start = start.trim_end().strip_suffix("is")?;
+    let start = start.trim_end().strip_suffix("is")?.trim_end();
     let mut words = LogEntry::words(start).rev();
-    let last = words.next()?;
     // A child with `generateName` has no name yet.
-    let found = if start.trim_end().ends_with('"') {
-        (words.next()?, last)
-    } else {
-        (last, "")
-    };
-    Some(found).filter(|(resource, name)| resource.len().max(name.len()) <= LONGEST)
+    let has_name = start.ends_with('"');
+    let name = if has_name { words.next()? } else { "" };
+    let resource = words.next()?;
+    (resource.len().max(name.len()) <= MAX_NAME).then_some((resource, name))
 }
 
-/// controller-runtime's fields, a Helm or Ansible operator's, or the object of an event.
-fn reconciled<'p>(
-    entry: &'p LogEntry,
-    is_childs: impl Fn(&str) -> bool,
-) -> Option<(&'p str, Option<&'p str>)> {
-    let group_of =
-        |api_version: &'p str| api_version.split_once('/').map_or("", |(group, _)| group);
+/// Reads the kind that was being reconciled, and its group if the entry has one.
+fn reconciled_kind<'e>(
+    entry: &'e LogEntry,
+    is_child: impl Fn(&str) -> bool,
+) -> Option<(&'e str, Option<&'e str>)> {
     let is_kind = |it: &&str| {
         it.starts_with(char::is_alphabetic) && !matches!(*it, "Event" | "List" | "Status")
     };
-    if let Some(kind) = entry
-        .values(&["controllerKind", "reconcilerKind"])
-        .find(is_kind)
-    {
-        return Some((
-            kind,
-            entry.values(&["controllerGroup", "reconcilerGroup"]).next(),
-        ));
+    // controller-runtime has fields of its own.
+    let mut kinds = entry.values(&["controllerKind", "reconcilerKind"]);
+    if let Some(kind) = kinds.find(is_kind) {
+        let mut groups = entry.values(&["controllerGroup", "reconcilerGroup"]);
+        return Some((kind, groups.next()));
     }
+    // Helm and Ansible operators, and events, have a `kind` near an `apiVersion`.
     let mut kinds = entry.pairs(&["kind"]);
-    if let Some((kind, distance)) = kinds.find(|(it, _)| is_kind(it) && !is_childs(it)) {
+    if let Some((kind, offset)) = kinds.find(|(it, _)| is_kind(it) && !is_child(it)) {
         let versions = entry.pairs(&["apiVersion", "gvk"]);
-        let version = versions.min_by_key(|(_, own)| own.abs_diff(distance));
-        return Some((kind, version.map(|(it, _)| group_of(it))));
+        let nearest = versions.min_by_key(|(_, other)| other.abs_diff(offset));
+        let group = nearest.map(|(it, _)| it.split_once('/').unwrap_or_default().0);
+        return Some((kind, group));
     }
-    // `kubectl get events` has the columns type, reason and object.
-    let mut columns = entry
-        .before()
-        .split_whitespace()
-        .skip_while(|it| *it != "Warning");
-    let (kind, _) = columns.nth(2)?.split_once('/')?;
-    Some(
-        kind.split_once('.')
-            .map_or((kind, None), |(kind, group)| (kind, Some(group))),
-    )
+    // `kubectl get events` has the columns TYPE, REASON and OBJECT.
+    let columns = entry.before().split_whitespace();
+    let object = columns.skip_while(|it| *it != "Warning").nth(2)?;
+    let mut parts = object.split_once('/')?.0.splitn(2, '.');
+    Some((parts.next()?, parts.next()))
 }
 
-/// The names of the controller and the logger, and any field that holds the key being worked on.
-fn hints(entry: &LogEntry, is_childs: impl Fn(&str) -> bool) -> Vec<String> {
+/// Words that may be the owner's kind: from the name of the controller or the logger, such as
+/// `controllers.Widget`, and from a field that holds the queue's key, such as `widget=ops/a`.
+fn possible_kinds(entry: &LogEntry, is_child: impl Fn(&str) -> bool) -> Vec<String> {
     let keys = LogEntry::words(entry.before()).filter(|it| it.matches('/').count() == 1);
-    let mut fields: Vec<_> = keys.take(4).flat_map(|key| entry.keys_of(key)).collect();
-    fields.retain(|it| !is_childs(it));
+    let mut fields = keys.take(4).flat_map(|it| entry.keys_of(it)).collect_vec();
+    fields.retain(|it| !is_child(it));
     let names = entry.values(&["controller", "logger", "reconciler"]);
     let is_logger = |it: &&str| it.starts_with("controller") && it.contains(['.', '/']);
     let loggers = LogEntry::words(entry.before()).filter(is_logger);
 
-    let pieces = names
-        .chain(loggers)
-        .chain(fields.iter().map(String::as_str))
-        .flat_map(|it| it.split(['.', '/']));
-    let hints = pieces.map(|piece| {
-        let piece = piece.to_lowercase().replace(['-', '_'], "");
-        ["controllers", "controller", "reconciler"]
-            .iter()
-            .fold(piece, |it, noise| it.replace(noise, ""))
+    let texts = names.chain(loggers).chain(fields.iter().map(|it| &**it));
+    let words = texts.flat_map(|it| it.split(['.', '/'])).map(|word| {
+        let noise = ["-", "_", "controllers", "controller", "reconciler"].iter();
+        noise.fold(word.to_lowercase(), |word, noise| word.replace(noise, ""))
     });
-    let mut hints: Vec<_> = hints
-        .filter(|it| (1..=63).contains(&it.len()))
-        .take(8)
-        .collect();
-    hints.sort();
-    hints.dedup();
-    hints
+    let words = words.filter(|it| (1..=63).contains(&it.len()));
+    words.take(8).sorted().dedup().collect()
 }

@@ -1,4 +1,11 @@
-//! OpenShift's refusal of a pod, and the kubelet's where no ID was assigned.
+//! Recognises in a log that OpenShift's security context constraints (SCCs) refused a pod.
+//!
+//! `unable to validate against any security context constraint` is followed by the refused fields.
+//! If those are only fixed IDs, such as `runAsUser: 1001`, the `fixedIds` setting can remove them.
+//! Anything else, such as `hostPID`, must be fixed by hand. The kubelet's errors about
+//! `runAsNonRoot` are here too, because removing a user ID can cause them.
+
+use itertools::Itertools;
 
 use super::code;
 use super::constraints::Privilege;
@@ -10,15 +17,15 @@ use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch, Remedy};
 pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
         phrase: ERROR,
-        read: refused,
+        read: refused_pod,
     },
     ErrorPattern {
         phrase: "has runAsNonRoot and image will run as root",
-        read: unassigned,
+        read: no_user_id,
     },
     ErrorPattern {
         phrase: "has runAsNonRoot and image has non-numeric user",
-        read: unassigned,
+        read: no_user_id,
     },
 ];
 
@@ -29,8 +36,8 @@ const CODES: &[Code] = &[
     code::DEFAULT_NAMESPACE,
 ];
 
-/// What restricted-v2 refuses in words that it uses for nothing else.
-const BEYOND_IDS: [(Privilege, &str); 9] = [
+/// The privileges whose error text identifies them alone, and what our message calls each.
+const PRIVILEGES: [(Privilege, &str); 9] = [
     (Privilege::Privileged, "a privileged container"),
     (Privilege::Escalation, "privilege escalation"),
     (Privilege::HostNetwork, "the host's network"),
@@ -38,91 +45,68 @@ const BEYOND_IDS: [(Privilege, &str); 9] = [
     (Privilege::HostPid, "the host's processes"),
     (Privilege::HostIpc, "the host's IPC"),
     (Privilege::HostPath, "a forbidden type of volume"),
-    (Privilege::OtherSeccomp, "a seccomp profile of its own"),
+    (Privilege::OtherSeccomp, "a custom seccomp profile"),
     (Privilege::UnsafeSysctl, "an unsafe sysctl"),
 ];
 
-fn refused(entry: &LogEntry) -> Option<LogMatch> {
-    let reasons = squeezed(entry.after());
-    let count = |words: &str| reasons.matches(&squeezed(words)).count();
-    let empty_levels = count("seLinuxOptions.level: Invalid value: \"\": must be");
-    let ids =
-        count(Privilege::FixedUser.error()) + count(Privilege::FixedFsGroup.error()) + empty_levels;
-    // The error joins those of every SCC that was tried, and only the older ones refuse this.
-    let bind_service = count("\"NET_BIND_SERVICE\": capability may not be added");
+const GRANT_SCC: &str = "Remove those fields from the pod, or grant an SCC to the pod's \
+    ServiceAccount. `krm-mend check --platform openshift` names the narrowest SCC that fits.";
 
-    let asked = [
+fn refused_pod(entry: &LogEntry) -> Option<LogMatch> {
+    let reasons = without_quotes_and_spaces(entry.after());
+    let count = |text: &str| reasons.matches(&without_quotes_and_spaces(text)).count();
+    let has = |privilege: Privilege| count(privilege.error()) > 0;
+    let empty_levels = count("seLinuxOptions.level: Invalid value: \"\": must be");
+    // The error has the reasons of every SCC that was tried, and only older SCCs refuse this one.
+    let bind_service = count("\"NET_BIND_SERVICE\": capability may not be added");
+    let adds_capability = count(Privilege::Capability.error()) > bind_service;
+
+    let mut requests = vec![
         (count("runAsUser: Invalid value: 0:") > 0, "user ID 0"),
         (count("seLinuxOptions.") > empty_levels, "SELinux options"),
-        (
-            count(Privilege::Capability.error()) > bind_service,
-            "a capability",
-        ),
+        (adds_capability, "a capability"),
     ];
-    let asked = asked
-        .into_iter()
-        .chain(BEYOND_IDS.map(|(it, name)| (count(it.error()) > 0, name)));
-    let asked: Vec<_> = asked
-        .filter_map(|(is_asked, name)| is_asked.then_some(name))
-        .collect();
+    requests.extend(PRIVILEGES.map(|(privilege, name)| (has(privilege), name)));
+    let requested = requests.iter().filter(|it| it.0).map(|it| it.1).join(", ");
 
-    let removable = |cause| {
-        KnownError::new(cause, CODES)
-            .needs_setting("platform", "openshift")
-            .needs_setting("fixedIds", "remove-stateless")
-            .fallback_setting("fixedIds", "remove")
-    };
-    let mut error = if !asked.is_empty() {
-        KnownError::new(
-            format!(
-                "OpenShift refuses a pod that asks for {}.",
-                asked.join(", ")
-            ),
-            CODES,
-        )
-        .by_hand(
-            "Take that out, or have an SCC granted to its account: `krm-mend check --platform \
-                 openshift` names the narrowest.",
-        )
-        .fallback_setting("platform", "openshift")
-    } else if ids > 0 {
-        removable("OpenShift refuses a pod whose fixed IDs are not its namespace's.")
-    } else {
-        KnownError {
-            remedy: Remedy::MaybeRepair,
-            ..removable("OpenShift refuses a pod, and the log does not show for which fields.")
-        }
-    };
+    let mut error = KnownError::new("", CODES);
     error.pod = pod_name(entry).map(str::to_owned);
-    error.into()
+    if !requested.is_empty() {
+        error.cause = format!("OpenShift refuses a pod that asks for {requested}.");
+        let error = error.by_hand(GRANT_SCC);
+        return error.fallback_setting("platform", "openshift").into();
+    }
+    if has(Privilege::FixedUser) || has(Privilege::FixedFsGroup) || empty_levels > 0 {
+        error.cause =
+            "OpenShift refuses a pod with fixed IDs outside its namespace's range.".into();
+    } else {
+        error.cause = "OpenShift refuses a pod, and the log does not show for which fields.".into();
+        error.remedy = Remedy::MaybeRepair;
+    }
+    error
+        .needs_setting("platform", "openshift")
+        .needs_setting("fixedIds", "remove-stateless")
+        .fallback_setting("fixedIds", "remove")
+        .into()
 }
 
-/// From `pods "NAME" is forbidden`, where a name that is yet to be generated ends in a dash.
-fn pod_name<'p>(entry: &'p LogEntry) -> Option<&'p str> {
-    let words: Vec<_> = LogEntry::words(entry.before()).rev().take(4).collect();
-    match words[..] {
+/// Reads the name from `pods "NAME" is forbidden`. A name yet to be generated ends in a dash.
+fn pod_name<'e>(entry: &'e LogEntry) -> Option<&'e str> {
+    match LogEntry::words(entry.before()).rev().next_array()? {
         ["forbidden", "is", name, "pods"] => Some(name),
         _ => None,
     }
 }
 
-/// Without what folding and quoting add.
-fn squeezed(text: &str) -> String {
-    text.replace(
-        |it: char| it.is_whitespace() || matches!(it, '"' | '\'' | '\\'),
-        "",
-    )
+/// Removes the characters that a logger may add when it folds or quotes an error.
+fn without_quotes_and_spaces(text: &str) -> String {
+    text.replace(|it: char| it.is_whitespace() || "\"'\\".contains(it), "")
 }
 
-fn unassigned(_: &LogEntry) -> Option<LogMatch> {
-    KnownError::new(
-        "A container has `runAsNonRoot` and no user ID, and its image does not name one above 0.",
-        &[],
-    )
-    .by_hand(
-        "Give it a `runAsUser`. If `fixedIds` removed that, stop removing it for this workload: \
-         no ID is assigned off OpenShift, in a namespace such as `default`, or to an account that \
-         may use `anyuid`.",
-    )
-    .into()
+fn no_user_id(_: &LogEntry) -> Option<LogMatch> {
+    let cause = "A container has `runAsNonRoot` but no user ID, and its image sets no ID above 0.";
+    let advice = "Set `runAsUser` on the container. If `--fixed-ids` removed that field, skip the \
+        rule for this workload. No ID is assigned outside OpenShift, in a namespace such as \
+        `default`, or to a ServiceAccount that may use `anyuid`.";
+    KnownError::new(cause, &[]).by_hand(advice).into()
 }

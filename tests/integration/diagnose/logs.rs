@@ -1,4 +1,4 @@
-//! One error, as different loggers write it and as it looks once people have pasted it.
+//! Test logs for `diagnose`: one error in the formats of ten loggers, and wrapped or coloured.
 
 use fastrand::Rng;
 
@@ -54,7 +54,7 @@ fn as_it_is(line: &str, _: usize) -> String {
     line.to_owned()
 }
 
-/// As a terminal does, even inside a word.
+/// Wraps a line as a terminal does, even inside a word.
 fn wrapped(line: &str, width: usize) -> String {
     let (mut text, mut column, mut is_in_code) = (String::new(), 0, false);
     for character in line.chars() {
@@ -70,7 +70,7 @@ fn wrapped(line: &str, width: usize) -> String {
     text
 }
 
-/// As YAML does.
+/// Folds a line at spaces and indents the rest, as YAML does.
 fn indented(line: &str, width: usize) -> String {
     let mut lines = vec![String::new()];
     for word in line.split_inclusive(' ') {

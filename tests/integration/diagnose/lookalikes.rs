@@ -1,9 +1,9 @@
-//! Errors that have the words of one that a run repairs, and another cause.
+//! Errors that read like one that `krm-mend fix` repairs, but have another cause.
 
 use serde_json::json;
 
 use super::logs::ERROR;
-use super::{diagnoses, fixture, gist, reconciling};
+use super::{diagnoses, fixture, reconciling, verdicts};
 
 #[test]
 fn no_repair_is_promised_where_manifests_are_not_the_cause() {
@@ -44,7 +44,7 @@ fn the_childs_kind_is_not_taken_for_the_owners() {
         json!({"controller": "widget", "error": format!("create (/v1, Kind=Secret): {ERROR}")}),
     ] {
         let expected = json!([["repaired", ["widgets.example.com=operator"]]]);
-        assert_eq!(gist(log.to_string(), &[&manifests]), expected, "{log}");
+        assert_eq!(verdicts(log.to_string(), &[&manifests]), expected, "{log}");
     }
 }
 
@@ -55,7 +55,7 @@ fn manifests_without_a_controller_decide_nothing() {
         fixture("api-migration/ingress"),
     );
     for flags in [&[][..], &["--owners=widgets.example.com"]] {
-        let found = gist(&log, &[&[&*manifests], flags].concat());
+        let found = verdicts(&log, &[&[&*manifests], flags].concat());
         assert_eq!(found, json!([["undecided", ["widgets.example.com"]]]));
     }
 }

@@ -1,5 +1,6 @@
-//! `krm-mend diagnose`, and `explain` by symptom.
+//! `krm-mend diagnose`, and `explain` with an error message.
 
+mod command_line;
 mod logs;
 mod lookalikes;
 mod openshift_scc;
@@ -29,7 +30,7 @@ fn diagnoses(log: impl AsRef<[u8]>, args: &[&str]) -> Vec<Value> {
 }
 
 /// The verdict and the owners of each diagnosis.
-fn gist(log: impl AsRef<[u8]>, args: &[&str]) -> Value {
+fn verdicts(log: impl AsRef<[u8]>, args: &[&str]) -> Value {
     let all = diagnoses(log, args).into_iter();
     all.map(|it| json!([it["verdict"], it["owners"]])).collect()
 }
@@ -44,7 +45,7 @@ fn each_logger_shows_the_owner() {
     for format in FORMATS {
         let expected = json!([["repaired", ["widgets.example.com=operator"]]]);
         assert_eq!(
-            gist(logs::entry(format), &[&manifests]),
+            verdicts(logs::entry(format), &[&manifests]),
             expected,
             "{format}"
         );
@@ -61,8 +62,8 @@ fn a_log_may_be_copied_from_a_web_page_or_saved_by_powershell() {
         let saved = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for variant in [copied, saved] {
             assert_eq!(
-                gist(variant, &[&manifests]),
-                gist(&log, &[&manifests]),
+                verdicts(variant, &[&manifests]),
+                verdicts(&log, &[&manifests]),
                 "{format}"
             );
         }
@@ -75,7 +76,7 @@ fn noise_folds_colours_and_repeats_change_nothing() {
     for seed in 0..60 {
         let log = logs::messy(&mut Rng::with_seed(seed));
         let expected = json!([["repaired", ["widgets.example.com=operator"]]]);
-        assert_eq!(gist(&log, &[&manifests]), expected, "seed {seed}");
+        assert_eq!(verdicts(&log, &[&manifests]), expected, "seed {seed}");
     }
 }
 
@@ -108,7 +109,7 @@ fn an_error_is_found_wherever_a_read_ends() {
                 "y".repeat(40_000)
             );
             assert_eq!(
-                gist(log, &[]),
+                verdicts(log, &[]),
                 json!([["needs-setting", ["widgets.example.com"]]])
             );
         }
@@ -124,7 +125,7 @@ fn a_log_is_never_held_whole() {
         Command::new("sh").args(["-c", script, BINARY]),
         reconciling("", "Pod"),
     );
-    assert!(run.exits(0).text().contains("`--owners pods`"));
+    assert!(run.exits(0).text().contains("fix --owners pods PATH\n"));
 }
 
 #[test]
@@ -137,11 +138,11 @@ fn the_advice_keeps_the_owners_that_are_set_and_then_works() {
         found[0]["message"]
             .as_str()
             .unwrap()
-            .contains("`--owners pods,statefulsets.apps`")
+            .contains("`krm-mend fix --owners pods,statefulsets.apps ")
     );
     let advised = [&*manifests, "--owners=pods,statefulsets.apps"];
     assert_eq!(
-        gist(&log, &advised),
+        verdicts(&log, &advised),
         json!([["repaired", ["statefulsets.apps"]]])
     );
 }
@@ -176,7 +177,7 @@ fn a_metrics_child_shows_its_owner_and_a_grant_for_one_name_is_none_for_others()
             "deployments.apps",
         ),
     ] {
-        assert_eq!(gist(log, &[&manifests]), json!([[verdict, [owner]]]));
+        assert_eq!(verdicts(log, &[&manifests]), json!([[verdict, [owner]]]));
     }
 }
 
@@ -230,7 +231,7 @@ fn every_rule_is_found_by_the_errors_on_its_page() {
 }
 
 #[test]
-fn another_rules_verdict_is_what_a_run_would_do() {
+fn another_rules_verdict_is_what_fix_would_do() {
     let refusal = "must be None if spec.preserveUnknownFields is true";
     for (log, name, flag, verdict) in [
         (
@@ -266,7 +267,7 @@ fn another_rules_verdict_is_what_a_run_would_do() {
         ),
     ] {
         assert_eq!(
-            gist(log, &[&fixture(name), flag]),
+            verdicts(log, &[&fixture(name), flag]),
             json!([[verdict, []]]),
             "{name} {flag}"
         );
@@ -323,7 +324,7 @@ fn the_log_is_never_echoed() {
         "password=hunter2 {} token=hunter2",
         ERROR.replace("child", "hunter2")
     );
-    assert_eq!(gist(&log, &[]), json!([["undecided", []]]));
+    assert_eq!(verdicts(&log, &[]), json!([["undecided", []]]));
     let run = krm_mend(&["diagnose"], log).exits(0);
     assert!(run.text().contains("finalizers-rbac"));
     assert!(!run.text().contains("hunter2") && run.stderr.is_empty());

@@ -1,4 +1,4 @@
-//! OpenShift's refusals of pods.
+//! `krm-mend diagnose` on the errors with which OpenShift refuses a pod.
 
 use serde_json::json;
 
@@ -34,7 +34,7 @@ fn assert_diagnosis(log: &str, args: &[&str], verdict: &str, advice: &str) {
 #[test]
 fn fixed_ids_need_the_settings_that_are_not_yet_on() {
     let log = event("web-6d5f8b7c9-", USER);
-    let both = "`--platform openshift --fixed-ids remove-stateless`";
+    let both = "`krm-mend fix --platform openshift --fixed-ids remove-stateless ";
     assert_diagnosis(&log, &[], "needs-setting", both);
     assert_diagnosis(
         &log,
@@ -57,12 +57,12 @@ fn the_pods_name_tells_which_workload_to_try() {
         (
             "stateless-6d5f8b7c9-",
             "Deployment/shop/stateless",
-            "`--platform openshift --fixed-ids remove-stateless`",
+            "`krm-mend fix --platform openshift --fixed-ids remove-stateless ",
         ),
         (
             "prod-claim-template-0",
             "StatefulSet/shop/claim-template",
-            "`--platform openshift --fixed-ids remove`",
+            "`krm-mend fix --platform openshift --fixed-ids remove ",
         ),
     ] {
         for advice in [workload, flags] {
@@ -70,7 +70,12 @@ fn the_pods_name_tells_which_workload_to_try() {
         }
     }
     let stranger = event("other-6d5f8b7c9-", USER);
-    assert_diagnosis(&stranger, &[&manifests], "undecided", "do not show it");
+    assert_diagnosis(
+        &stranger,
+        &[&manifests],
+        "undecided",
+        "no object with this problem",
+    );
     let kept = fixture("openshift-scc/whole-or-not-at-all");
     assert_diagnosis(
         &event("may-be-root", USER),

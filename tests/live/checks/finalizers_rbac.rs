@@ -179,8 +179,8 @@ fn diagnose(server: &Server) {
         &["diagnose", file.path().to_str().unwrap()],
         line.to_string(),
     );
-    let advice = run.text().split('`').find(|it| it.starts_with("--"));
-    let flags: Vec<_> = advice.unwrap().split(' ').collect();
+    let (_, command) = run.text().split_once("krm-mend fix ").unwrap();
+    let flags: Vec<_> = command.split(' ').take(2).collect();
     operator.is_refused_until_repaired(&install, &flags, DEPLOYMENT);
 }
 

@@ -1,4 +1,9 @@
-//! Works out which owner a refused reference pointed at, and what grants it.
+//! Works out the owner in a "cannot set blockOwnerDeletion" error, for `krm-mend diagnose`.
+//!
+//! The server's error names only the child (`secrets "tls" is forbidden`), but the missing RBAC
+//! rule is about the owner (`widgets/finalizers`). So the owner is guessed from the rest of the log
+//! entry, such as `controllerKind: Widget`, and from the operator's roles. A dry run then shows
+//! whether `krm-mend fix` grants that owner, or needs it in `--owners`.
 
 mod controllers;
 
@@ -6,136 +11,131 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 pub use controllers::Controllers;
 
+use super::RULE;
 use super::sdk::{DEPLOYMENTS, SERVICE_MONITORS, SERVICES};
 use crate::error::Error;
 use crate::finding::{Finding, Severity, Status};
-use crate::rules::diagnosis::{Diagnosis, RUN, Verdict, run_with};
+use crate::rules::diagnosis::{Diagnosis, Verdict};
 use crate::rules::{OwnerRefError, SettingOverrides};
-use crate::settings::Owner;
-use crate::text::shell_word;
+use crate::settings::{Owner, Settings};
 use controllers::ControllerAccess;
 
-const MOST_CANDIDATES: usize = 8;
+const MAX_CANDIDATES: usize = 8;
 
-const HOW_TO_FIND_OUT: &str = "To find out, read `metadata.ownerReferences` of such a child on a \
-    cluster that allows it, or look for `SetControllerReference` in the operator's source.";
+const OWNER_NOT_NAMED: &str =
+    "The controller lacks `update` on an owner's finalizers, and the log does not name the owner.";
+const HOW_TO_FIND_OWNER: &str = "To find the owner, read the child's `metadata.ownerReferences` on a \
+    cluster that accepts the child, or search the operator's source for `SetControllerReference`.";
+const NEEDS_MANIFESTS: &str =
+    "Run `krm-mend diagnose` again with the paths of the operator's manifests.";
+const NEEDS_RBAC: &str = "These manifests bind no role to a ServiceAccount. Run `krm-mend diagnose` \
+    again with the operator's RBAC. If the RBAC is in a chart, render the chart first.";
+const NEEDS_OWNER: &str = "Once you know the owner, run `krm-mend fix` with `--owners RESOURCE`.";
+const MAY_BE_SKIPPED: &str = "`krm-mend fix` would not add the grant. Check whether `--skip` or the \
+    annotation `krm-mend.dev/skip` covers the controller's roles.";
 
+/// What `krm-mend fix` would find, and what the controllers could do after its repairs.
 pub struct DryRun {
     pub findings: Vec<Finding>,
-    pub suspects: Controllers,
+    pub controllers: Controllers,
 }
 
+/// Makes a dry run on the user's manifests, with some settings overridden.
 pub type RequestDryRun<'a> = &'a mut dyn FnMut(SettingOverrides) -> Result<Rc<DryRun>, Error>;
 
-/// A verdict, the `owners` entries, and a message.
-type Answer = (Verdict, Vec<String>, String);
-
-/// A resource that may be the owner, and the controller that would need its grant.
+/// A resource that may be the owner, and the controller that would need the grant.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Candidate {
+struct Candidate<'a> {
     resource: String,
-    /// `None` if the manifests have none.
-    controller: Option<String>,
+    /// `None` if the manifests have no controller.
+    controller: Option<&'a str>,
+    /// The entry for `--owners`, such as `widgets.example.com=operator`.
+    entry: String,
 }
 
-/// The manifests as far as they bear on one error.
-struct OwnerSearch<'i> {
-    error: &'i OwnerRefError,
-    suspects: &'i Controllers,
-    given: &'i [Owner],
-    has_manifests: bool,
-    /// Those that may create the child, or all if none may.
-    controllers: Vec<(&'i String, &'i ControllerAccess)>,
+struct OwnerSearch<'a> {
+    error: &'a OwnerRefError,
+    manifests: &'a Controllers,
+    /// The controllers that may create the child, or all controllers if none may.
+    creators: Vec<(&'a String, &'a ControllerAccess)>,
 }
 
-pub fn diagnose(
-    rule: &'static str,
+/// `dry_run` is `None` if the user gave no manifests.
+pub fn find_owner(
     error: &OwnerRefError,
-    manifests: Option<&Controllers>,
-    given: &[Owner],
-    dry_runs: RequestDryRun,
+    manifests: &Controllers,
+    settings: &Settings,
+    dry_run: Option<RequestDryRun>,
 ) -> Result<Diagnosis, Error> {
-    let none = Controllers::default();
-    let suspects = manifests.unwrap_or(&none);
-    let child = if error.is_from_stateful_set {
-        Some("statefulsets.apps")
-    } else {
-        error.child.as_deref()
-    };
-    let all = || suspects.controllers.iter();
-    let mut controllers: Vec<_> = all()
-        .filter(|(_, it)| child.is_some_and(|child| it.may_create(child)))
-        .collect();
-    if controllers.is_empty() {
-        controllers = all().collect();
+    let stateful_set = error.is_from_stateful_set.then_some("statefulsets.apps");
+    let child = stateful_set.or(error.child.as_deref());
+    let mut creators = manifests.by_name.iter().collect_vec();
+    creators.retain(|(_, access)| child.is_some_and(|it| access.may_create(it)));
+    if creators.is_empty() {
+        creators.extend(&manifests.by_name);
     }
-    let inquiry = OwnerSearch {
+    let search = OwnerSearch {
         error,
-        suspects,
-        given,
-        has_manifests: manifests.is_some(),
-        controllers,
+        manifests,
+        creators,
     };
-    let (verdict, owners, message) = inquiry.answer(dry_runs)?;
-    Ok(Diagnosis {
-        rule,
-        verdict,
-        owners,
-        message,
-    })
+    if error.is_from_stateful_set {
+        return Ok(search.stateful_set_controller());
+    }
+
+    // The reconciled kind is not always the owner. If it has its grant, the next hint is tried.
+    let (mut granted, mut ungranted) = (Vec::new(), IndexSet::new());
+    let is_granted = |it: &Candidate| search.is_granted(it, manifests);
+    for resources in [search.by_kind(), search.by_hints(), search.by_child()] {
+        let candidates = resources.iter().flat_map(|it| search.candidates(it));
+        let (with, without): (Vec<_>, Vec<_>) = candidates.unique().partition(is_granted);
+        if ungranted.is_empty() && without.len() == 1 {
+            return search.decided(&without[0], settings, dry_run);
+        }
+        granted.extend(with);
+        ungranted.extend(without);
+    }
+    ungranted.extend(search.by_rbac().filter(|it| !is_granted(it)));
+    ungranted.truncate(MAX_CANDIDATES);
+    search.undecided(granted.first(), &ungranted, dry_run)
 }
 
-impl OwnerSearch<'_> {
-    fn answer(&self, dry_runs: RequestDryRun) -> Result<Answer, Error> {
-        if self.error.is_from_stateful_set {
-            return Ok(self.stateful_set());
-        }
-        let reconciled = self.error.reconciled.iter();
-        let reconciled =
-            reconciled.flat_map(|(kind, group)| self.suspects.resources_of(kind, group.as_deref()));
-        let hinted = self
-            .error
-            .hints
-            .iter()
-            .flat_map(|it| self.suspects.resources_of(it, None));
-        let hinted = hinted.filter(|it| {
-            self.controllers
-                .iter()
-                .any(|(_, own)| own.uses.contains_key(it))
-        });
+fn diagnosis(cause: String, owners: Vec<String>) -> Diagnosis {
+    Diagnosis {
+        rule: RULE.name,
+        cause,
+        owners,
+        ..Diagnosis::default()
+    }
+}
 
-        // The reconciled kind is not always the owner: if its grant is there, it is something else.
-        let (mut held, mut open) = (IndexSet::new(), IndexSet::new());
-        for resources in [reconciled.collect(), hinted.collect(), self.by_child()] {
-            let candidates = resources.iter().flat_map(|it| self.candidates(it));
-            let (granted, lacking): (IndexSet<_>, IndexSet<_>) =
-                candidates.partition(|it| self.is_granted(it, self.suspects));
-            if let (1, Some(only), true) = (lacking.len(), lacking.first(), open.is_empty()) {
-                return self.decided(only, dry_runs);
-            }
-            held.extend(granted.into_iter().map(|it| it.resource));
-            open.extend(lacking);
+impl<'a> OwnerSearch<'a> {
+    /// The resources of the kind that was being reconciled.
+    fn by_kind(&self) -> Vec<String> {
+        match &self.error.reconciled {
+            Some((kind, group)) => self.manifests.resources_of(kind, group.as_deref()),
+            None => Vec::new(),
         }
-        open.extend(
-            self.ranked()
-                .filter(|it| !self.is_granted(it, self.suspects)),
-        );
-        self.undecided(&held, &open, dry_runs)
+    }
+
+    /// The resources that are named like the controller or the logger, and that a role mentions.
+    fn by_hints(&self) -> Vec<String> {
+        let hints = self.error.hints.iter();
+        let resources = hints.flat_map(|it| self.manifests.resources_of(it, None));
+        resources.filter(|it| self.is_used(it)).collect()
     }
 
     /// An old operator-sdk's Deployment owns its metrics Service, which owns a `ServiceMonitor`.
     fn by_child(&self) -> Vec<String> {
-        let (child, name) = (
-            self.error.child.clone().unwrap_or_default(),
-            self.error.child_name.as_deref().unwrap_or_default(),
-        );
+        let child = self.error.child.as_deref().unwrap_or_default();
+        let name = self.error.child_name.as_deref().unwrap_or_default();
         let stem = name.strip_suffix("-metrics");
-        let is_deployment = |name: &str| self.suspects.deployments.contains(name);
-        if child == SERVICES.to_string() && (is_deployment(name) || stem.is_some_and(is_deployment))
-        {
+        let is_deployment = |name: &str| self.manifests.deployments.contains(name);
+        if child == SERVICES.to_string() && stem.into_iter().chain([name]).any(is_deployment) {
             vec![DEPLOYMENTS.to_string()]
         } else if child == SERVICE_MONITORS.to_string() && stem.is_some() {
             vec![SERVICES.to_string()]
@@ -144,184 +144,137 @@ impl OwnerSearch<'_> {
         }
     }
 
-    /// The resource with each controller that uses it, or else with each that there is.
-    fn candidates(&self, resource: &str) -> Vec<Candidate> {
-        let is_used = self
-            .controllers
-            .iter()
-            .any(|(_, it)| it.uses.contains_key(resource));
-        let users = self
-            .controllers
-            .iter()
-            .filter(|(_, it)| !is_used || it.uses.contains_key(resource));
-        let nobody = self.controllers.is_empty().then_some(None);
-        let controllers = users.map(|(name, _)| Some((*name).clone())).chain(nobody);
-        let candidates = controllers.map(|controller| Candidate {
-            resource: resource.to_owned(),
-            controller,
-        });
-        // What a log gives for a kind may be anything.
-        candidates
-            .filter(|it| self.entry(it).parse::<Owner>().is_ok())
-            .collect()
-    }
-
-    /// All that could be the owner, the likeliest first.
-    fn ranked(&self) -> impl Iterator<Item = Candidate> {
-        let uses = self.controllers.iter().flat_map(|(_, it)| &it.uses);
-        let mut uses: Vec<_> = uses
-            .filter(|(_, it)| it.is_custom || it.has_status)
-            .collect();
-        uses.sort_by_key(|(_, likeness)| Reverse(**likeness));
-        let mut resources: Vec<_> = uses.into_iter().map(|(it, _)| it.clone()).collect();
+    /// Every resource that looks like an owner in the controllers' roles, the likeliest first.
+    fn by_rbac(&self) -> impl Iterator<Item = Candidate<'a>> {
+        let uses = self.creators.iter().flat_map(|(_, it)| &it.uses);
+        let uses = uses.filter(|(_, score)| score.is_custom || score.writes_status);
+        let ranked = uses.sorted_by_key(|(_, score)| Reverse(**score));
+        let mut resources = ranked.map(|(it, _)| it.clone()).collect_vec();
         // Nothing in RBAC shows that an operator's own Deployment is an owner.
-        let is_metrics = self
-            .error
-            .child_name
-            .as_ref()
-            .is_some_and(|it| it.ends_with("-metrics"));
-        if is_metrics || !self.suspects.deployments.is_empty() {
-            resources.insert(
-                if is_metrics { 0 } else { resources.len() },
-                DEPLOYMENTS.to_string(),
-            );
+        let child_name = self.error.child_name.as_deref().unwrap_or_default();
+        if child_name.ends_with("-metrics") {
+            resources.insert(0, DEPLOYMENTS.to_string());
+        } else if !self.manifests.deployments.is_empty() {
+            resources.push(DEPLOYMENTS.to_string());
         }
         resources.into_iter().flat_map(|it| self.candidates(&it))
     }
 
-    fn is_granted(&self, candidate: &Candidate, suspects: &Controllers) -> bool {
-        let controller = candidate
-            .controller
-            .as_ref()
-            .and_then(|it| suspects.controllers.get(it));
-        controller.is_some_and(|it| {
-            it.has_grant(
-                &candidate.resource,
-                self.by_child().contains(&candidate.resource),
-            )
+    fn is_used(&self, resource: &str) -> bool {
+        let mut accesses = self.creators.iter().map(|(_, access)| access);
+        accesses.any(|it| it.uses.contains_key(resource))
+    }
+
+    /// Pairs the resource with each controller that uses it, or with every controller if none does.
+    fn candidates(&self, resource: &str) -> Vec<Candidate<'a>> {
+        let candidate = |controller, suffix: &str| Candidate {
+            resource: resource.to_owned(),
+            controller,
+            entry: format!("{resource}{suffix}"),
+        };
+        let mut candidates = Vec::from_iter(self.creators.is_empty().then(|| candidate(None, "")));
+        let is_used = self.is_used(resource);
+        for &(name, access) in &self.creators {
+            if !is_used || access.uses.contains_key(resource) {
+                candidates.push(candidate(Some(name.as_str()), &access.owners_suffix));
+            }
+        }
+        // A kind that was read from a log may be any text.
+        candidates.retain(|it| it.entry.parse::<Owner>().is_ok());
+        candidates
+    }
+
+    fn is_granted(&self, owner: &Candidate, controllers: &Controllers) -> bool {
+        let access = owner.controller.and_then(|it| controllers.by_name.get(it));
+        access.is_some_and(|it| it.has_grant(&owner.resource, &self.by_child()))
+    }
+
+    fn decided(
+        &self,
+        owner: &Candidate,
+        settings: &Settings,
+        dry_run: Option<RequestDryRun>,
+    ) -> Result<Diagnosis, Error> {
+        let (resource, entry) = (&owner.resource, owner.entry.clone());
+        let controller = owner.controller.unwrap_or("the controller");
+        let cause = format!(
+            "The log points to {resource} as the owner, and {controller} lacks `update` on the owner's finalizers."
+        );
+        let diagnosis = diagnosis(cause, vec![entry.clone()]);
+        // `--owners` replaces the list of a config file, so it must repeat the user's entries.
+        let given = settings.owners.iter().map(Owner::to_string).collect_vec();
+        let with_owner = vec![("owners", given.iter().chain([&entry]).unique().join(","))];
+
+        let Some(dry_run) = dry_run else {
+            let is_given = given.contains(&entry);
+            return Ok(diagnosis.fixable_with(if is_given { Vec::new() } else { with_owner }));
+        };
+        if owner.controller.is_none() {
+            return Ok(diagnosis.advise(Verdict::Undecided, NEEDS_RBAC));
+        }
+        if self.is_granted(owner, &dry_run(Vec::new())?.controllers) {
+            return Ok(diagnosis.fixable_with(Vec::new()));
+        }
+        let result = dry_run(with_owner.clone())?;
+        let is_granted = self.is_granted(owner, &result.controllers);
+        let is_blocker = |it: &&Finding| {
+            let is_problem = it.status == Status::Reported && it.severity() > Severity::Info;
+            is_problem && it.explanation.owners.contains(resource)
+        };
+        Ok(match result.findings.iter().find(is_blocker) {
+            Some(finding) => diagnosis.blocked_by(finding),
+            None if is_granted => diagnosis.fixable_with(with_owner),
+            None => diagnosis.advise(Verdict::FixByHand, MAY_BE_SKIPPED),
         })
     }
 
-    fn entry(&self, candidate: &Candidate) -> String {
-        let controller = candidate
-            .controller
-            .as_ref()
-            .map(|it| &self.suspects.controllers[it]);
-        format!(
-            "{}{}",
-            candidate.resource,
-            controller.map_or("", |it| &it.suffix)
-        )
-    }
-
-    fn decided(&self, owner: &Candidate, dry_runs: RequestDryRun) -> Result<Answer, Error> {
-        let entry = self.entry(owner);
-        let who = owner.controller.as_deref().unwrap_or("the controller");
-        let cause = format!(
-            "The log points to {} as the owner, and {who} lacks `update` on its finalizers.",
-            owner.resource
-        );
-        // A list replaces the one below it, so the flag must have the user's entries too.
-        let given = self.given.iter().map(Owner::to_string);
-        let all: IndexSet<_> = given.chain([entry.clone()]).collect();
-        let is_given = all.len() == self.given.len();
-        let all = Vec::from_iter(all).join(",");
-        let with_flag = (
-            Verdict::NeedsSetting,
-            run_with(&format!("--owners {}", shell_word(&all))),
-        );
-
-        let (verdict, advice) = if owner.controller.is_none() {
-            if self.has_manifests {
-                let advice = "These manifests give no ServiceAccount a role that could take the \
-                              grant. Give the operator's RBAC, rendered if it is in a chart.";
-                (Verdict::Undecided, advice.to_owned())
-            } else if is_given {
-                (Verdict::Repaired, RUN.to_owned())
-            } else {
-                with_flag
-            }
-        } else if self.is_granted(owner, &dry_runs(SettingOverrides::new())?.suspects) {
-            (Verdict::Repaired, format!("A run grants it. {RUN}"))
-        } else {
-            let dry_run = dry_runs(vec![("owners", all)])?;
-            let obstacles = dry_run
-                .findings
-                .iter()
-                .filter(|it| it.rule() == "finalizers-rbac" && it.severity() > Severity::Info);
-            let mut obstacles = obstacles.filter(|it| {
-                it.status == Status::Reported && it.explanation.owners.contains(&owner.resource)
-            });
-            match obstacles.next() {
-                Some(finding) => (Verdict::OutOfReach, format!("No run grants it: {finding}")),
-                None if self.is_granted(owner, &dry_run.suspects) => with_flag,
-                None => {
-                    let advice = "No run grants it. See whether `skip` leaves its roles out.";
-                    (Verdict::OutOfReach, advice.to_owned())
-                }
-            }
-        };
-        Ok((verdict, vec![entry], format!("{cause} {advice}")))
-    }
-
+    /// `ruled_out` is a resource that the log points to, but that has its grant already.
     fn undecided(
         &self,
-        held: &IndexSet<String>,
-        open: &IndexSet<Candidate>,
-        dry_runs: RequestDryRun,
-    ) -> Result<Answer, Error> {
-        let open: Vec<_> = open.iter().take(MOST_CANDIDATES).collect();
-        let entries: Vec<_> = open.iter().map(|it| self.entry(it)).collect();
-        let mut sentences = vec![match held.first() {
-            Some(held) => format!(
-                "The log points to {held}, but these manifests grant that already. So the cluster \
-                 has other roles than these, or the owner is something else."
+        ruled_out: Option<&Candidate>,
+        candidates: &IndexSet<Candidate>,
+        dry_run: Option<RequestDryRun>,
+    ) -> Result<Diagnosis, Error> {
+        let mut cause = match ruled_out {
+            Some(Candidate { resource, .. }) => format!(
+                "The log points to {resource} as the owner, but these manifests already have that \
+                 grant. Either the cluster has other roles, or the owner is another resource."
             ),
-            None => "The log does not say which resource is the owner.".to_owned(),
-        }];
+            None => OWNER_NOT_NAMED.to_owned(),
+        };
+        let entries = candidates.iter().map(|it| it.entry.clone()).collect_vec();
         if !entries.is_empty() {
-            sentences.push(format!(
-                "The candidates for `--owners`, likeliest first: {}.",
-                entries.join(", ")
-            ));
+            let list = entries.join(", ");
+            cause = format!("{cause} The candidates for `--owners`, likeliest first: {list}.");
         }
-        if !self.has_manifests {
-            sentences
-                .push("Give the paths of the operator's manifests to narrow it down.".to_owned());
-        } else {
-            let dry_run = dry_runs(SettingOverrides::new())?;
-            let granted = open
-                .iter()
-                .filter(|it| self.is_granted(it, &dry_run.suspects));
-            let granted: IndexSet<_> = granted.map(|it| it.resource.as_str()).collect();
-            if !granted.is_empty() {
-                sentences.push(format!(
-                    "A run grants {} anyway, so try that first.",
-                    Vec::from_iter(granted).join(", ")
-                ));
-            }
+        let mut diagnosis = diagnosis(cause, entries);
+        diagnosis.hint = Some(HOW_TO_FIND_OWNER);
+        let Some(dry_run) = dry_run else {
+            return Ok(diagnosis.advise(Verdict::Undecided, NEEDS_MANIFESTS));
+        };
+        let after_fix = &dry_run(Vec::new())?.controllers;
+        let is_granted = |it: &&Candidate| self.is_granted(it, after_fix);
+        let granted = candidates.iter().filter(is_granted);
+        let granted = granted.map(|it| &it.resource).unique().join(", ");
+        if granted.is_empty() {
+            return Ok(diagnosis.advise(Verdict::Undecided, NEEDS_OWNER));
         }
-        sentences.push(HOW_TO_FIND_OUT.to_owned());
-        Ok((Verdict::Undecided, entries, sentences.join(" ")))
+        diagnosis.command = Some(Vec::new());
+        let advice = format!("Try `krm-mend fix` first. It adds the RBAC rule for {granted}.");
+        Ok(diagnosis.advise(Verdict::Undecided, advice))
     }
 
-    fn stateful_set(&self) -> Answer {
-        let owner = self.ranked().next().filter(|it| it.controller.is_some());
-        let resource = owner.as_ref().map_or("the owner", |it| &it.resource);
-        let message = format!(
-            "Kubernetes' own statefulset-controller was refused, so no grant to the operator helps. \
-             The operator puts an owner reference in `volumeClaimTemplates`{}. Have it leave out \
-             `blockOwnerDeletion` there, or give the ServiceAccount kube-system/statefulset-controller \
-             `update` on the finalizers of {resource}.",
-            owner
-                .as_ref()
-                .map(|it| format!(", probably to {}", it.resource))
-                .unwrap_or_default()
+    fn stateful_set_controller(&self) -> Diagnosis {
+        let likeliest = self.by_rbac().next().filter(|it| it.controller.is_some());
+        let owner = likeliest.map(|it| it.resource);
+        let guess = owner.as_ref().map(|it| format!(", probably {it}"));
+        let cause = "The server refused Kubernetes' own statefulset-controller, because the operator \
+                     puts an owner reference in `volumeClaimTemplates`. No grant to the operator helps.";
+        let advice = format!(
+            "Make the operator leave out `blockOwnerDeletion` there, or grant ServiceAccount \
+             kube-system/statefulset-controller `update` on the finalizers of the owner{}.",
+            guess.unwrap_or_default()
         );
-        (
-            Verdict::OutOfReach,
-            owner.iter().map(|it| it.resource.clone()).collect(),
-            message,
-        )
+        diagnosis(cause.to_owned(), Vec::from_iter(owner)).advise(Verdict::FixByHand, advice)
     }
 }
