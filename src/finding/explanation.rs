@@ -94,7 +94,7 @@ pub enum Verb {
     Encode,
     Migrate,
     Remove,
-    Set,
+    Write,
 }
 
 impl Action {
@@ -119,7 +119,7 @@ impl Action {
             Verb::Encode => ("encode", "Encoded"),
             Verb::Migrate => ("migrate", "Migrated"),
             Verb::Remove => ("remove", "Removed"),
-            Verb::Set => ("set", "Set"),
+            Verb::Write => ("write", "Wrote"),
         }
     }
 }

@@ -21,5 +21,5 @@ pub use hooks::HookLifetime;
 pub use kinds::{Builtin, BuiltinVersion, GroupResource, Kind, KubernetesVersion, NEWEST, plural};
 pub use object::{Identity, ManifestId, Object, ObjectId};
 pub use pod::PodTemplate;
-pub use reference::{Names, Resolver};
+pub use reference::{FullName, Names, Resolver};
 pub use webhook::{ClientConfig, Webhook};

@@ -1,39 +1,51 @@
-//! Finds the objects that a name refers to.
+//! Finds the object that a reference by name means, such as a binding's `roleRef` or a webhook's
+//! `clientConfig.service`.
 //!
-//! While a function runs, kustomize has renamed objects but not yet the references to them, so a
-//! reference may hold any name and namespace that its target ever had.
+//! Comparing names is not enough. When kustomize calls a function, it has renamed the objects but
+//! not yet the references: the Service is already `prod-webhook`, and the webhook still refers to
+//! `webhook`. So each object is indexed under every name and namespace that it has had. And a Helm
+//! chart often leaves the namespace out, in the object or in the reference.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::kinds::Kind;
 use super::object::Object;
 
+/// A namespace, if one is written, and a name.
+pub type FullName<'a> = (Option<&'a str>, &'a str);
+
+/// The `namePrefix`es and the `nameSuffix`es that kustomize has given an object.
+type Affixes<'a> = [Vec<&'a str>; 2];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Within<'a> {
-    Namespace(Option<&'a str>),
-    Anywhere,
+enum NamespaceKey<'a> {
+    Exactly(Option<&'a str>),
+    /// Every object is also indexed under this key, for references that have no namespace.
+    Any,
 }
 
+/// An environment's objects by kind, namespace and name. Workloads are left out.
 #[derive(Debug)]
-pub struct Names<'a>(HashMap<(Kind, Within<'a>, &'a str), Vec<&'a Object<'a>>>);
+pub struct Names<'a>(HashMap<(Kind, NamespaceKey<'a>, &'a str), Vec<&'a Object<'a>>>);
 
-/// Remembers its answers: to choose among many copies takes long, and as many may refer to them.
+/// Chooses among the objects that match a reference. Results are cached, because an input may have
+/// thousands of objects with one name, and as many references to that name.
 pub struct Resolver<'n, 'a> {
     names: &'n Names<'a>,
-    answers: RefCell<HashMap<Reference<'a>, Rc<[&'a Object<'a>]>>>,
+    cache: RefCell<HashMap<Reference<'a>, Rc<[&'a Object<'a>]>>>,
 }
 
-/// A reference, with all that matters of the object that has it.
+/// A reference, with each property of the referring object that affects the result.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Reference<'a> {
-    kind: Kind,
-    namespace: Option<&'a str>,
-    name: &'a str,
-    from: Option<&'a str>,
-    is_permanent: bool,
-    affixes: [Vec<&'a str>; 2],
+    to: (Kind, FullName<'a>),
+    from_namespace: Option<&'a str>,
+    from_permanent: bool,
+    from_affixes: Affixes<'a>,
 }
 
 impl<'a> Names<'a> {
@@ -43,13 +55,10 @@ impl<'a> Names<'a> {
             let Some(kind) = object.kind.filter(|it| !it.is_workload()) else {
                 continue;
             };
-            for within in object
-                .namespaces()
-                .map(Within::Namespace)
-                .chain([Within::Anywhere])
-            {
+            let namespaces = object.namespaces().map(NamespaceKey::Exactly);
+            for namespace in namespaces.chain([NamespaceKey::Any]) {
                 for name in object.names() {
-                    let found = index.entry((kind, within, name)).or_default();
+                    let found = index.entry((kind, namespace, name)).or_default();
                     if found.last().is_none_or(|last| last.id != object.id) {
                         found.push(object);
                     }
@@ -59,45 +68,32 @@ impl<'a> Names<'a> {
         Self(index)
     }
 
-    /// Whether `referrer` means anything by a name.
-    pub fn has(
-        &self,
-        referrer: &Object,
-        kind: Kind,
-        namespace: Option<&'a str>,
-        name: &'a str,
-    ) -> bool {
-        self.candidates(referrer.is_permanent(), kind, namespace, name)
-            .next()
-            .is_some()
+    /// Whether a reference in `referrer` matches any object.
+    pub fn has(&self, referrer: &Object, kind: Kind, name: FullName<'a>) -> bool {
+        !self.lookup(referrer, kind, name).is_empty()
     }
 
-    /// Helm leaves namespaces to the deployer, so an unset one, on either side, matches any other
-    /// when nothing matches exactly. What `is_permanent` cannot refer to a hook, which does not.
-    fn candidates(
-        &self,
-        is_permanent: bool,
-        kind: Kind,
-        namespace: Option<&'a str>,
-        name: &'a str,
-    ) -> impl Iterator<Item = &'a Object<'a>> {
-        let fallback = namespace.map_or(Within::Anywhere, |_| Within::Namespace(None));
-        let is_there = move |object: &&Object| object.is_permanent() || !is_permanent;
-        let found = [Within::Namespace(namespace), fallback]
+    /// The objects with this name in the same namespace. If `referrer` can use none of those, an
+    /// unset namespace on either side matches any namespace.
+    fn lookup(&self, referrer: &Object, kind: Kind, name: FullName<'a>) -> &[&'a Object<'a>] {
+        let (namespace, name) = name;
+        let fallback = namespace.map_or(NamespaceKey::Any, |_| NamespaceKey::Exactly(None));
+        [NamespaceKey::Exactly(namespace), fallback]
             .into_iter()
-            .filter_map(|within| self.0.get(&(kind, within, name)))
-            .find(|found| found.iter().any(is_there));
-        found.into_iter().flatten().copied().filter(is_there)
+            .filter_map(|namespace| self.0.get(&(kind, namespace, name)))
+            .find(|found| found.iter().any(|object| can_use(referrer, object)))
+            .map_or(&[], Vec::as_slice)
     }
 }
 
 impl<'n, 'a> Resolver<'n, 'a> {
     pub fn new(names: &'n Names<'a>) -> Self {
-        let answers = RefCell::default();
-        Self { names, answers }
+        let cache = RefCell::default();
+        Self { names, cache }
     }
 
-    /// What `referrer` means by a name: one object, or several in the order of their identities.
+    /// The object that a reference in `referrer` means. Equally close matches are all returned,
+    /// sorted by identity.
     pub fn resolve(
         &self,
         referrer: &Object<'a>,
@@ -106,51 +102,39 @@ impl<'n, 'a> Resolver<'n, 'a> {
         name: &'a str,
     ) -> Rc<[&'a Object<'a>]> {
         let reference = Reference {
-            kind,
-            namespace,
-            name,
-            from: referrer.namespace,
-            is_permanent: referrer.is_permanent(),
-            affixes: referrer.affixes(),
+            to: (kind, (namespace, name)),
+            from_namespace: referrer.namespace,
+            from_permanent: referrer.is_permanent(),
+            from_affixes: referrer.affixes(),
         };
-        let mut answers = self.answers.borrow_mut();
-        Rc::clone(
-            answers
-                .entry(reference)
-                .or_insert_with_key(|it| self.find(it).into()),
-        )
-    }
-
-    fn find(&self, reference: &Reference<'a>) -> Vec<&'a Object<'a>> {
-        let &Reference {
-            kind,
-            namespace,
-            name,
-            ..
-        } = reference;
-        let mut found: Vec<_> = self
-            .names
-            .candidates(reference.is_permanent, kind, namespace, name)
-            .collect();
-        if found.len() > 1 {
-            let closeness = |object: &Object| {
+        let mut cache = self.cache.borrow_mut();
+        Rc::clone(cache.entry(reference).or_insert_with_key(|reference| {
+            let closeness = |object: &&Object| {
+                let is_current_name = object.name == name && object.namespace == namespace;
+                let affixes = shared_affixes(&reference.from_affixes, &object.affixes());
                 (
-                    shared_affixes(&reference.affixes, &object.affixes()),
-                    object.name == name && object.namespace == namespace,
-                    object.namespace == reference.from,
+                    affixes,
+                    is_current_name,
+                    object.namespace == referrer.namespace,
                 )
             };
-            let closest = found.iter().map(|object| closeness(object)).max();
-            found.retain(|object| Some(closeness(object)) == closest);
-            found.sort_by_key(|object| object.identity());
-        }
-        found
+            let found = self.names.lookup(referrer, kind, (namespace, name)).iter();
+            let usable = found.copied().filter(|object| can_use(referrer, object));
+            let mut closest = usable.max_set_by_key(closeness);
+            closest.sort_by_key(|object| object.identity());
+            closest.into()
+        }))
     }
 }
 
-/// How likely two objects are to come from one base: by whether they took the same affixes, and
-/// then by how many of the outermost they share.
-fn shared_affixes(left: &[Vec<&str>; 2], right: &[Vec<&str>; 2]) -> (bool, usize) {
+/// A permanent object cannot rely on a Helm or Argo CD hook, which may be deleted after the sync.
+fn can_use(referrer: &Object, object: &Object) -> bool {
+    object.is_permanent() || !referrer.is_permanent()
+}
+
+/// How likely two objects are to come from the same kustomize base: whether all their prefixes and
+/// suffixes are equal, and then how many of the outermost ones are.
+fn shared_affixes(left: &Affixes, right: &Affixes) -> (bool, usize) {
     let shared = left.iter().zip(right).map(|(left, right)| {
         let pairs = left.iter().rev().zip(right.iter().rev());
         pairs.take_while(|(left, right)| left == right).count()

@@ -1,4 +1,9 @@
-//! Finds CRDs that are too large for client-side apply, which copies an object into an annotation.
+//! The rule `crd-size`: finds CRDs that are too large for client-side apply.
+//!
+//! `kubectl apply` stores a JSON copy of each object in the annotation
+//! `kubectl.kubernetes.io/last-applied-configuration`, and the server allows 262,144 bytes of
+//! annotations. A CRD with a large schema is therefore refused. Server-side apply stores no copy,
+//! so for Argo CD the repair adds the sync option `ServerSideApply=true`.
 
 use std::borrow::Cow;
 use std::io;
@@ -8,10 +13,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::defect::{Defect, Repair};
-use super::error_pattern::{ErrorPattern, KnownError};
+use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::{Verb, codes};
 use crate::k8s::{Crd, Object};
+use crate::log::LogEntry;
 use crate::settings::Deployer;
 use crate::yaml::{Edit, Node, Path};
 
@@ -24,11 +30,11 @@ pub const RULE: Rule = Rule {
     error_patterns: &[
         ErrorPattern {
             phrase: "must have at most 262144",
-            read: |_| too_long().into(),
+            read: annotations_too_long,
         },
         ErrorPattern {
             phrase: "may not be more than 262144",
-            read: |_| too_long().into(),
+            read: annotations_too_long,
         },
     ],
 };
@@ -37,65 +43,59 @@ codes!("crd-size":
     TOO_LARGE_TO_APPLY = "too-large-to-apply",
 );
 
-/// What the keys and values of one object's annotations may add up to.
+/// The most bytes that the keys and values of one object's annotations may total.
 const LIMIT: usize = 262_144;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const SERVER_SIDE: &str = "ServerSideApply=true";
 
 fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    Crd::new(object)
-        .and_then(|_| check_crd(cx, object))
-        .into_iter()
-        .collect()
+    Vec::from_iter(Crd::new(object).and_then(|_| check_crd(cx, object)))
 }
 
 fn check_crd<'a>(cx: &Context, crd: &'a Object<'a>) -> Option<Defect<'a>> {
-    if size_bound(crd).is_some_and(|it| it <= LIMIT) {
+    if size_upper_bound(crd).is_some_and(|it| it <= LIMIT) {
         return None;
     }
-    let size = Some(applied_size(crd)).filter(|it| *it > LIMIT)?;
-    let annotations = Path::of("metadata.annotations");
-    let problem =
-        format!("Client-side apply fails with \"Too long: must have at most {LIMIT} bytes\".");
+    let size = Some(annotations_size(crd)).filter(|it| *it > LIMIT)?;
+    let problem = "The CRD is too large for client-side apply.";
     let defect = Defect::new(code::TOO_LARGE_TO_APPLY, problem)
-        .at(crd, annotations.clone())
-        .detail(format!("This CRD needs {size} bytes of annotations."));
+        .at(crd, Path::of("metadata.annotations"))
+        .detail(format!("The annotations would total {size} bytes."))
+        .consequence("The server answers \"Too long: must have at most 262144 bytes\".");
     if cx.settings.deployer != Some(Deployer::ArgoCd) {
         return Some(defect.help("Use `kubectl apply --server-side`."));
     }
 
     let options: Vec<_> = crd.list(SYNC_OPTIONS).collect();
-    let field = annotations.key(SYNC_OPTIONS);
+    let field = defect.field.key(SYNC_OPTIONS);
     let is_text = crd.annotation(SYNC_OPTIONS).is_some() || crd.node.at(&field).is_unset();
-    if options.contains(&"ServerSideApply=true") || options.contains(&"Replace=true") {
+    if options.contains(&SERVER_SIDE) || options.contains(&"Replace=true") {
         None
     } else if options.contains(&"ServerSideApply=false") || !is_text {
-        Some(defect.help("Make its sync options say `ServerSideApply=true`."))
+        Some(defect.help(format!("Set `{SERVER_SIDE}` in {SYNC_OPTIONS}.")))
     } else {
-        let options = [&options[..], &["ServerSideApply=true"]].concat().join(",");
-        let action = format!("`ServerSideApply=true` to {SYNC_OPTIONS}");
-        Some(defect.repair(Repair::new(Verb::Add, action, [Edit::set(field, options)])))
+        let options = [&options[..], &[SERVER_SIDE]].concat().join(",");
+        let what = format!("`{SERVER_SIDE}` to {SYNC_OPTIONS}");
+        Some(defect.repair(Repair::new(Verb::Add, what, [Edit::set(field, options)])))
     }
 }
 
-/// No less than [`applied_size`]. The annotations count twice: as themselves, and in the copy.
-fn size_bound(crd: &Object) -> Option<usize> {
+/// A quick estimate that is never below [`annotations_size`]. `metadata` is added once more,
+/// because the existing annotations count both as themselves and in kubectl's copy.
+fn size_upper_bound(crd: &Object) -> Option<usize> {
     let added = LAST_APPLIED.len() + r#""metadata":{"annotations":{}},"#.len() + "\n".len();
     Some(crd.node.json_bound()? + crd.node.get("metadata").json_bound()? + added)
 }
 
-/// The size of the annotations that `kubectl apply` would send.
-fn applied_size(crd: &Object) -> usize {
+/// The bytes of annotations that `kubectl apply` would send, with its own copy of the object.
+fn annotations_size(crd: &Object) -> usize {
     let mut metadata = crd.node.get("metadata").to_value();
-    let mut annotations = metadata["annotations"]
-        .as_object()
-        .cloned()
-        .unwrap_or_default();
-    annotations.retain(|key, _| key != LAST_APPLIED && !is_hosts(key));
-    let existing: usize = annotations
-        .iter()
-        .map(|(key, value)| key.len() + value.as_str().map_or(0, str::len))
-        .sum();
+    let annotations = metadata["annotations"].as_object();
+    let mut annotations = annotations.cloned().unwrap_or_default();
+    annotations.retain(|key, _| key != LAST_APPLIED && !is_temporary(key));
+    let length = |(key, value): (&String, &Value)| key.len() + value.as_str().map_or(0, str::len);
+    let existing: usize = annotations.iter().map(length).sum();
     if let Value::Object(metadata) = &mut metadata {
         metadata.remove("namespace");
         metadata.insert("annotations".into(), json!(annotations));
@@ -108,7 +108,7 @@ fn applied_size(crd: &Object) -> usize {
     existing + LAST_APPLIED.len() + copy.0 + "\n".len()
 }
 
-/// An object as kubectl copies it.
+/// The copy that kubectl stores in `last-applied-configuration`.
 #[derive(Serialize)]
 struct Applied<'a> {
     metadata: Value,
@@ -116,27 +116,22 @@ struct Applied<'a> {
     fields: IndexMap<Cow<'a, str>, Node<'a>>,
 }
 
-/// Whether an annotation is one that kustomize or kpt removes again.
-fn is_hosts(key: &str) -> bool {
+/// Whether kustomize or kpt adds the annotation for a function, and removes it afterwards.
+fn is_temporary(key: &str) -> bool {
     key.starts_with("internal.config.kubernetes.io/")
+        || matches!(key, "config.k8s.io/id" | "kustomize.config.k8s.io/id")
         || matches!(
-            key,
-            "config.k8s.io/id"
-                | "config.kubernetes.io/index"
-                | "config.kubernetes.io/path"
-                | "kustomize.config.k8s.io/id"
+            key.strip_prefix("config.kubernetes.io/"),
+            Some("index" | "path")
         )
 }
 
-/// Counts JSON as Go writes it, with six-byte escapes for `<`, `>`, `&`, U+2028 and U+2029.
+/// Counts the bytes of JSON as Go would write it: `<`, `>`, `&`, U+2028 and U+2029 take six each.
 struct GoJsonLength(usize);
 
 impl io::Write for GoJsonLength {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let markup = bytes
-            .iter()
-            .filter(|byte| matches!(byte, b'<' | b'>' | b'&'))
-            .count();
+        let markup = memchr::memchr3_iter(b'<', b'>', b'&', bytes).count();
         let separators = memchr::memchr_iter(0xe2, bytes)
             .filter(|at| matches!(bytes[*at..], [_, 0x80, 0xa8 | 0xa9, ..]))
             .count();
@@ -149,10 +144,13 @@ impl io::Write for GoJsonLength {
     }
 }
 
-fn too_long() -> KnownError {
-    let cause = "An object is too large for client-side apply. With kubectl, use \
-                 `kubectl apply --server-side`; what follows is for Argo CD.";
-    KnownError::new(cause, &[code::TOO_LARGE_TO_APPLY]).needs_setting("deployer", "argocd")
+fn annotations_too_long(_: &LogEntry) -> Option<LogMatch> {
+    let cause = "An object is too large for client-side apply, which copies it into an annotation.";
+    let error = KnownError::new(cause, &[code::TOO_LARGE_TO_APPLY]).advice(
+        "With kubectl, use `kubectl apply --server-side`. With Argo CD, let krm-mend add the sync \
+         option `ServerSideApply=true`.",
+    );
+    error.needs_setting("deployer", "argocd").into()
 }
 
 #[cfg(test)]
@@ -173,7 +171,10 @@ mod tests {
             let text = format!("kind: CustomResourceDefinition\n{field}");
             let stream = Stream::parse(&text).unwrap();
             let crd = Object::new(ManifestId(0), stream.original(0), "", "");
-            assert!(size_bound(&crd).unwrap() >= applied_size(&crd), "{field}");
+            assert!(
+                size_upper_bound(&crd).unwrap() >= annotations_size(&crd),
+                "{field}"
+            );
         }
     }
 }

@@ -4,7 +4,7 @@
 //! Defect::new(code::TRUE_IN_V1, "The server refuses a v1 CRD with `preserveUnknownFields: true`.")
 //!     .at(crd, field.clone())
 //!     .severity(Severity::Error)
-//!     .repair(Repair::new(Verb::Set, "the field to false", [Edit::set(field, false)]))
+//!     .repair(Repair::new(Verb::Change, "the field to false", [Edit::set(field, false)]))
 //! ```
 
 use std::borrow::Cow;

@@ -1,4 +1,9 @@
-//! Keeps validating webhooks from blocking every delete on clusters older than 1.15.
+//! The rule `delete-webhook`: keeps a validating webhook from refusing every delete on Kubernetes
+//! 1.14 and older.
+//!
+//! Those servers send no `oldObject` with a DELETE request, and a validator that is built with
+//! controller-runtime refuses a request that it cannot decode. The repair turns
+//! `operations: [CREATE, UPDATE, DELETE]` into `operations: [CREATE, UPDATE]`.
 
 use super::defect::{Defect, Repair};
 use super::error_pattern::{ErrorPattern, KnownError};
@@ -9,18 +14,15 @@ use crate::yaml::{Edit, Field};
 
 pub const RULE: Rule = Rule {
     name: "delete-webhook",
-    summary: "Below 1.15, takes DELETE from webhooks that would refuse every delete",
+    summary: "Before Kubernetes 1.15, removes DELETE from webhooks that would refuse every delete",
     page: include_str!("../../docs/rules/delete-webhook.md"),
     codes: code::ALL,
     checks: &[(Stage::Repair, Check::Object(check))],
     error_patterns: &[ErrorPattern {
         phrase: "there is no content to decode",
         read: |_| {
-            let cause =
-                "Below Kubernetes 1.15 a webhook gets no old object on DELETE, and refuses it.";
-            KnownError::new(cause, &[code::DELETES_REFUSED])
-                .needs_setting("kubernetesVersion", "1.14")
-                .into()
+            let error = KnownError::new(NO_OLD_OBJECT, &[code::DELETES_REFUSED]);
+            error.needs_setting("kubernetesVersion", "1.14").into()
         },
     }],
 };
@@ -30,56 +32,46 @@ codes!("delete-webhook":
     DELETES_REFUSED = "deletes-refused",
 );
 
+const NO_OLD_OBJECT: &str = "Before Kubernetes 1.15, a webhook gets no `oldObject` on DELETE.";
+
 fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
     if !cx.cluster.is_before(15) {
         return Vec::new();
     }
-    Webhook::all_in(object)
-        .filter_map(|it| check_webhook(&it))
-        .collect()
+    let webhooks = Webhook::all_in(object);
+    webhooks.filter_map(|it| check_webhook(&it)).collect()
 }
 
 fn check_webhook<'a>(webhook: &Webhook<'a>) -> Option<Defect<'a>> {
     let rules = webhook.field.get("rules");
-    let edits: Vec<_> = rules.items().flat_map(without_delete).collect();
+    let edits: Vec<_> = rules.items().flat_map(remove_delete).collect();
     if edits.is_empty() {
         return None;
     }
-    let defect = |code, problem| Defect::new(code, problem).at(webhook.object, rules.path);
+    let defect = |code| Defect::new(code, NO_OLD_OBJECT).at(webhook.object, rules.path);
 
     // controller-runtime serves each validator at `/validate-<group>-<version>-<kind>`.
-    let is_controller_runtime = webhook.object.is(Kind::ValidatingWebhookConfiguration)
-        && webhook
-            .client_config()
-            .request_path()
-            .is_some_and(|it| it.starts_with("/validate-"));
-    Some(if is_controller_runtime {
-        defect(
-            code::DELETES_REFUSED,
-            "Below 1.15 the server sends no old object on DELETE, so this webhook refuses every \
-             delete with \"there is no content to decode\".",
-        )
-        .repair(Repair::new(
-            Verb::Remove,
-            "DELETE from the webhook's rules",
-            edits,
-        ))
-        .caveat(Some("Deletes then go unchecked."))
+    let path = webhook.client_config().request_path().unwrap_or_default();
+    let is_validating = webhook.object.is(Kind::ValidatingWebhookConfiguration);
+    Some(if is_validating && path.starts_with("/validate-") {
+        defect(code::DELETES_REFUSED)
+            .consequence("The webhook refuses every delete: \"there is no content to decode\".")
+            .repair(Repair::new(Verb::Remove, "DELETE from the rules", edits))
+            .caveat(Some("The webhook then no longer checks deletes."))
     } else {
-        defect(
-            code::DELETES_MAY_BE_REFUSED,
-            "Below 1.15 the server sends no old object on DELETE.",
-        )
-        .help("Check that this webhook does not need one, or it will block every delete.")
+        defect(code::DELETES_MAY_BE_REFUSED)
+            .consequence("A webhook that needs the old object will refuse every delete.")
+            .help("If this webhook needs `oldObject`, remove DELETE from the rules.")
     })
 }
 
-fn without_delete(Field { path, node: rule }: Field) -> Vec<Edit> {
+/// The edits after which one entry of a webhook's `rules` no longer matches DELETE.
+fn remove_delete(Field { path, node: rule }: Field) -> Vec<Edit> {
     let operations = rule.get("operations").as_strings().unwrap_or_default();
     if !operations.is_empty() && operations.iter().all(|it| *it == "DELETE") {
         return vec![Edit::remove(path)];
     }
-    // `*` gives way to the other operations that it stood for, unless they are listed too.
+    // `*` is replaced by those of the other three operations that the rule does not list yet.
     let mut missing = ["CREATE", "UPDATE", "CONNECT"]
         .into_iter()
         .filter(|it| operations.contains(&"*") && !operations.contains(it));

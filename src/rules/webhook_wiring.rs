@@ -1,13 +1,19 @@
-//! Warns of webhooks that point at nothing.
+//! The rule `webhook-wiring`: warns of a webhook whose Service or cert-manager Certificate is not
+//! in the input, and of a conversion webhook without `conversionReviewVersions`. It edits nothing.
+//!
+//! The usual cause is a rename that missed a reference: the Service moves to the namespace
+//! `widgets`, and `clientConfig.service` still has `namespace: system`.
 
 use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
 
 use super::defect::Defect;
 use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::codes;
 use crate::k8s::names::{CERT_MANAGER_GROUPS, is_variable};
-use crate::k8s::{ClientConfig, Crd, CrdVersion, Environment, Kind, Object, Webhook};
+use crate::k8s::{Crd, CrdVersion, Environment, FullName, Kind, Object, Webhook};
 use crate::log::LogEntry;
 use crate::suggest;
 use crate::yaml::Path;
@@ -21,21 +27,17 @@ pub const RULE: Rule = Rule {
     error_patterns: &[
         ErrorPattern {
             phrase: "failed calling webhook",
-            read: no_service,
+            read: service_not_found,
         },
         ErrorPattern {
             phrase: "conversion webhook for",
-            read: no_service,
+            read: service_not_found,
         },
         ErrorPattern {
             phrase: "conversionReviewVersions: Required value",
             read: |_| {
-                KnownError::new(
-                    "A CRD has Webhook conversion without `conversionReviewVersions`.",
-                    &[code::NO_REVIEW_VERSIONS],
-                )
-                .by_hand("List those that the webhook speaks.")
-                .into()
+                let error = KnownError::new(NO_VERSIONS, &[code::NO_REVIEW_VERSIONS]);
+                error.by_hand(LIST_VERSIONS).into()
             },
         },
     ],
@@ -47,142 +49,120 @@ codes!("webhook-wiring":
     SERVICE_NOT_FOUND = "service-not-found",
 );
 
+const NO_VERSIONS: &str = "A v1 CRD with Webhook conversion must have `conversionReviewVersions`.";
+const LIST_VERSIONS: &str =
+    "List the ConversionReview versions that the webhook accepts, which is usually `[v1]`.";
+
 fn check<'a>(_: &Context, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     let mut defects = Vec::new();
-    let mut services = Referents::new(environment, Kind::Service);
-    let mut certificates = Referents::new(environment, Kind::Certificate);
-    for object in environment
-        .own_objects()
-        .filter(|it| it.kind.is_some_and(Kind::has_webhooks))
-    {
+    let mut services = ReferenceChecker::new(environment, Kind::Service);
+    let mut certificates = ReferenceChecker::new(environment, Kind::Certificate);
+    let has_webhooks = |object: &&Object| object.kind.is_some_and(Kind::has_webhooks);
+    for object in environment.own_objects().filter(has_webhooks) {
         let crd = Crd::new(object);
-        defects.extend(crd.as_ref().and_then(review_versions));
+        defects.extend(crd.as_ref().and_then(check_review_versions));
 
         let conversion = crd.as_ref().and_then(Crd::conversion_webhook);
-        for config in conversion
-            .into_iter()
-            .chain(Webhook::all_in(object).map(|it| it.client_config()))
-        {
-            defects.extend(missing_service(&config, &mut services));
+        let admission = Webhook::all_in(object).map(|it| it.client_config());
+        for config in conversion.into_iter().chain(admission) {
+            // Every cluster has `default/kubernetes`, the API server's own Service.
+            if let Some(service) = config.service()
+                && service != (Some("default"), "kubernetes")
+                && let Some(problem) = services.check(object, service)
+            {
+                let defect = Defect::new(code::SERVICE_NOT_FOUND, problem)
+                    .at(object, config.field.path.key("service"))
+                    .consequence("Without that Service, every call to the webhook fails.");
+                defects.push(defect.help("Correct the name or the namespace."));
+            }
         }
         for key in CERT_MANAGER_GROUPS.map(|group| format!("{group}/inject-ca-from")) {
-            // cert-manager takes nothing but `namespace/name`.
+            // cert-manager accepts only `namespace/name`, so a bare name is in no namespace.
             if let Some(value) = object.annotation(&key)
                 && let (namespace, name) = value.split_once('/').unwrap_or(("", value))
-                && let Some(miss) = certificates.miss(object, Some(namespace), name)
+                && let Some(problem) = certificates.check(object, (Some(namespace), name))
             {
-                let problem = format!("cert-manager would inject no CA: {miss}.");
-                let field = Path::of("metadata.annotations").key(key);
-                defects.push(Defect::new(code::CERTIFICATE_NOT_FOUND, problem).at(object, field));
+                let defect = Defect::new(code::CERTIFICATE_NOT_FOUND, problem)
+                    .at(object, Path::of("metadata.annotations").key(key))
+                    .consequence("Without that Certificate, cert-manager injects no CA.");
+                defects.push(defect.help("Correct the annotation."));
             }
         }
     }
     defects
 }
 
-fn missing_service<'a>(
-    config: &ClientConfig<'a>,
-    services: &mut Referents<'_, 'a>,
-) -> Option<Defect<'a>> {
-    // Every cluster has the API server's own Service.
-    let is_built_in = |it: &_| *it == (Some("default"), "kubernetes");
-    let (namespace, name) = config.service().filter(|it| !is_built_in(it))?;
-    let miss = services.miss(config.object, namespace, name)?;
-    let problem = format!("Every call to the webhook would fail: {miss}.");
-    Some(
-        Defect::new(code::SERVICE_NOT_FOUND, problem)
-            .at(config.object, config.field.path.key("service")),
-    )
-}
-
-fn review_versions<'a>(crd: &Crd<'a>) -> Option<Defect<'a>> {
-    crd.conversion_webhook()
-        .filter(|_| crd.version == CrdVersion::V1)?;
+fn check_review_versions<'a>(crd: &Crd<'a>) -> Option<Defect<'a>> {
     let field = Path::of("spec.conversion.webhook.conversionReviewVersions");
-    let problem = "The server refuses v1 Webhook conversion without `conversionReviewVersions`.";
-    let help = "List those that the webhook speaks; for controller-runtime, usually `[v1]`.";
-    let is_missing = crd.object.node.at(&field).items().next().is_none();
-    is_missing.then(|| {
-        Defect::new(code::NO_REVIEW_VERSIONS, problem)
-            .at(crd.object, field)
-            .help(help)
-    })
+    let is_required = crd.version == CrdVersion::V1 && crd.conversion_webhook().is_some();
+    if !is_required || crd.object.node.at(&field).items().next().is_some() {
+        return None;
+    }
+    let defect = Defect::new(code::NO_REVIEW_VERSIONS, NO_VERSIONS)
+        .at(crd.object, field)
+        .consequence("The server will refuse the CRD with \"Required value\".");
+    Some(defect.help(LIST_VERSIONS))
 }
 
+/// How many names on each side of a missing name, in sorted order, are compared with that name.
+/// Comparing all of them would be too slow in a very large input.
 const NEIGHBOURS: usize = 24;
 
-/// The objects of one kind that references may mean.
-struct Referents<'b, 'a> {
-    environment: &'b Environment<'a>,
+/// Checks references to one kind, Service or Certificate, against the objects in an environment.
+struct ReferenceChecker<'e, 'a> {
+    environment: &'e Environment<'a>,
     kind: Kind,
+    /// The `namespace/name` of each object of the kind, except hooks.
     names: BTreeSet<String>,
-    /// Many webhooks make the same mistake, and the search for the nearest name is not cheap.
-    nearest: HashMap<String, String>,
+    /// The nearest name to each missing one. Many webhooks often have the same wrong reference.
+    nearest: HashMap<String, Option<String>>,
 }
 
-impl<'b, 'a> Referents<'b, 'a> {
-    fn new(environment: &'b Environment<'a>, kind: Kind) -> Self {
+impl<'e, 'a> ReferenceChecker<'e, 'a> {
+    fn new(environment: &'e Environment<'a>, kind: Kind) -> Self {
+        let objects = environment.all(kind).filter(|it| it.is_permanent());
         Self {
             environment,
             kind,
-            names: environment
-                .all(kind)
-                .filter(|it| it.is_permanent())
-                .map(|it| qualified(it.namespace, it.name))
-                .collect(),
+            names: objects.map(|it| joined(it.namespace, it.name)).collect(),
             nearest: HashMap::new(),
         }
     }
 
-    /// Says what is wrong if the reference matches none of them, and there are some to match.
-    fn miss(
-        &mut self,
-        from: &Object<'a>,
-        namespace: Option<&'a str>,
-        name: &'a str,
-    ) -> Option<String> {
-        let written = qualified(namespace.filter(|it| !it.is_empty()), name);
-        if self.names.is_empty()
-            || is_variable(&written)
-            || self.environment.names.has(from, self.kind, namespace, name)
-        {
+    /// The problem, if `referrer` names an object that is not in the input. An input with no object
+    /// of the kind gives `None`, as those objects are then probably installed separately.
+    fn check(&mut self, referrer: &Object<'a>, name: FullName<'a>) -> Option<String> {
+        let kind = self.kind;
+        let written = joined(name.0.filter(|it| !it.is_empty()), name.1);
+        if is_variable(&written) || self.environment.names.has(referrer, kind, name) {
             return None;
         }
         let nearest = self.nearest.entry(written.clone()).or_insert_with(|| {
-            // Among very many, only those that sort near it are tried.
             let before = self.names.range(..written.clone()).rev().take(NEIGHBOURS);
             let after = self.names.range(written.clone()..).take(NEIGHBOURS);
-            let near: BTreeSet<_> = before.chain(after).collect();
-            suggest::nearest(&written, near)
-                .cloned()
-                .unwrap_or_default()
+            suggest::nearest(&written, before.chain(after).sorted()).cloned()
         });
+        let nearest = nearest.as_ref()?;
         Some(format!(
-            "no {:?} here is {written}, and the nearest is {nearest}",
-            self.kind
+            "{kind:?} {written} is not in these files, and the nearest name is {nearest}."
         ))
     }
 }
 
-fn qualified(namespace: Option<&str>, name: &str) -> String {
-    namespace.map_or_else(
-        || name.to_owned(),
-        |namespace| format!("{namespace}/{name}"),
-    )
+/// `namespace/name`, or just `name`.
+fn joined(namespace: Option<&str>, name: &str) -> String {
+    namespace.into_iter().chain([name]).join("/")
 }
 
-fn no_service(entry: &LogEntry) -> Option<LogMatch> {
-    // A line may be folded anywhere, and its quotes escaped.
-    let text = entry
-        .after()
-        .replace(|it: char| it.is_whitespace() || it == '\\', "");
-    let (_, name) = text.split_once("service\"")?;
-    name.split_once('"')
-        .filter(|(_, rest)| rest.starts_with("notfound"))?;
-    KnownError::new(
-        "A webhook names a Service that is not in the cluster.",
-        &[code::SERVICE_NOT_FOUND],
-    )
-    .by_hand("Correct its name or namespace, or install the Service.")
-    .into()
+/// Recognises `service "NAME" not found` in an error about a webhook.
+fn service_not_found(entry: &LogEntry) -> Option<LogMatch> {
+    // A log may fold the line anywhere, and escape the quotes.
+    let is_noise = |it: char| it.is_whitespace() || it == '\\';
+    let text = entry.after().replace(is_noise, "");
+    let (_name, rest) = text.split_once("service\"")?.1.split_once('"')?;
+    let cause = "A webhook refers to a Service that is not in the cluster.";
+    let error = KnownError::new(cause, &[code::SERVICE_NOT_FOUND])
+        .by_hand("Correct the webhook's `clientConfig.service`, or install the Service.");
+    rest.starts_with("notfound")
+        .then_some(LogMatch::Known(error))
 }

@@ -1,51 +1,45 @@
-//! Looking things up in the table of kinds.
+//! Looks up the built-in kinds of Kubernetes and OpenShift, by kind or by resource name. The data
+//! is in `table.rs`.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use kube_core::GroupVersionKind;
 
-use super::table::{BuiltinVersion, ROWS};
+use super::table::{BuiltinVersion, ROWS, Row};
 use super::version::KubernetesVersion;
 
-/// One kind of one group.
+/// A built-in kind in one API group. Deployment has two entries: `apps` and `extensions`.
 #[derive(Debug)]
 pub struct Builtin {
     pub group: &'static str,
     pub kind: &'static str,
     pub resource: String,
     pub is_cluster_scoped: bool,
+    /// Oldest first. Empty if the group's versions do not follow those of Kubernetes.
     pub versions: &'static [BuiltinVersion],
 }
 
 static ALL: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
-    let builtins = ROWS.iter().flat_map(|row| {
-        row.kinds.split_whitespace().map(|entry| {
-            let (kind, resource) = match entry.split_once('=') {
-                Some((kind, resource)) => (kind, resource.to_owned()),
-                None => (entry, plural(entry)),
-            };
-            Builtin {
-                group: row.group,
-                kind,
-                resource,
-                is_cluster_scoped: row.is_cluster_scoped,
-                versions: row.versions,
-            }
-        })
+    let entries = |row: &'static Row| row.kinds.split_whitespace().map(move |it| (row, it));
+    let builtins = ROWS.iter().flat_map(entries).map(|(row, entry)| {
+        let irregular = entry.split_once('=');
+        Builtin {
+            group: row.group,
+            kind: irregular.map_or(entry, |(kind, _)| kind),
+            resource: irregular.map_or_else(|| plural(entry), |(_, resource)| resource.into()),
+            is_cluster_scoped: row.is_cluster_scoped,
+            versions: row.versions,
+        }
     });
     builtins.collect()
 });
 
-/// A kind has a capital letter and a resource has none, so one index serves both.
+/// By kind and by resource name. The two never clash, as only a kind has a capital letter.
 static BY_NAME: LazyLock<HashMap<&str, Vec<&Builtin>>> = LazyLock::new(|| {
-    let mut index: HashMap<_, Vec<_>> = HashMap::new();
-    for builtin in Builtin::all() {
-        for name in [builtin.kind, &builtin.resource] {
-            index.entry(name).or_default().push(builtin);
-        }
-    }
-    index
+    let keys = |it: &'static Builtin| [(it.kind, it), (&*it.resource, it)];
+    ALL.iter().flat_map(keys).into_group_map()
 });
 
 static GROUPS: LazyLock<HashSet<&str>> = LazyLock::new(|| ROWS.iter().map(|it| it.group).collect());
@@ -59,12 +53,12 @@ impl Builtin {
         Self::of_kind(&gvk.kind).find(|it| it.group == gvk.group)
     }
 
-    /// The kinds of this name, in whichever group.
+    /// The entries for a kind such as `Ingress`, in every group that has it.
     pub fn of_kind(kind: &str) -> impl Iterator<Item = &'static Self> {
         Self::named(kind).filter(move |it| it.kind == kind)
     }
 
-    /// The resources of this name, in whichever group.
+    /// The entries for a resource such as `ingresses`, in every group that has it.
     pub fn of_resource(resource: &str) -> impl Iterator<Item = &'static Self> {
         Self::named(resource).filter(move |it| it.resource == resource)
     }
@@ -78,25 +72,23 @@ impl Builtin {
     }
 
     pub fn version(&self, version: &str) -> Option<BuiltinVersion> {
-        self.versions
-            .iter()
-            .find(|it| it.version == version)
-            .copied()
+        let found = self.versions.iter().find(|it| it.version == version);
+        found.copied()
     }
 
-    /// Whether the group is Kubernetes' own, so that the table has its API versions.
+    /// Whether the table lists the group's API versions. It does for Kubernetes, not for OpenShift.
     pub fn is_versioned_group(group: &str) -> bool {
         ROWS.iter()
             .any(|row| row.group == group && !row.versions.is_empty())
     }
 
-    /// The first release without this version.
+    /// The first Kubernetes version that no longer serves this kind under this API version.
     pub fn removal(gvk: &GroupVersionKind) -> Option<KubernetesVersion> {
         Self::of(gvk)?.version(&gvk.version)?.removed_in
     }
 }
 
-/// The resource that Kubernetes' generators give a kind.
+/// The resource name that Kubernetes' generators give a kind: `ingresses` for `Ingress`.
 pub fn plural(kind: &str) -> String {
     let name = kind.to_lowercase();
     match name.strip_suffix('y') {

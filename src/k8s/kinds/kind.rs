@@ -1,4 +1,5 @@
-//! The kinds that some rule reads, as a value to match on.
+//! An enum of the Kubernetes kinds that the rules read, so that a rule can match on an object's
+//! kind without comparing strings. Objects of any other kind have no [`Kind`].
 
 use kube_core::GroupVersionKind;
 
@@ -74,11 +75,12 @@ impl Kind {
         )
     }
 
-    /// Whether it may tell the API server to call a webhook.
+    /// Whether objects of this kind can define an admission or conversion webhook.
     pub fn has_webhooks(self) -> bool {
         self.is_webhook_configuration() || self == Self::CustomResourceDefinition
     }
 
+    /// Whether objects of this kind are Pods or have a pod template.
     pub fn is_workload(self) -> bool {
         matches!(
             self,

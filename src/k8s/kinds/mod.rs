@@ -1,5 +1,5 @@
-//! What is true of every cluster: its kinds, their resources and scopes, and which releases serve
-//! which of their versions.
+//! The kinds that are built into Kubernetes and OpenShift: their resource names and scopes, and
+//! which Kubernetes versions serve each of their API versions.
 
 mod builtin;
 mod kind;

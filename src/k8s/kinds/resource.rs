@@ -1,4 +1,4 @@
-//! The name that RBAC gives a kind of object.
+//! An API group and a resource, such as `apps` and `deployments`, which is how RBAC names a kind.
 
 use std::fmt;
 
@@ -26,14 +26,14 @@ impl<'a> GroupResource<'a> {
         self.group.contains('*') || self.resource.contains('*')
     }
 
-    /// The four ways in which a rule can name this resource.
+    /// The four ways in which an RBAC rule can match this resource: with or without each wildcard.
     pub fn patterns(self) -> [Self; 4] {
         let Self { group, resource } = self;
         [(group, resource), (group, "*"), ("*", resource), ("*", "*")]
             .map(|(group, resource)| Self { group, resource })
     }
 
-    /// Its row in the table of kinds, if Kubernetes or OpenShift is known to serve it.
+    /// The entry in the table of built-in kinds, if Kubernetes or OpenShift has this resource.
     pub fn builtin(self) -> Option<&'static Builtin> {
         Builtin::of_resource(self.resource).find(|it| it.group == self.group)
     }
@@ -43,7 +43,7 @@ impl<'a> GroupResource<'a> {
         Self { group: "", ..self }.builtin().is_some()
     }
 
-    /// A built-in resource of this name, in whichever group.
+    /// The built-in resource of the same name, in any group: `deployments.apps` for `deployments`.
     pub fn in_builtin_group(self) -> Option<Self> {
         let group = Builtin::of_resource(self.resource).next()?.group;
         Some(Self { group, ..self })

@@ -1,39 +1,41 @@
-//! The kinds of Kubernetes and OpenShift themselves.
+//! The table of the kinds that are built into Kubernetes and OpenShift, with the Kubernetes
+//! versions that serve each API version.
 //!
-//! A list, because no suffix tells: `gateway.networking.k8s.io` and `hive.openshift.io` are
-//! installed by operators.
+//! The groups have to be listed, because a group's suffix does not show that it is built in:
+//! `gateway.networking.k8s.io` and `hive.openshift.io` come from CRDs.
 
 use super::version::KubernetesVersion;
 
-/// Kinds of one group that share a scope and a history.
+/// Kinds of one group that have the same scope and the same API versions.
 #[derive(Debug)]
 pub(super) struct Row {
     pub group: &'static str,
     pub is_cluster_scoped: bool,
     /// Separated by spaces. `Kind=resource` where the resource is not the kind's plural.
     pub kinds: &'static str,
-    /// The oldest first. Empty where they do not follow Kubernetes' releases.
-    pub versions: &'static [BuiltinVersion],
+    /// Oldest first. Empty if the group's versions do not follow those of Kubernetes.
+    pub versions: Versions,
 }
 
-/// The releases that have an API version. Alphas, and betas since 1.24, must also be turned on.
+type Versions = &'static [BuiltinVersion];
+
+/// An API version such as `v1beta1`, and the Kubernetes versions that have it. A cluster serves an
+/// alpha, or a beta that was added in 1.24 or later, only if its administrator has enabled that API.
 #[derive(Clone, Copy, Debug)]
 pub struct BuiltinVersion {
     pub version: &'static str,
     pub added_in: KubernetesVersion,
-    /// The first release without it.
+    /// The first Kubernetes version without this API version.
     pub removed_in: Option<KubernetesVersion>,
 }
 
 impl BuiltinVersion {
     pub fn exists_in(self, cluster: KubernetesVersion) -> bool {
-        self.added_in <= cluster
-            && self
-                .removed_in
-                .is_none_or(|removed_in| cluster < removed_in)
+        self.added_in <= cluster && self.removed_in.is_none_or(|it| cluster < it)
     }
 }
 
+/// `since("v1", 16)` was added in Kubernetes 1.16, and is still served.
 const fn since(version: &'static str, minor: u16) -> BuiltinVersion {
     BuiltinVersion {
         version,
@@ -42,6 +44,7 @@ const fn since(version: &'static str, minor: u16) -> BuiltinVersion {
     }
 }
 
+/// `during("v1beta1", 7..22)` was added in Kubernetes 1.7, and removed in 1.22.
 const fn during(version: &'static str, minors: std::ops::Range<u16>) -> BuiltinVersion {
     BuiltinVersion {
         removed_in: Some(KubernetesVersion::v1(minors.end)),
@@ -49,11 +52,7 @@ const fn during(version: &'static str, minors: std::ops::Range<u16>) -> BuiltinV
     }
 }
 
-const fn namespaced(
-    group: &'static str,
-    kinds: &'static str,
-    versions: &'static [BuiltinVersion],
-) -> Row {
+const fn namespaced(group: &'static str, kinds: &'static str, versions: Versions) -> Row {
     Row {
         group,
         is_cluster_scoped: false,
@@ -62,11 +61,7 @@ const fn namespaced(
     }
 }
 
-const fn cluster(
-    group: &'static str,
-    kinds: &'static str,
-    versions: &'static [BuiltinVersion],
-) -> Row {
+const fn cluster(group: &'static str, kinds: &'static str, versions: Versions) -> Row {
     Row {
         is_cluster_scoped: true,
         ..namespaced(group, kinds, versions)
@@ -88,10 +83,10 @@ const CLAIMS: &[BuiltinVersion] = &[
     since("v1", 34),
 ];
 
-/// The newest release that the table knows.
+/// The newest Kubernetes version that the table covers.
 pub const NEWEST: KubernetesVersion = KubernetesVersion::v1(34);
 
-/// Complete for Kubernetes. For OpenShift it has what a role or an `owners` entry is likely to name.
+/// Every kind of Kubernetes, and those of OpenShift that a role or the `owners` setting may name.
 #[rustfmt::skip]
 pub(super) const ROWS: &[Row] = &[
     namespaced("", "Binding ConfigMap Endpoints=endpoints Event LimitRange PersistentVolumeClaim Pod PodTemplate \
@@ -155,13 +150,13 @@ pub(super) const ROWS: &[Row] = &[
     cluster("storage.k8s.io", "VolumeAttributesClass", &[since("v1alpha1", 29), since("v1beta1", 31), since("v1", 34)]),
     cluster("storagemigration.k8s.io", "StorageVersionMigration", &[since("v1alpha1", 30)]),
 
-    // After the groups that replaced it, so that a search by name finds those first.
+    // `extensions` comes after the groups that replaced it, so a search by kind finds those first.
     namespaced("extensions", "DaemonSet Deployment ReplicaSet", &[during("v1beta1", 2..16)]),
     namespaced("extensions", "Ingress", &[during("v1beta1", 1..22)]),
     namespaced("extensions", "NetworkPolicy", &[during("v1beta1", 3..16)]),
     cluster("extensions", "PodSecurityPolicy", &[during("v1beta1", 3..16)]),
     cluster("extensions", "ThirdPartyResource", &[during("v1beta1", 2..8)]),
-    // Served by nobody, but kubebuilder markers leave it in roles where "" was meant.
+    // No server has a group `core`, but kubebuilder markers put that name in roles to mean "".
     namespaced("core", "", &[]),
 
     cluster("apiserver.openshift.io", "APIRequestCount", &[]),

@@ -1,9 +1,9 @@
-//! A release of Kubernetes.
+//! A Kubernetes version such as 1.34, parsed from the forms that clusters report (`v1.30.4-eks-1`).
 
 use std::fmt;
 use std::str::FromStr;
 
-/// A minor release of Kubernetes 1. No rule depends on the patch.
+/// Holds only the minor number, because no rule depends on the patch number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KubernetesVersion(u16);
 
@@ -18,14 +18,14 @@ impl FromStr for KubernetesVersion {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let bare = text.strip_prefix(['v', 'V']).unwrap_or(text);
-        let (cluster, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
-        // A range such as `1.29-1.31` is no target. After a patch, `-1.1` is a package's revision.
+        let (numbers, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
+        // A range such as `1.29-1.31` is refused. But in `1.30.3-1.1`, `-1.1` is a package revision.
         let after_dash = suffix.strip_prefix("-1.").or(suffix.strip_prefix("-v1."));
-        let last_minor = after_dash.and_then(|it| it.split(['.', '-', '+']).next()?.parse().ok());
-        let numbers: Result<Vec<u16>, _> = cluster.split('.').map(str::parse).collect();
+        let range_end = after_dash.and_then(|it| it.split(['.', '-', '+']).next()?.parse().ok());
+        let numbers: Result<Vec<u16>, _> = numbers.split('.').map(str::parse).collect();
         match numbers.as_deref() {
             Ok([1, minor]) if after_dash.is_none() => Ok(Self(*minor)),
-            Ok([1, minor, _]) if last_minor < Some(*minor) => Ok(Self(*minor)),
+            Ok([1, minor, _]) if range_end < Some(*minor) => Ok(Self(*minor)),
             Ok([major, _] | [major, _, _]) if *major != 1 => Err(format!(
                 "{text:?} is not a Kubernetes 1.x version; for OpenShift, give the Kubernetes \
                  version that `oc version` prints"

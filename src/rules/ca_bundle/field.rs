@@ -1,4 +1,4 @@
-//! The `caBundle` of one endpoint, written or not.
+//! One webhook's `clientConfig.caBundle`: the checks of its value, and the edits to it.
 
 use super::code;
 use super::injector::Injector;
@@ -6,16 +6,17 @@ use crate::finding::{Code, Severity, Verb};
 use crate::k8s::ClientConfig;
 use crate::k8s::certificate::CaBundle;
 use crate::rules::defect::{Defect, Repair};
-use crate::yaml::{Edit, Node, Path};
+use crate::yaml::{Edit, Node};
 
+/// The `caBundle` of a conversion or admission webhook. The field may be absent.
 pub(super) struct CaBundleField<'a> {
     pub config: ClientConfig<'a>,
     pub node: Node<'a>,
-    value: CaBundle,
+    pub value: CaBundle,
 }
 
 impl<'a> CaBundleField<'a> {
-    /// `None` if the endpoint or the value is of a type that no server reads.
+    /// `None` if `clientConfig` is not a mapping, or `caBundle` is not a string.
     pub fn new(config: ClientConfig<'a>) -> Option<Self> {
         let node = config.field.node.get("caBundle");
         let text = if node.is_unset() { "" } else { node.as_str()? };
@@ -26,94 +27,72 @@ impl<'a> CaBundleField<'a> {
         })
     }
 
-    pub fn is_meaningful(&self) -> bool {
-        self.value != CaBundle::Placeholder
-    }
-
-    /// What there is to say of a value that is its author's choice.
-    pub fn keep(&self) -> Option<Defect<'a>> {
-        let conflict = Injector::annotated(self.config.object)
-            .next()
-            .map(|injector| {
-                format!(
-                    "This certificate and the one that {injector} injects overwrite each other at \
-                 every sync. Remove the certificate or the annotation."
-                )
-            });
-        match &self.value {
-            CaBundle::Real => conflict.map(|problem| self.defect(code::TWO_CAS, &problem)),
-            CaBundle::Unencoded(encoded) => {
-                let problem = "The server refuses a certificate that is not base64.";
-                let defect = self.set(
-                    code::CERTIFICATE_NOT_ENCODED,
-                    problem,
-                    (Verb::Encode, "the certificate in base64"),
-                    encoded,
-                )?;
-                Some(defect.severity(Severity::Error).caveat(conflict))
+    /// Checks a value that the author chose, which is anything but a placeholder. Such a value is
+    /// never removed. `injector` matters only if no annotation names one.
+    pub fn check_chosen_value(&self, injector: Option<Injector>) -> Option<Defect<'a>> {
+        let annotated = Injector::from_annotations(self.config.object);
+        let conflict = annotated.map(|injector| {
+            format!(
+                "The certificate in `caBundle` and the one that {injector} injects overwrite each \
+                 other at every sync. Remove the certificate or the annotation."
+            )
+        });
+        Some(match (&self.value, conflict) {
+            (CaBundle::Placeholder, _) => return None,
+            (CaBundle::Real, Some(conflict)) => self.defect(code::TWO_CAS, &conflict),
+            (CaBundle::Real, None) => {
+                let problem = format!(
+                    "The certificate may overwrite a CA that {} injects.",
+                    injector?
+                );
+                self.defect(code::CA_MAY_BE_OVERWRITTEN, &problem)
+                    .severity(Severity::Info)
+                    .help("If a CA is injected, remove the certificate from the manifest.")
             }
-            CaBundle::Variable => {
-                let problem = "This looks like a variable, and is kept. The server refuses it \
-                               unless a later step substitutes a base64 certificate.";
-                Some(
-                    self.defect(code::VARIABLE_KEPT, problem)
-                        .severity(Severity::Info),
-                )
+            (CaBundle::Unencoded(encoded), conflict) => {
+                let problem = "The server refuses a `caBundle` that is not base64.";
+                let edits = [Edit::set(
+                    self.config.field.path.key("caBundle"),
+                    &**encoded,
+                )];
+                self.defect(code::CERTIFICATE_NOT_ENCODED, problem)
+                    .severity(Severity::Error)
+                    .repair(Repair::new(
+                        Verb::Encode,
+                        "the certificate in base64",
+                        edits,
+                    ))
+                    .caveat(conflict)
             }
-            CaBundle::Invalid => Some(
-                self.defect(
-                    code::NOT_BASE64,
-                    "This is not base64, so the server refuses it.",
-                )
-                .help("Remove it, or have a later step substitute a base64 certificate."),
-            ),
-            CaBundle::Placeholder => None,
-        }
-    }
-
-    /// A certificate beside an injector that no annotation asks for, and that may never write.
-    pub fn contested(&self, injector: Injector) -> Option<Defect<'a>> {
-        let problem = format!(
-            "This certificate is kept. If {injector} injects a CA of its own, each sync may \
-             overwrite that with this one."
-        );
-        let note = self.defect(code::CA_MAY_BE_OVERWRITTEN, &problem);
-        (self.value == CaBundle::Real).then(|| {
-            note.severity(Severity::Info)
-                .help("If it does, remove the certificate.")
+            (CaBundle::Variable, _) => self
+                .defect(code::VARIABLE_KEPT, "`caBundle` looks like a variable.")
+                .severity(Severity::Info)
+                .help("A later step must replace the variable with a base64 certificate."),
+            (CaBundle::Invalid, _) => self
+                .defect(code::NOT_BASE64, "`caBundle` is not base64.")
+                .consequence("The server will refuse the object.")
+                .help("Remove the field, or have a later step write a base64 certificate there."),
         })
-    }
-
-    fn path(&self) -> Path {
-        self.config.field.path.key("caBundle")
     }
 
     pub fn defect(&self, code: Code, problem: &str) -> Defect<'a> {
-        Defect::new(code, problem).at(self.config.object, self.path())
+        Defect::new(code, problem).at(self.config.object, self.config.field.path.key("caBundle"))
     }
 
-    /// `None` if it has that value already.
-    pub fn set(
-        &self,
-        code: Code,
-        problem: &str,
-        (verb, what): (Verb, &str),
-        value: &str,
-    ) -> Option<Defect<'a>> {
-        let edits = [Edit::set(self.path(), value)];
-        let differs = self.node.as_str() != Some(value);
-        differs.then(|| {
-            self.defect(code, problem)
-                .repair(Repair::new(verb, what, edits))
-        })
+    /// A defect whose repair writes `value`, which the message calls `label`. `None` if the field
+    /// already has that value.
+    pub fn set(&self, code: Code, problem: &str, label: &str, value: &str) -> Option<Defect<'a>> {
+        let defect = self.defect(code, problem);
+        let edits = [Edit::set(defect.field.clone(), value)];
+        let repair = Repair::new(Verb::Write, label, edits);
+        (self.node.as_str() != Some(value)).then(|| defect.repair(repair))
     }
 
-    /// `None` if it is not there.
+    /// A defect whose repair removes the field. `None` if the field is absent.
     pub fn remove(&self, code: Code, problem: &str) -> Option<Defect<'a>> {
-        let edits = [Edit::remove(self.path())];
-        self.node.exists().then(|| {
-            self.defect(code, problem)
-                .repair(Repair::new(Verb::Remove, "the placeholder", edits))
-        })
+        let defect = self.defect(code, problem);
+        let edits = [Edit::remove(defect.field.clone())];
+        let repair = Repair::new(Verb::Remove, "the placeholder", edits);
+        self.node.exists().then(|| defect.repair(repair))
     }
 }

@@ -1,18 +1,29 @@
-//! Gives each webhook the `caBundle` default that its cluster accepts.
+//! The rule `ca-bundle`: removes or replaces placeholders in a webhook's `caBundle`.
+//!
+//! Many operators ship `caBundle: Cg==`, a base64 line break, for a CA injector such as
+//! cert-manager to overwrite. From Kubernetes 1.31 a CRD with that placeholder is never
+//! Established, and on any version each sync puts the placeholder back over the injected CA.
+//!
+//! An admission webhook only ever loses its placeholder. A CRD's conversion webhook loses it if
+//! something else will supply the CA, and otherwise gets a placeholder that the server accepts.
 
 mod field;
 mod injector;
 
+use std::cell::LazyCell;
+
 use super::defect::Defect;
-use super::error_pattern::{ErrorPattern, KnownError};
+use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::cluster::Platform;
-use crate::finding::{Severity, Verb, codes};
-use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, Webhook, certificate};
+use crate::finding::{Severity, codes};
+use crate::k8s::certificate::{CaBundle, expired_placeholder};
+use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, Webhook};
+use crate::log::LogEntry;
 use crate::settings::CaBundlePolicy as Policy;
 use crate::yaml::Path;
 use field::CaBundleField;
-use injector::{Injector, Injectors};
+use injector::{CrdInjectors, Injector};
 
 pub const RULE: Rule = Rule {
     name: "ca-bundle",
@@ -23,15 +34,15 @@ pub const RULE: Rule = Rule {
     error_patterns: &[
         ErrorPattern {
             phrase: "unable to parse bytes as PEM block",
-            read: |_| placeholder().into(),
+            read: unparsable_ca,
         },
         ErrorPattern {
             phrase: "InvalidCABundle",
-            read: |_| placeholder().into(),
+            read: unparsable_ca,
         },
         ErrorPattern {
             phrase: "certificate signed by unknown authority",
-            read: |entry| entry.has("webhook").then(untrusted)?.into(),
+            read: untrusted_ca,
         },
     ],
 };
@@ -54,166 +65,131 @@ codes!("ca-bundle":
     VARIABLE_KEPT = "variable-kept",
 );
 
-const NO_REAL_CA: &str = "Nothing here supplies a real CA, so conversion fails until one is set; \
-                          one set from outside needs `caBundlePolicy: omit` to survive a sync.";
+const NO_CA: &str = "The conversion webhook has no real CA, and these files show no CA injector.";
 
 fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    let crds = environment.own_objects().filter_map(Crd::new);
-    let converting: Vec<_> = crds
-        .filter_map(|crd| Some((crd, crd.conversion_webhook()?)))
-        .collect();
-    let injectors = if converting.is_empty() {
-        Injectors::default()
-    } else {
-        Injectors::new(environment, cx.rbac(environment))
-    };
-
+    // Most inputs have no conversion webhook, and then the RBAC graph is not needed.
+    let injectors = LazyCell::new(|| CrdInjectors::new(environment, cx.rbac(environment)));
     let mut defects = Vec::new();
-    for (crd, config) in converting {
+    for crd in environment.own_objects().filter_map(Crd::new) {
+        let Some(config) = crd.conversion_webhook() else {
+            continue;
+        };
         let injector = injectors.of(crd.object);
         if let Some(field) = CaBundleField::new(config) {
-            defects.extend(conversion(cx, environment, &crd, &field, injector));
+            defects.extend(check_conversion(cx, environment, &crd, &field, injector));
             defects.extend(injector.and_then(|it| certificate_unused(cx, &field, it)));
         }
         defects.extend(no_service_ca(cx, crd.object, injector));
     }
-    for object in environment
-        .own_objects()
-        .filter(|it| it.kind.is_some_and(Kind::is_webhook_configuration))
-    {
-        let fields =
-            Webhook::all_in(object).filter_map(|it| CaBundleField::new(it.client_config()));
-        defects.extend(fields.filter_map(|field| admission(cx, &field)));
-        defects.extend(no_service_ca(cx, object, injectors.of(object)));
+    for object in environment.own_objects() {
+        if object.kind.is_some_and(Kind::is_webhook_configuration) {
+            defects.extend(Webhook::all_in(object).filter_map(|it| check_admission(cx, &it)));
+            let injector = Injector::from_annotations(object);
+            defects.extend(no_service_ca(cx, object, injector));
+        }
     }
     defects
 }
 
-fn conversion<'a>(
+fn check_conversion<'a>(
     cx: &Context,
     environment: &Environment<'a>,
     crd: &Crd,
     field: &CaBundleField<'a>,
     injector: Option<Injector>,
 ) -> Option<Defect<'a>> {
-    let is_url = field.config.url().is_some();
-    if let Some(authority) = &cx.settings.ca_certificate
-        && !is_url
-        && injector.is_none()
-    {
-        let problem = "Nothing injects a CA here, and conversion fails without the right one.";
-        return field.set(
-            code::CERTIFICATE_WANTED,
-            problem,
-            (Verb::Set, "the given certificate"),
-            authority,
-        );
+    let has_url = field.config.url().is_some();
+    if let (Some(ca), false, None) = (&cx.settings.ca_certificate, has_url, injector) {
+        let problem = "The conversion webhook needs a CA, and these files show no CA injector.";
+        let label = format!("the CA from {}", cx.settings.name("caCertificate"));
+        return field.set(code::CERTIFICATE_WANTED, problem, &label, ca);
     }
-    if field.is_meaningful() {
-        return field.keep().or_else(|| field.contested(injector?));
+    if field.value != CaBundle::Placeholder {
+        return field.check_chosen_value(injector);
     }
 
-    // From 1.31 the server parses a conversion CA. Only v1 CRDs get that far.
-    let written = field.node.as_str().unwrap_or_default();
-    let is_unparsable = crd.version == CrdVersion::V1
-        && !written.is_empty()
-        && written != certificate::expired_placeholder();
-    let severity = Severity::error_if(is_unparsable && cx.cluster.is_at_least(31));
-    let unserved = "From Kubernetes 1.31 a CRD with this placeholder is never Established.";
-    let explain = |reason: &str| match is_unparsable.then_some(unserved) {
-        Some(unserved) => format!("{unserved} {reason}"),
-        None => reason.to_owned(),
-    };
-    let remove =
-        |code, reason: &str| Some(field.remove(code, &explain(reason))?.severity(severity));
-    let default = |reason: &str| {
-        let (placeholder, action) = match crd.version {
-            CrdVersion::V1beta1 => ("Cg==".to_owned(), (Verb::Set, "the placeholder `Cg==`")),
-            CrdVersion::V1 => (
-                certificate::expired_placeholder(),
-                (
-                    Verb::Set,
-                    "an expired certificate, which every version accepts",
-                ),
-            ),
-        };
-        Some(
-            field
-                .set(
-                    code::PLACEHOLDER_WANTED,
-                    &explain(reason),
-                    action,
-                    &placeholder,
-                )?
-                .severity(severity),
-        )
-    };
-    let has_service = field.config.service().is_some_and(|(namespace, name)| {
-        environment
-            .names
-            .has(crd.object, Kind::Service, namespace, name)
-    });
-
-    match (cx.settings.ca_bundle_policy, injector) {
-        (Policy::Omit, _) => remove(
-            code::PLACEHOLDER_UNWANTED,
-            "`caBundlePolicy: omit` asks for no placeholder.",
+    let is_v1 = crd.version == CrdVersion::V1;
+    let (label, placeholder) = match crd.version {
+        CrdVersion::V1beta1 => ("the placeholder `Cg==`", "Cg==".to_owned()),
+        CrdVersion::V1 => (
+            "a placeholder that Kubernetes accepts",
+            expired_placeholder(),
         ),
-        _ if is_url => remove(
-            code::PLACEHOLDER_HIDES_ROOTS,
-            "A placeholder stops a `url` from being verified by the system's roots.",
-        ),
-        (Policy::Placeholder, _) => {
-            default("`caBundlePolicy: placeholder` asks for a placeholder.")
+    };
+    let set = |problem: &str| field.set(code::PLACEHOLDER_WANTED, problem, label, &placeholder);
+    let policy = |value| cx.settings.with_value("caBundlePolicy", value);
+    let is_in_input = |name| environment.names.has(crd.object, Kind::Service, name);
+    let defect = match (cx.settings.ca_bundle_policy, injector) {
+        (Policy::Omit, _) => {
+            let problem = format!("{} allows no placeholder.", policy("omit"));
+            field.remove(code::PLACEHOLDER_UNWANTED, &problem)?
         }
-        (Policy::Auto, Some(injector)) => remove(
-            code::PLACEHOLDER_OVERWRITES_CA,
-            &format!("A placeholder overwrites, at every sync, the CA that {injector} injects."),
-        ),
-        _ if crd.version == CrdVersion::V1beta1 || has_service => {
-            let defaulted = default("The conversion webhook has no usable default `caBundle`.");
-            Some(defaulted.map_or_else(
-                || field.defect(code::NO_REAL_CA, NO_REAL_CA),
-                |it| it.caveat(Some(NO_REAL_CA)),
-            ))
+        _ if has_url => {
+            let problem = "A placeholder keeps the server from verifying the webhook's `url` with \
+                           the system's root CAs.";
+            field.remove(code::PLACEHOLDER_HIDES_ROOTS, problem)?
+        }
+        (Policy::Placeholder, _) => set(&(policy("placeholder") + " asks for a placeholder."))?,
+        (Policy::Auto, Some(injector)) => {
+            let problem = format!("A placeholder overwrites the CA that {injector} injects.");
+            field.remove(code::PLACEHOLDER_OVERWRITES_CA, &problem)?
+        }
+        _ if !is_v1 || field.config.service().is_some_and(is_in_input) => {
+            let omit = policy("omit");
+            let advice = format!(
+                "Conversion fails until a real CA is set. If you set the CA in the cluster, use \
+                 {omit} so that a sync keeps that CA."
+            );
+            match set(NO_CA) {
+                Some(defect) => defect.caveat(Some(advice)),
+                None => field.defect(code::NO_REAL_CA, NO_CA).help(advice),
+            }
         }
         _ => {
             let code = code::CA_LEFT_TO_OTHERS;
-            let note = "Neither the Service nor an injector is here, so the CA is left to another \
-                        bundle; `caBundlePolicy: placeholder` writes a placeholder instead.";
-            remove(code, note).or_else(|| Some(field.defect(code, note).severity(Severity::Info)))
+            let note = field.defect(code, NO_CA).severity(Severity::Info);
+            let defect = field.remove(code, NO_CA).unwrap_or(note);
+            defect.help("Make sure that cert-manager or the operator sets the CA.")
         }
+    };
+
+    // From 1.31 the server parses a conversion webhook's CA. Such a server has only v1 CRDs.
+    let written = field.node.as_str().unwrap_or_default();
+    if is_v1 && !written.is_empty() && written != placeholder {
+        let consequence = "From Kubernetes 1.31 a CRD with this placeholder is never Established.";
+        let severity = Severity::error_if(cx.cluster.is_at_least(31));
+        return Some(defect.consequence(consequence).severity(severity));
     }
+    Some(defect)
 }
 
-fn admission<'a>(cx: &Context, field: &CaBundleField<'a>) -> Option<Defect<'a>> {
-    if field.is_meaningful() {
-        return field.keep();
+fn check_admission<'a>(cx: &Context, webhook: &Webhook<'a>) -> Option<Defect<'a>> {
+    let field = CaBundleField::new(webhook.client_config())?;
+    if field.value != CaBundle::Placeholder {
+        return field.check_chosen_value(None);
     }
-    let problem = "A placeholder fails every call to the webhook, and overwrites an injected CA \
-                   at every sync.";
-    let removal = field.remove(code::PLACEHOLDER_FAILS_CALLS, problem);
-    removal.filter(|_| cx.settings.ca_bundle_policy != Policy::Placeholder)
+    let problem = "A placeholder CA fails every call to the webhook.";
+    let defect = field.remove(code::PLACEHOLDER_FAILS_CALLS, problem)?;
+    let defect = defect.consequence("Each sync also writes the placeholder over any injected CA.");
+    (cx.settings.ca_bundle_policy != Policy::Placeholder).then_some(defect)
 }
 
+/// Tells the user that `caCertificate` was not written, because the webhook has an injector.
 fn certificate_unused<'a>(
     cx: &Context,
     field: &CaBundleField<'a>,
     injector: Injector,
 ) -> Option<Defect<'a>> {
     cx.settings.ca_certificate.as_ref()?;
-    let problem =
-        format!("`caCertificate` is not written here, as {injector} is taken to inject a CA.");
-    // That a controller may write the CRD is no proof that it does.
-    let severity = match injector {
-        Injector::Controller(_) => Severity::Warning,
-        _ => Severity::Info,
-    };
-    Some(
-        field
-            .defect(code::CERTIFICATE_UNUSED, &problem)
-            .severity(severity),
-    )
+    let setting = cx.settings.name("caCertificate");
+    let problem = format!("{setting} is not used here, because {injector} seems to inject a CA.");
+    let defect = field.defect(code::CERTIFICATE_UNUSED, &problem);
+    Some(match injector {
+        // A controller that may write the CRD may still never inject a CA, so this stays a warning.
+        Injector::Controller(_) => defect,
+        _ => defect.severity(Severity::Info),
+    })
 }
 
 fn no_service_ca<'a>(
@@ -221,18 +197,18 @@ fn no_service_ca<'a>(
     object: &'a Object<'a>,
     injector: Option<Injector>,
 ) -> Option<Defect<'a>> {
-    let problem = "Only OpenShift's service-ca would inject the CA, and the platform is \
-                   `kubernetes`, so calls to the webhook fail.";
-    let is_missing =
-        cx.cluster.platform == Some(Platform::Kubernetes) && injector == Some(Injector::ServiceCa);
-    is_missing.then(|| {
-        Defect::new(code::NO_SERVICE_CA, problem)
-            .at(object, Path::of("metadata.annotations"))
-            .help("Use cert-manager instead.")
-    })
+    if cx.cluster.platform != Some(Platform::Kubernetes) || injector != Some(Injector::ServiceCa) {
+        return None;
+    }
+    let problem = "The webhook's CA comes from OpenShift's service-ca, which Kubernetes lacks.";
+    let defect = Defect::new(code::NO_SERVICE_CA, problem)
+        .at(object, Path::of("metadata.annotations"))
+        .consequence("Every call to the webhook will fail.");
+    Some(defect.help("Have cert-manager inject the CA instead."))
 }
 
-fn placeholder() -> KnownError {
+fn unparsable_ca(_: &LogEntry) -> Option<LogMatch> {
+    let cause = "A webhook's `caBundle` is a placeholder that the server cannot parse.";
     let codes = &[
         code::PLACEHOLDER_OVERWRITES_CA,
         code::PLACEHOLDER_HIDES_ROOTS,
@@ -242,14 +218,13 @@ fn placeholder() -> KnownError {
         code::CA_LEFT_TO_OTHERS,
         code::CERTIFICATE_WANTED,
     ];
-    KnownError::new(
-        "A webhook's `caBundle` is a placeholder that the server cannot parse.",
-        codes,
-    )
+    KnownError::new(cause, codes).into()
 }
 
-/// To write another placeholder does not help here.
-fn untrusted() -> KnownError {
+/// Only a real CA helps against this error, so `placeholder-wanted` is not among the codes.
+fn untrusted_ca(entry: &LogEntry) -> Option<LogMatch> {
+    let cause = "A webhook's `caBundle` does not hold the CA that signed the webhook's \
+                 certificate. Most often the value is a placeholder.";
     let codes = &[
         code::PLACEHOLDER_OVERWRITES_CA,
         code::PLACEHOLDER_HIDES_ROOTS,
@@ -259,8 +234,6 @@ fn untrusted() -> KnownError {
         code::TWO_CAS,
         code::NO_SERVICE_CA,
     ];
-    KnownError::new(
-        "A webhook's `caBundle` is not its CA, most often because it is a placeholder.",
-        codes,
-    )
+    let is_about_webhook = entry.has("webhook");
+    is_about_webhook.then(|| LogMatch::Known(KnownError::new(cause, codes)))
 }

@@ -1,4 +1,7 @@
-//! What a pod can ask of OpenShift, and which of the built-in SCCs allow it.
+//! OpenShift's built-in security context constraints (SCCs), and the privileges that each allows.
+//!
+//! For example, a pod with `hostNetwork: true` asks for [`Privilege::HostNetwork`]. The default
+//! SCC, restricted-v2, refuses that, and hostnetwork-v2 is the narrowest SCC that allows it.
 
 use std::fmt;
 
@@ -8,23 +11,28 @@ use Privilege::{
     PossibleRoot, Privileged, Root, SeLinux, SupplementalGroup, UnsafeSysctl,
 };
 
-/// Something that some built-in SCC refuses. An ID counts only if it is not the namespace's.
+/// Something that a pod can ask for, and that at least one built-in SCC refuses. A user or group ID
+/// counts only if it is outside the range that OpenShift gave the namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Privilege {
     FixedUser,
     FixedFsGroup,
     SupplementalGroup,
+    /// `runAsUser: 0`.
     Root,
     /// `runAsNonRoot: false`.
     PossibleRoot,
     /// `seLinuxOptions: {}`, which keeps OpenShift from filling in the namespace's level.
     EmptySeLinux,
     SeLinux,
-    /// The SCCs from before 4.11 allow no seccomp profile at all.
+    /// `RuntimeDefault`. The SCCs from before OpenShift 4.11 allow no seccomp profile at all.
     DefaultSeccomp,
     OtherSeccomp,
+    /// `allowPrivilegeEscalation: true`.
     Escalation,
+    /// The capability `NET_BIND_SERVICE`.
     BindService,
+    /// Any other added capability.
     Capability,
     Privileged,
     HostNetwork,
@@ -38,12 +46,12 @@ pub(super) enum Privilege {
 }
 
 impl Privilege {
-    /// Whether OpenShift fills in a value of its own once the field is gone.
+    /// Whether the field can be removed, because OpenShift then fills in the namespace's value.
     pub fn is_fixed_id(self) -> bool {
         matches!(self, FixedUser | FixedFsGroup | EmptySeLinux)
     }
 
-    /// Words of the error with which it is usually refused.
+    /// A phrase from the error with which most SCCs refuse this privilege.
     pub fn error(self) -> &'static str {
         match self {
             FixedUser | Root => "must be in the ranges",
@@ -94,7 +102,7 @@ const NAMES: [(Scc, &str); 10] = [
 ];
 
 impl Scc {
-    /// An SCC that is not in the table may allow anything, so it counts as `privileged`.
+    /// A custom SCC may allow anything, so an unknown name counts as `privileged`.
     pub fn named(name: &str) -> Self {
         let known = NAMES.into_iter().find(|(_, own)| *own == name);
         known.map_or(Self::Privileged, |(scc, _)| scc)
@@ -102,18 +110,17 @@ impl Scc {
 
     pub fn allows(self, privilege: Privilege) -> bool {
         use Scc::{AnyUid, HostAccess, HostMountAnyUid, HostNetworkV2, NonRoot, NonRootV2};
+        let is_non_root = matches!(self, NonRootV2 | NonRoot);
+        let is_any_uid = matches!(self, AnyUid | HostMountAnyUid);
+        let is_host_network = matches!(self, HostNetworkV2 | Self::HostNetwork);
         let allowed = match privilege {
-            FixedUser | FixedFsGroup => {
-                matches!(self, NonRootV2 | NonRoot | AnyUid | HostMountAnyUid)
-            }
-            SupplementalGroup => !matches!(self, HostNetworkV2 | Self::HostNetwork),
-            Root => matches!(self, AnyUid | HostMountAnyUid),
-            PossibleRoot => !matches!(self, NonRootV2 | NonRoot),
+            FixedUser | FixedFsGroup => is_non_root || is_any_uid,
+            SupplementalGroup => !is_host_network,
+            Root => is_any_uid,
+            PossibleRoot => !is_non_root,
             DefaultSeccomp | BindService => self.is_v2(),
             Escalation => !self.is_v2(),
-            HostNetwork | HostPort => {
-                matches!(self, HostNetworkV2 | Self::HostNetwork | HostAccess)
-            }
+            HostNetwork | HostPort => is_host_network || self == HostAccess,
             HostPid | HostIpc => self == HostAccess,
             HostPath => matches!(self, HostMountAnyUid | HostAccess),
             Nfs => self == HostMountAnyUid,
@@ -123,7 +130,7 @@ impl Scc {
         allowed || self == Self::Privileged
     }
 
-    /// Words of the error with which this SCC refuses it.
+    /// A phrase from the error with which this SCC refuses `privilege`.
     pub fn error(self, privilege: Privilege) -> &'static str {
         match (self, privilege) {
             (Self::NonRootV2 | Self::NonRoot, Root) => "running with the root UID is forbidden",
@@ -132,6 +139,7 @@ impl Scc {
         }
     }
 
+    /// The first SCC that allows all of `privileges`.
     pub fn narrowest(privileges: &[Privilege]) -> Self {
         let mut all = NAMES.into_iter().map(|(scc, _)| scc);
         all.find(|scc| privileges.iter().all(|it| scc.allows(*it)))
@@ -139,10 +147,7 @@ impl Scc {
     }
 
     fn is_v2(self) -> bool {
-        matches!(
-            self,
-            Self::RestrictedV2 | Self::NonRootV2 | Self::HostNetworkV2
-        )
+        [Self::RestrictedV2, Self::NonRootV2, Self::HostNetworkV2].contains(&self)
     }
 }
 

@@ -1,6 +1,14 @@
-//! The SCCs that the input lets each ServiceAccount use.
+//! Finds the security context constraints (SCCs) that the input lets each ServiceAccount use.
+//!
+//! An account gets an SCC from a role with the verb `use` on `securitycontextconstraints`, from a
+//! binding to `system:openshift:scc:NAME`, or from the SCC's own `users` and `groups`.
+//!
+//! A Helm chart may leave the namespace out of the grant or out of the workload. A missing
+//! namespace matches any other, because overlooking a grant would remove the IDs of a working pod.
 
 use std::collections::{BTreeSet, HashMap};
+
+use itertools::iproduct;
 
 use super::constraints::Scc;
 use crate::k8s::rbac::{Account, PolicyRule, RbacGraph, Scope, Subject};
@@ -9,161 +17,120 @@ use crate::k8s::{GroupResource, Kind, Object, ObjectId};
 const SCCS: GroupResource =
     GroupResource::new("security.openshift.io", "securitycontextconstraints");
 
-/// One part of a key, under which a grant is filed and by which a workload looks for it.
-///
-/// Helm leaves namespaces to the deployer, so either side may leave a part open, and then it
-/// matches: to miss a grant would cost a working pod its ID.
+/// A part of a [`GrantKey`] that matches if either the grant or the workload leaves it unset.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum KeyPart<T> {
-    /// What the grant says, if anything.
-    Stated(Option<T>),
-    /// Every grant is filed here too, for workloads that leave the part open.
-    Whichever,
+    Exactly(Option<T>),
+    /// Every grant is also stored under this key, for workloads that leave the part unset.
+    Any,
 }
 
 impl<T: Copy> KeyPart<T> {
+    /// The keys under which a grant is stored.
     fn of_grant(value: Option<T>) -> [Self; 2] {
-        [Self::Stated(value), Self::Whichever]
+        [Self::Exactly(value), Self::Any]
     }
 
+    /// The keys under which a workload looks for grants.
     fn of_workload(value: Option<T>) -> Vec<Self> {
         match value {
-            Some(_) => vec![Self::Stated(value), Self::Stated(None)],
-            None => vec![Self::Whichever],
+            Some(_) => vec![Self::Exactly(value), Self::Exactly(None)],
+            None => vec![Self::Any],
         }
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct GrantKey<'a> {
-    /// `None` for a group of accounts.
-    name: Option<&'a str>,
-    namespace: KeyPart<&'a str>,
-    /// The ClusterServiceVersion: a catalogue holds every release, and a cluster runs one.
-    csv: KeyPart<ObjectId>,
-    /// False if the grant comes with a hook, and so serves only hooks.
-    is_permanent: bool,
-}
+/// Whom a grant is for:
+/// - the ServiceAccount's name, or `None` for a group of accounts;
+/// - the namespace;
+/// - the ClusterServiceVersion, as a catalog has one for each version and a cluster runs only one;
+/// - whether the grant is permanent. A grant that is part of a hook serves only other hooks.
+type GrantKey<'a> = (Option<&'a str>, KeyPart<&'a str>, KeyPart<ObjectId>, bool);
+
+/// The subject of a grant, and where the grant applies.
+type Grantee<'a> = (Subject<'a>, Scope<'a>);
+
+type Sccs = BTreeSet<Scc>;
 
 #[derive(Default)]
-pub(super) struct SccGrants<'a>(HashMap<GrantKey<'a>, BTreeSet<Scc>>);
+pub(super) struct SccGrants<'a>(HashMap<GrantKey<'a>, Sccs>);
 
 impl<'a> SccGrants<'a> {
-    pub fn new(links: &RbacGraph<'a>) -> Self {
+    pub fn new(rbac: &RbacGraph<'a>) -> Self {
         let mut grants = Self::default();
-        let mut by_reach = HashMap::new();
-        for link in &links.bound_subjects {
-            let channels = &links.role_sets[link.role_set];
-            let sccs = by_reach.entry(link.role_set).or_insert_with(|| {
-                [false, true].map(|is_permanent| {
-                    let channels = channels
-                        .iter()
-                        .filter(|it| it.is_permanent() == is_permanent);
-                    channels
-                        .flat_map(|it| usable_by(links.rules(it.role)))
-                        .collect()
-                })
-            });
-            let csv = channels[0]
-                .objects
-                .first()
-                .filter(|it| it.is(Kind::ClusterServiceVersion));
-            for (sccs, is_permanent) in sccs.iter().zip([false, link.is_permanent()]) {
-                grants.add(
-                    sccs,
-                    link.subject,
-                    link.scope,
-                    csv.map(|it| it.id),
-                    is_permanent,
-                );
-            }
+        let mut sccs_by_role_set = HashMap::new();
+        for bound in &rbac.bound_subjects {
+            let sources = &rbac.role_sets[bound.role_set];
+            let sccs = |permanent: bool| -> Sccs {
+                let sources = sources.iter().filter(|it| it.is_permanent() == permanent);
+                let rules = sources.flat_map(|it| rbac.rules(it.role));
+                rules.flat_map(granted_by).collect()
+            };
+            let cached = sccs_by_role_set.entry(bound.role_set);
+            let (from_hooks, permanent) = cached.or_insert_with(|| (sccs(false), sccs(true)));
+            let grantee = (bound.subject, bound.scope);
+            let csv = sources[0].objects.first().and_then(|it| csv_id(it));
+            grants.add(from_hooks, grantee, csv, false);
+            grants.add(permanent, grantee, csv, bound.is_permanent());
         }
-        for grant in &links.scc_grants {
-            let sccs = other(grant.scc).into_iter().collect();
-            grants.add(
-                &sccs,
-                grant.subject,
-                grant.scope,
-                None,
-                grant.object.is_permanent(),
-            );
+        for grant in &rbac.scc_grants {
+            let sccs = unless_default(grant.scc).into_iter().collect();
+            let grantee = (grant.subject, grant.scope);
+            grants.add(&sccs, grantee, None, grant.object.is_permanent());
         }
         grants
     }
 
-    /// The SCCs, beside those that everyone has, for the pods of `workload` that run as `account`.
-    pub fn of(&self, workload: &Object, account: Account<'a>) -> BTreeSet<Scc> {
-        let csv = workload
-            .is(Kind::ClusterServiceVersion)
-            .then_some(workload.id);
-        let mut sccs = BTreeSet::new();
-        for name in [Some(account.name), None] {
-            for namespace in KeyPart::of_workload(account.namespace) {
-                for csv in KeyPart::of_workload(csv) {
-                    for is_permanent in [true, workload.is_permanent()] {
-                        let key = GrantKey {
-                            name,
-                            namespace,
-                            csv,
-                            is_permanent,
-                        };
-                        sccs.extend(self.0.get(&key).into_iter().flatten());
-                    }
-                }
-            }
-        }
-        sccs
+    /// The SCCs for the pods of `workload` that run as `account`, without the default ones.
+    pub fn of(&self, workload: &Object, account: Account<'a>) -> Sccs {
+        let keys = iproduct!(
+            [Some(account.name), None],
+            KeyPart::of_workload(account.namespace),
+            KeyPart::of_workload(csv_id(workload)),
+            [true, workload.is_permanent()]
+        );
+        let found = keys.filter_map(|key| self.0.get(&key));
+        found.flatten().copied().collect()
     }
 
-    fn add(
-        &mut self,
-        sccs: &BTreeSet<Scc>,
-        subject: Subject<'a>,
-        scope: Scope<'a>,
-        csv: Option<ObjectId>,
-        is_permanent: bool,
-    ) {
-        let (name, home) = match subject {
+    fn add(&mut self, sccs: &Sccs, to: Grantee<'a>, csv: Option<ObjectId>, permanent: bool) {
+        let (subject, scope) = to;
+        let (name, subject_namespace) = match subject {
             _ if sccs.is_empty() => return,
             Subject::Account(Account { namespace, name }) => (Some(name), namespace),
             Subject::Group(namespace) => (None, namespace),
             Subject::Everyone => (None, None),
             Subject::Unbound(..) => return,
         };
-        // The question is asked in the pod's namespace, which is also its account's.
-        let namespace = match (home, scope) {
-            (Some(home), Scope::Namespace(Some(other))) if home != other => return,
+        // OpenShift checks `use` in the pod's namespace, which is also that of the pod's account.
+        // So a RoleBinding in any other namespace grants nothing.
+        let namespace = match (subject_namespace, scope) {
+            (Some(own), Scope::Namespace(Some(other))) if own != other => return,
             (None, Scope::Namespace(namespace)) => namespace,
-            _ => home,
+            _ => subject_namespace,
         };
-        for namespace in KeyPart::of_grant(namespace) {
-            for csv in KeyPart::of_grant(csv) {
-                let key = GrantKey {
-                    name,
-                    namespace,
-                    csv,
-                    is_permanent,
-                };
-                self.0.entry(key).or_default().extend(sccs);
-            }
+        for (namespace, csv) in iproduct!(KeyPart::of_grant(namespace), KeyPart::of_grant(csv)) {
+            let key = (name, namespace, csv, permanent);
+            self.0.entry(key).or_default().extend(sccs);
         }
     }
 }
 
-fn usable_by(rules: &[PolicyRule]) -> BTreeSet<Scc> {
-    let mut sccs = BTreeSet::new();
-    for rule in rules
-        .iter()
-        .filter(|it| it.has_verb("use") && it.covers(SCCS))
-    {
-        sccs.extend(rule.names.is_empty().then_some(Scc::Privileged));
-        sccs.extend(rule.names.iter().copied().filter_map(other));
-    }
-    sccs
+fn csv_id(object: &Object) -> Option<ObjectId> {
+    object.is(Kind::ClusterServiceVersion).then_some(object.id)
 }
 
-/// The SCC of this name, unless everyone may use it anyway.
-fn other(name: &str) -> Option<Scc> {
-    let is_for_everyone = matches!(name, "restricted-v2" | "restricted-v3");
-    (!is_for_everyone).then(|| Scc::named(name))
+/// The SCCs that an RBAC rule grants. A rule without `resourceNames` grants even `privileged`.
+fn granted_by(rule: &PolicyRule) -> Vec<Scc> {
+    match &rule.names[..] {
+        _ if !rule.has_verb("use") || !rule.covers(SCCS) => Vec::new(),
+        [] => vec![Scc::Privileged],
+        names => names.iter().copied().filter_map(unless_default).collect(),
+    }
+}
+
+/// The SCC of this name, unless every account may use that SCC anyway.
+fn unless_default(name: &str) -> Option<Scc> {
+    let is_default = matches!(name, "restricted-v2" | "restricted-v3");
+    (!is_default).then(|| Scc::named(name))
 }

@@ -1,4 +1,10 @@
-//! Says why OpenShift will refuse a pod, and removes fixed IDs on request.
+//! The rule `openshift-scc`: reports the workloads whose pods OpenShift will refuse, and on request
+//! removes their fixed user and group IDs.
+//!
+//! OpenShift admits a pod only if one security context constraint (SCC) of the pod's ServiceAccount
+//! allows everything that the pod asks for. The default SCC, restricted-v2, refuses even
+//! `runAsUser: 65532`, because each namespace has its own range of IDs. The Deployment is then
+//! applied without an error, and no pod appears. This file repeats OpenShift's decision.
 
 mod constraints;
 mod error_patterns;
@@ -9,6 +15,8 @@ mod removal;
 mod requested;
 
 use std::collections::{BTreeSet, HashMap};
+
+use itertools::Itertools;
 
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
@@ -21,7 +29,6 @@ use constraints::Scc;
 use grants::SccGrants;
 use project::Project;
 use refusal::PodRefusal;
-use removal::IdRemoval;
 use requested::RequestedPrivilege;
 
 pub const RULE: Rule = Rule {
@@ -43,136 +50,135 @@ codes!("openshift-scc":
     OTHER_SCC_REFUSES = "other-scc-refuses",
 );
 
-/// The Kubernetes of OpenShift 4.20, from which everyone may use restricted-v3.
+/// OpenShift 4.20, which is Kubernetes 1.33, lets every account use the SCC restricted-v3.
 const RESTRICTED_V3_SINCE: u16 = 33;
 
 fn remove_fixed_ids<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     if cx.settings.fixed_ids == FixedIds::Report {
         return Vec::new();
     }
-    refusals(cx, environment)
-        .into_iter()
-        .filter(|it| it.repair.is_some())
-        .collect()
+    let defects = refusals(cx, environment).into_iter();
+    defects.filter(|it| it.repair.is_some()).collect()
 }
 
-/// A refusal that still has a repair here was blocked, and the earlier stage has reported that.
+/// If a refusal still has a repair at this stage, the repair was blocked, and `remove_fixed_ids`
+/// has already reported the refusal.
 fn report_refusals<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    refusals(cx, environment)
-        .into_iter()
-        .filter(|it| it.repair.is_none())
-        .collect()
+    let defects = refusals(cx, environment).into_iter();
+    defects.filter(|it| it.repair.is_none()).collect()
 }
 
 fn refusals<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     if !cx.cluster.is_openshift() {
         return Vec::new();
     }
-    let links = cx.rbac(environment);
     let admission = SccAdmission {
         cx,
-        grants: SccGrants::new(links),
+        rbac: cx.rbac(environment),
+        grants: SccGrants::new(cx.rbac(environment)),
         projects: project::all_in(environment),
-        links,
     };
     let templates = environment.own_objects().flat_map(PodTemplate::all_in);
-    templates.filter_map(|it| admission.judge(&it)).collect()
+    templates.filter_map(|it| admission.check(&it)).collect()
 }
 
-/// Stands in for OpenShift's admission plugin in one environment.
+/// A model of OpenShift's SCC admission plugin, for one environment.
 struct SccAdmission<'c, 'a> {
     cx: &'c Context<'a>,
-    links: &'a RbacGraph<'a>,
+    rbac: &'a RbacGraph<'a>,
     grants: SccGrants<'a>,
     projects: HashMap<&'a str, Project<'a>>,
 }
 
 impl<'a> SccAdmission<'_, 'a> {
-    fn judge(&self, template: &PodTemplate<'a>) -> Option<Defect<'a>> {
-        // Bindings may tell the account's namespace, but only the workload's own can exempt it.
+    /// `None` if OpenShift admits the template's pods.
+    fn check(&self, template: &PodTemplate<'a>) -> Option<Defect<'a>> {
+        // If the workload has no namespace, a binding may show the account's. That namespace is
+        // used for the range of IDs, but is too uncertain to exempt the workload from SCCs.
         let namespace = template.object.namespace;
         let is_in_default = namespace == Some("default");
         if template.is_for_windows() || (self.project(namespace).is_exempt && !is_in_default) {
             return None;
         }
-        let account = self.links.account_of(template);
+        let account = self.rbac.account_of(template);
         let project = self.project(namespace.or(account.namespace));
         let requests = requested::of(template, &project);
 
-        let sccs = if let Some(name) = template.required_scc() {
-            BTreeSet::from([Scc::named(name)])
-        } else if self.restricted_v3_admits(template, &requests) {
-            return None;
-        } else {
-            let mut sccs = self.grants.of(template.object, account);
-            sccs.insert(Scc::RestrictedV2);
-            sccs
+        let restricted_v3_admits = template.has_user_namespace()
+            && !self.cx.cluster.is_before(RESTRICTED_V3_SINCE)
+            && requests.iter().all(RequestedPrivilege::fits_restricted_v3);
+        let sccs = match template.required_scc() {
+            Some(name) => BTreeSet::from([Scc::named(name)]),
+            None if restricted_v3_admits => return None,
+            None => {
+                let mut sccs = self.grants.of(template.object, account);
+                sccs.insert(Scc::RestrictedV2);
+                sccs
+            }
         };
-        if sccs
-            .iter()
-            .any(|scc| requests.iter().all(|it| scc.allows(it.privilege)))
-        {
+        let admits = |scc: &Scc| requests.iter().all(|it| scc.allows(it.privilege));
+        if sccs.iter().any(admits) {
             return None;
         }
 
         let refusal = PodRefusal {
             template,
             account,
-            requests: &requests,
-            sccs: &sccs,
+            requests,
+            sccs,
         };
         Some(if is_in_default {
             refusal.in_default_namespace()
-        } else if sccs.iter().any(|scc| *scc != Scc::RestrictedV2) {
-            refusal.under_other_sccs()
-        } else if refusal.is_for_fixed_ids_alone() {
+        } else if refusal.sccs.iter().any(|scc| *scc != Scc::RestrictedV2) {
+            refusal.by_granted_sccs()
+        } else if refusal.is_only_for_fixed_ids() {
             self.fixed_ids(&refusal, &project)
         } else {
             refusal.for_privileges()
         })
     }
 
+    /// The defect for pods that only their fixed IDs keep out. It has a repair if the setting
+    /// `fixedIds` asks for one and removal is safe, and otherwise explains why the IDs stay.
     fn fixed_ids(&self, refusal: &PodRefusal<'_, 'a>, project: &Project) -> Defect<'a> {
-        let removal = match refusal.account.namespace {
+        let (settings, defect) = (self.cx.settings, refusal.for_fixed_ids());
+        let plan = match refusal.account.namespace {
             Some(namespace) if project.is_exempt && namespace != "default" => Err(format!(
-                "its bindings expect it in {namespace}, where no SCC applies and no ID is assigned"
+                "The bindings expect the pods in {namespace}, where OpenShift assigns no IDs."
             )),
-            _ => IdRemoval::plan(refusal.template, project, refusal.requests),
+            _ => removal::plan(refusal.template, project, &refusal.requests),
         };
-        let removal = match removal {
-            Ok(removal) => removal,
-            Err(reason) => {
-                let step = format!("`fixedIds` does not remove these, because {reason}.");
-                return refusal.with_ids_kept(&step);
-            }
-        };
-        match (self.cx.settings.fixed_ids, refusal.template.has_claim()) {
-            (FixedIds::Remove, _) | (FixedIds::RemoveStateless, false) => {
+        let has_claim = refusal.template.has_claim();
+        let advice = match (plan, settings.fixed_ids, has_claim) {
+            (Ok(mut repair), FixedIds::Remove, _)
+            | (Ok(mut repair), FixedIds::RemoveStateless, false) => {
+                // No kustomization may move the workload to a namespace that assigns no IDs.
                 let exempt = self.projects.iter().filter(|(_, it)| it.is_exempt);
-                let exempt: BTreeSet<_> = exempt.map(|(name, _)| name.to_string()).collect();
-                let moves = exempt.into_iter().map(Precondition::NotInNamespace);
-                let preconditions = removal::preconditions(refusal.template).chain(moves);
-                refusal.with_ids_removed(removal, preconditions.collect())
+                let exempt = exempt.map(|(name, _)| name.to_string()).sorted();
+                repair
+                    .preconditions
+                    .extend(exempt.map(Precondition::NotInNamespace));
+                let place = if has_claim { "a volume or " } else { "" };
+                return defect.repair(repair).caveat(Some(format!(
+                    "If files in {place}the image belong to the old IDs, the pods will fail with \
+                     `permission denied`."
+                )));
             }
-            (FixedIds::Report, false) => refusal
-                .with_ids_kept("Set `fixedIds: remove-stateless` to have OpenShift assign them."),
-            (FixedIds::Report | FixedIds::RemoveStateless, true) => refusal.with_ids_kept(
-                "It mounts a claim, whose data may belong to the old IDs, so only \
-                 `fixedIds: remove` has OpenShift assign them.",
+            (Ok(_), _, false) => format!(
+                "Use {} to let OpenShift assign the IDs.",
+                settings.with_value("fixedIds", "remove-stateless")
             ),
-        }
-    }
-
-    fn restricted_v3_admits(
-        &self,
-        template: &PodTemplate,
-        requests: &[RequestedPrivilege],
-    ) -> bool {
-        template.has_user_namespace()
-            && !self.cx.cluster.is_before(RESTRICTED_V3_SINCE)
-            && requests
-                .iter()
-                .all(RequestedPrivilege::fits_a_user_namespace)
+            (Ok(_), _, true) => format!(
+                "Data in the pods' PersistentVolumeClaim may belong to these IDs. Otherwise, \
+                 use {} to let OpenShift assign the IDs.",
+                settings.with_value("fixedIds", "remove")
+            ),
+            (Err(reason), ..) => {
+                let setting = settings.name("fixedIds");
+                format!("{setting} will not remove the IDs. {reason}")
+            }
+        };
+        defect.help(format!("{advice} {}", refusal.grant_advice()))
     }
 
     fn project(&self, namespace: Option<&str>) -> Project<'a> {

@@ -1,13 +1,17 @@
-//! Reads a pod template for the fields that an SCC may refuse. One that is unset never is.
+//! Lists the privileges that a pod template asks for, such as `hostNetwork: true` or a fixed
+//! `runAsUser`, each with the field that asks. These are the fields that one of OpenShift's security
+//! context constraints (SCCs) may refuse. An unset field is never refused.
 
 use std::ops::RangeInclusive;
+
+use serde_json::Value;
 
 use super::constraints::{Privilege, Scc};
 use super::project::Project;
 use crate::k8s::PodTemplate;
-use crate::yaml::{Field, Path};
+use crate::yaml::Field;
 
-/// The last three need a recent kernel on every node.
+/// The sysctls that every SCC allows. The last three need a recent kernel on every node.
 const SAFE_SYSCTLS: [&str; 12] = [
     "kernel.shm_rmid_forced",
     "net.ipv4.ip_local_port_range",
@@ -31,59 +35,67 @@ const DRIVER_VOLUMES: &str = "awsElasticBlockStore azureDisk azureFile cephfs ci
 /// The IDs that restricted-v3 allows in a user namespace.
 const USER_NAMESPACE_IDS: RangeInclusive<u64> = 1000..=65534;
 
-/// One field of a pod template, and what it asks for.
+/// One field of a pod template, and the privilege that the field asks for.
 #[derive(Debug)]
-pub(super) struct RequestedPrivilege {
+pub(super) struct RequestedPrivilege<'a> {
     pub privilege: Privilege,
-    pub path: Path,
-    /// What the field says, unless its name says enough.
-    pub value: Option<String>,
-    id: Option<u64>,
+    pub field: Field<'a>,
 }
 
-impl RequestedPrivilege {
-    /// Whether restricted-v3 allows it to a pod with `hostUsers: false`.
-    pub fn fits_a_user_namespace(&self) -> bool {
-        match self.id {
-            Some(id) => USER_NAMESPACE_IDS.contains(&id),
-            None => Scc::RestrictedV2.allows(self.privilege),
+impl RequestedPrivilege<'_> {
+    /// Whether restricted-v3 allows the request in a pod that has `hostUsers: false`.
+    pub fn fits_restricted_v3(&self) -> bool {
+        match self.field.node.as_u64() {
+            Some(id) if self.privilege != Privilege::HostPort => USER_NAMESPACE_IDS.contains(&id),
+            _ => Scc::RestrictedV2.allows(self.privilege),
         }
     }
+
+    /// The value to show in a message. `None` for a mapping whose name is enough, like `hostPath`.
+    pub fn value(&self) -> Option<String> {
+        let node = self.field.node;
+        let shown = match self.privilege {
+            Privilege::EmptySeLinux => return Some("{}".to_owned()),
+            Privilege::UnsafeSysctl => node.get("name"),
+            _ if !node.is_mapping() => node,
+            Privilege::DefaultSeccomp | Privilege::OtherSeccomp => node.get("type"),
+            _ => return None,
+        };
+        Some(match shown.to_value() {
+            Value::String(text) => text,
+            other => other.to_string(),
+        })
+    }
 }
 
-pub(super) fn of(template: &PodTemplate, project: &Project) -> Vec<RequestedPrivilege> {
+pub(super) fn of<'a>(template: &PodTemplate<'a>, project: &Project) -> Vec<RequestedPrivilege<'a>> {
     let pod = template.security_context();
-    let containers: Vec<_> = template
-        .containers()
-        .map(|it| it.security_context())
-        .collect();
-    let mut reader = PrivilegeReader {
-        project,
-        requests: Vec::new(),
-    };
+    let containers = template.containers().map(|it| it.security_context());
+    let containers: Vec<_> = containers.collect();
+    let requests = Vec::new();
+    let mut reader = PrivilegeReader { project, requests };
     reader.users(&pod, &containers);
-    reader.groups(&pod);
-    reader.sysctls(&pod);
-    reader.confinement(&pod);
+    reader.groups_and_sysctls(&pod);
+    reader.selinux_and_seccomp(&pod);
     for container in &containers {
-        reader.confinement(container);
-        reader.privileges(container);
+        reader.selinux_and_seccomp(container);
+        reader.container_privileges(container);
     }
     reader.seccomp_annotations(template);
-    reader.host(template);
+    reader.host_access(template);
     reader.volumes(template);
     reader.requests
 }
 
-/// Each method reads a pod's or a container's `securityContext`, unless it takes the template.
-struct PrivilegeReader<'p> {
+/// In the methods, `pod`, `container` and `context` are `securityContext` fields.
+struct PrivilegeReader<'p, 'a> {
     project: &'p Project<'p>,
-    requests: Vec<RequestedPrivilege>,
+    requests: Vec<RequestedPrivilege<'a>>,
 }
 
-impl PrivilegeReader<'_> {
-    fn users(&mut self, pod: &Field, containers: &[Field]) {
-        // A pod's value counts only if some container inherits it.
+impl<'a> PrivilegeReader<'_, 'a> {
+    fn users(&mut self, pod: &Field<'a>, containers: &[Field<'a>]) {
+        // The pod's value counts only if some container inherits that value.
         let in_effect = |key: &'static str| {
             let is_inherited = containers.iter().any(|it| it.node.get(key).is_unset());
             let contexts = is_inherited.then_some(pod).into_iter().chain(containers);
@@ -92,157 +104,120 @@ impl PrivilegeReader<'_> {
         for user in in_effect("runAsUser") {
             match user.node.as_u64() {
                 Some(id) if self.project.may_own_user(id) => {}
-                Some(0) => self.add_id(Privilege::Root, user),
-                Some(_) => self.add_id(Privilege::FixedUser, user),
+                Some(0) => self.add(Privilege::Root, user),
+                Some(_) => self.add(Privilege::FixedUser, user),
                 None => {}
             }
         }
         for field in in_effect("runAsNonRoot").filter(|it| it.node.as_bool() == Some(false)) {
-            self.add(Privilege::PossibleRoot, field, Some("false"));
+            self.add(Privilege::PossibleRoot, field);
         }
     }
 
-    fn groups(&mut self, pod: &Field) {
-        let fs_group = pod.get("fsGroup");
-        if fs_group
-            .node
-            .as_u64()
-            .is_some_and(|id| !self.project.may_own_fs_group(id))
-        {
-            self.add_id(Privilege::FixedFsGroup, fs_group);
+    fn groups_and_sysctls(&mut self, pod: &Field<'a>) {
+        let fs_group = pod.node.get("fsGroup").as_u64();
+        if fs_group.is_some_and(|id| !self.project.may_own_fs_group(id)) {
+            self.add(Privilege::FixedFsGroup, pod.get("fsGroup"));
         }
         for group in pod.get("supplementalGroups").items() {
-            if group
-                .node
-                .as_u64()
-                .is_some_and(|id| !self.project.may_own_group(id))
-            {
-                self.add_id(Privilege::SupplementalGroup, group);
+            let id = group.node.as_u64();
+            if id.is_some_and(|id| !self.project.may_own_group(id)) {
+                self.add(Privilege::SupplementalGroup, group);
             }
         }
-    }
-
-    fn sysctls(&mut self, pod: &Field) {
         for sysctl in pod.get("sysctls").items() {
             let name = sysctl.node.get("name").as_str();
             if name.is_some_and(|it| !SAFE_SYSCTLS.contains(&it)) {
-                self.add(Privilege::UnsafeSysctl, sysctl, name);
+                self.add(Privilege::UnsafeSysctl, sysctl);
             }
         }
     }
 
-    /// SELinux and seccomp, which OpenShift checks both on the pod and on each container.
-    fn confinement(&mut self, context: &Field) {
+    /// OpenShift checks these on the pod as well as on each container, whatever is inherited.
+    fn selinux_and_seccomp(&mut self, context: &Field<'a>) {
         let field = context.get("seLinuxOptions");
         let options = field.node;
-        if options.is_mapping() {
-            let is_blank =
-                |key| options.get(key).is_unset() || options.get(key).as_str() == Some("");
-            let has_only_level = ["user", "role", "type"].into_iter().all(is_blank);
-            let level = options.get("level").as_str();
-            if has_only_level && is_blank("level") {
-                self.add(Privilege::EmptySeLinux, field, Some("{}"));
-            } else if !has_only_level || level.is_some_and(|it| !self.project.has_level(it)) {
-                self.add(Privilege::SeLinux, field, None);
-            }
+        let is_blank = |key| options.get(key).is_unset() || options.get(key).as_str() == Some("");
+        let has_only_level = ["user", "role", "type"].into_iter().all(is_blank);
+        let level = options.get("level").as_str();
+        if options.is_mapping() && has_only_level && is_blank("level") {
+            self.add(Privilege::EmptySeLinux, field);
+        } else if !has_only_level || level.is_some_and(|it| !self.project.has_level(it)) {
+            self.add(Privilege::SeLinux, field);
         }
 
         let profile = context.get("seccompProfile");
-        let kind = profile.node.get("type").as_str();
-        match kind {
-            Some("RuntimeDefault") => self.add(Privilege::DefaultSeccomp, profile, kind),
-            Some("Unconfined" | "Localhost") => self.add(Privilege::OtherSeccomp, profile, kind),
+        match profile.node.get("type").as_str() {
+            Some("RuntimeDefault") => self.add(Privilege::DefaultSeccomp, profile),
+            Some("Unconfined" | "Localhost") => self.add(Privilege::OtherSeccomp, profile),
             _ => {}
         }
     }
 
-    fn privileges(&mut self, container: &Field) {
+    fn container_privileges(&mut self, container: &Field<'a>) {
         self.add_if_true(Privilege::Privileged, container.get("privileged"));
-        self.add_if_true(
-            Privilege::Escalation,
-            container.get("allowPrivilegeEscalation"),
-        );
+        let escalation = container.get("allowPrivilegeEscalation");
+        self.add_if_true(Privilege::Escalation, escalation);
         for capability in container.at("capabilities.add").items() {
             match capability.node.as_str() {
-                name @ Some("NET_BIND_SERVICE") => {
-                    self.add(Privilege::BindService, capability, name);
-                }
-                name @ Some(_) => self.add(Privilege::Capability, capability, name),
+                Some("NET_BIND_SERVICE") => self.add(Privilege::BindService, capability),
+                Some(_) => self.add(Privilege::Capability, capability),
                 None => {}
             }
         }
     }
 
-    fn seccomp_annotations(&mut self, template: &PodTemplate) {
+    /// The annotations that set a profile before Kubernetes had the field `seccompProfile`.
+    fn seccomp_annotations(&mut self, template: &PodTemplate<'a>) {
+        const PREFIX: &str = "seccomp.security.alpha.kubernetes.io";
         let annotations = template.annotations();
         let written = annotations.node.entries();
         let names = template.containers().filter_map(|it| it.name());
-        let keys =
-            names.map(|name| format!("container.seccomp.security.alpha.kubernetes.io/{name}"));
-        for key in keys.chain(["seccomp.security.alpha.kubernetes.io/pod".to_owned()]) {
-            let profile = written.get(&*key).and_then(|it| it.as_str());
-            let privilege = match profile {
+        let keys = names.map(|name| format!("container.{PREFIX}/{name}"));
+        for key in keys.chain([format!("{PREFIX}/pod")]) {
+            let privilege = match written.get(&*key).and_then(|it| it.as_str()) {
                 None | Some("") => continue,
                 Some("runtime/default" | "docker/default") => Privilege::DefaultSeccomp,
                 Some(_) => Privilege::OtherSeccomp,
             };
-            self.add(privilege, annotations.get(key), profile);
+            self.add(privilege, annotations.get(key));
         }
     }
 
-    fn host(&mut self, template: &PodTemplate) {
+    fn host_access(&mut self, template: &PodTemplate<'a>) {
         let spec = template.spec();
         self.add_if_true(Privilege::HostNetwork, spec.get("hostNetwork"));
         self.add_if_true(Privilege::HostPid, spec.get("hostPID"));
         self.add_if_true(Privilege::HostIpc, spec.get("hostIPC"));
-        let ports = template.containers().flat_map(|it| it.ports());
-        for port in ports.map(|it| it.get("hostPort")) {
-            if let Some(number @ 1..) = port.node.as_u64() {
-                self.add(Privilege::HostPort, port, Some(&number.to_string()));
+        for port in template.containers().flat_map(|it| it.ports()) {
+            if let Some(1..) = port.node.get("hostPort").as_u64() {
+                self.add(Privilege::HostPort, port.get("hostPort"));
             }
         }
     }
 
-    fn volumes(&mut self, template: &PodTemplate) {
+    fn volumes(&mut self, template: &PodTemplate<'a>) {
         for volume in template.spec().get("volumes").items() {
-            for (kind, source) in volume.node.entries() {
-                let privilege = match &*kind {
+            for (key, source) in volume.node.entries() {
+                let privilege = match &*key {
                     _ if !source.is_mapping() => continue,
                     "hostPath" => Privilege::HostPath,
                     "nfs" => Privilege::Nfs,
-                    kind if DRIVER_VOLUMES.split(' ').any(|it| it == kind) => {
-                        Privilege::OtherVolume
-                    }
+                    key if DRIVER_VOLUMES.split(' ').any(|it| it == key) => Privilege::OtherVolume,
                     _ => continue,
                 };
-                self.add(privilege, volume.get(kind.into_owned()), None);
+                self.add(privilege, volume.get(key.into_owned()));
             }
         }
     }
 
-    fn add_if_true(&mut self, privilege: Privilege, field: Field) {
+    fn add_if_true(&mut self, privilege: Privilege, field: Field<'a>) {
         if field.node.as_bool() == Some(true) {
-            self.add(privilege, field, Some("true"));
+            self.add(privilege, field);
         }
     }
 
-    fn add(&mut self, privilege: Privilege, Field { path, .. }: Field, value: Option<&str>) {
-        let (value, id) = (value.map(str::to_owned), None);
-        self.requests.push(RequestedPrivilege {
-            privilege,
-            path,
-            value,
-            id,
-        });
-    }
-
-    fn add_id(&mut self, privilege: Privilege, Field { path, node }: Field) {
-        let (value, id) = (node.as_u64().map(|it| it.to_string()), node.as_u64());
-        self.requests.push(RequestedPrivilege {
-            privilege,
-            path,
-            value,
-            id,
-        });
+    fn add(&mut self, privilege: Privilege, field: Field<'a>) {
+        self.requests.push(RequestedPrivilege { privilege, field });
     }
 }

@@ -163,7 +163,7 @@ fn a_reason_is_given_once_with_all_its_places() {
     ));
     let run = krm_mend(&["check"], input).exits(1);
     expect![[r#"
-        warning[ca-bundle]: A placeholder fails every call to the webhook, and overwrites an injected CA at every sync.
+        warning[ca-bundle]: A placeholder CA fails every call to the webhook.
           --> <stdin>:9:5
            |
          9 |     caBundle: Cg==
@@ -175,6 +175,7 @@ fn a_reason_is_given_once_with_all_its_places() {
            |     ^^^^^^^^^ MutatingWebhookConfiguration/widgets webhooks[0].clientConfig.caBundle
            |
            = To fix: remove the placeholder.
+           = Each sync also writes the placeholder over any injected CA.
 
         Checked 1 manifest file: 2 repairs for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(run.text());

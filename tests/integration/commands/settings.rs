@@ -42,7 +42,7 @@ mode: check
         krm-mend: error: mend.yaml: line 8, column 3: skip: unknown rule "finalizer-rbac"; did you mean "finalizers-rbac"? (valid: finalizers-rbac, preserve-unknown-fields, ca-bundle, delete-webhook, webhook-wiring, api-migration, removed-api, crd-size, openshift-scc, input)
         krm-mend: error: mend.yaml: line 9, column 3: reportOnly: "ca-bundle:widgets" is not `RULE[:Kind/[namespace/]name]`; write, for example, finalizers-rbac:ClusterRole/manager
         krm-mend: error: mend.yaml: line 10, column 3: deployer: expected a string, found a list
-        krm-mend: error: mend.yaml: line 11, column 3: caCertificate: it is not a whole PEM certificate, plain or base64; give the text of the CA's file, not its name
+        krm-mend: error: mend.yaml: line 11, column 3: caCertificate: the value is not a whole PEM certificate, plain or base64; give the text of the CA's file, not the file's name
         krm-mend: error: --owners: owners: "*.apps" is not `resource[.group][=[namespace/]serviceaccount]`; name one resource by its lower-case plural, such as deployments.apps
     "#]].assert_eq(&run.exits(2).stderr);
     assert_eq!(folder.read("role.yaml"), ROLE);
