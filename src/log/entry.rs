@@ -18,7 +18,9 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 pub struct LogEntry<'l> {
     text: String,
     phrase_start: usize,
-    /// The part of the log just before this entry.
+    /// The few kilobytes of the log before this entry.
+    preceding: &'l [u8],
+    /// The end of `preceding`, after any other entry with the same phrase.
     earlier: &'l [u8],
     fields: OnceCell<Vec<Pair>>,
 }
@@ -83,11 +85,12 @@ fn pairs(text: &str) -> Vec<Pair> {
 
 impl<'l> LogEntry<'l> {
     /// The entry is `head` and then `tail`, which starts with the phrase.
-    pub(super) fn new(earlier: &'l [u8], head: &[u8], tail: &[u8]) -> Self {
+    pub(super) fn new(preceding: &'l [u8], earlier: &'l [u8], head: &[u8], tail: &[u8]) -> Self {
         let head = plain_text(head);
         Self {
             phrase_start: head.len(),
             text: head + &plain_text(tail),
+            preceding,
             earlier,
             fields: OnceCell::new(),
         }
@@ -101,6 +104,11 @@ impl<'l> LogEntry<'l> {
     /// The phrase and the text after it.
     pub fn after(&self) -> &str {
         &self.text[self.phrase_start..]
+    }
+
+    /// The few kilobytes of the log before this entry, for an error that spans several entries.
+    pub fn preceding_text(&self) -> String {
+        plain_text(self.preceding)
     }
 
     pub fn has(&self, part: &str) -> bool {

@@ -84,9 +84,11 @@ impl Scanner {
                 if let Some(phrase) = phrase.filter(|it| entry_ends[*it] <= found.start()) {
                     let bounds = entry_ends[phrase]..next.map_or(window.len(), |it| it.start());
                     let Range { start, end } = entry_range(&window, found.range(), &bounds);
-                    let earlier = bounds.start.max(start.saturating_sub(MAX_CONTEXT))..start;
+                    let first = start.saturating_sub(MAX_CONTEXT);
+                    let earlier = &window[first.max(bounds.start)..start];
                     let (head, tail) = window[start..end].split_at(found.start() - start);
-                    visit(phrase, &LogEntry::new(&window[earlier], head, tail));
+                    let entry = LogEntry::new(&window[first..start], earlier, head, tail);
+                    visit(phrase, &entry);
                     entry_ends[phrase] = end;
                 }
             }

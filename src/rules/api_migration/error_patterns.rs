@@ -49,7 +49,7 @@ fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch>
     let cause = format!("{api} was removed in Kubernetes {removed_in}.");
     let mut error = KnownError::new(cause, &[]);
     error.removed_api = Some(gvk.clone());
-    if entry.has("current release manifest") {
+    if is_in_stored_release(entry) {
         return error.by_hand(STORED_BY_HELM).into();
     }
     if CONTROLLER_START.iter().any(|it| entry.has(it)) {
@@ -63,6 +63,16 @@ fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch>
         error = error.advice(NEEDS_SIDE_EFFECTS);
     }
     error.into()
+}
+
+/// Helm prints one line for each object, and names the `current release manifest` only in the first.
+fn is_in_stored_release(entry: &LogEntry) -> bool {
+    if !entry.before().contains("installed first, ") {
+        return entry.has("current release manifest");
+    }
+    let text = entry.preceding_text() + entry.before();
+    let source = text.rsplit_once("unable to build kubernetes objects from ");
+    source.is_some_and(|(_, rest)| rest.starts_with("current release manifest"))
 }
 
 /// Reads client-go's `Failed to list *v1beta1.Ingress: the server could not find ...`.

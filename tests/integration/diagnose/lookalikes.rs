@@ -59,3 +59,22 @@ fn manifests_without_a_controller_decide_nothing() {
         assert_eq!(found, json!([["undecided", ["widgets.example.com"]]]));
     }
 }
+
+#[test]
+fn every_line_of_helms_error_is_about_the_same_release() {
+    let error = |release: &str, kinds: [&str; 3]| {
+        let lines = kinds.map(|kind| {
+            format!(
+                "resource mapping not found for name: \"a\" namespace: \"ops\" from \"\": no matches \
+                 for kind \"{kind}\" in version \"extensions/v1beta1\"\nensure CRDs are installed first"
+            )
+        });
+        let lines = lines.join(", ");
+        format!("Error: unable to build kubernetes objects from {release} manifest: [{lines}]\n")
+    };
+    let log = error("current release", ["Deployment", "DaemonSet", "Ingress"])
+        + &error("release", ["ReplicaSet", "NetworkPolicy", "Deployment"]);
+    let found = diagnoses(log, &[]);
+    let found: Vec<_> = found.iter().map(|it| &it["verdict"]).collect();
+    assert_eq!(found, [["out-of-reach"; 3], ["needs-setting"; 3]].concat());
+}
