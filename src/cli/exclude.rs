@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobSet};
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use crate::text::{shell_path, shell_word};
 
@@ -17,13 +17,9 @@ pub struct ExcludeFlags {
 impl ExcludeFlags {
     /// These flags and `paths`, as the end of a command to suggest.
     pub fn with_paths(&self, paths: &[PathBuf]) -> String {
-        let flags = self
-            .globs
-            .iter()
-            .map(|it| shell_word(&format!("--exclude={it}")));
-        flags
-            .chain(paths.iter().map(|it| shell_path(&it.to_string_lossy())))
-            .join(" ")
+        let flag = |glob| shell_word(&format!("--exclude={glob}"));
+        let paths = paths.iter().map(|it| shell_path(&it.to_string_lossy()));
+        self.globs.iter().map(flag).chain(paths).join(" ")
     }
 
     /// `here` is the real path of the current folder.
@@ -66,10 +62,8 @@ impl Exclusion {
             path.strip_prefix(&self.here).ok(),
             Some(path),
         ];
-        spellings
-            .into_iter()
-            .flatten()
-            .any(|it| !it.as_os_str().is_empty() && self.globs.is_match(it))
+        let mut spellings = spellings.into_iter().flatten();
+        spellings.any(|it| !it.as_os_str().is_empty() && self.globs.is_match(it))
     }
 
     /// Whether a glob matches `path` or a folder above it. The folders above the current one
@@ -77,9 +71,6 @@ impl Exclusion {
     pub fn covers(&self, path: &Path, argument: &PathArgument) -> bool {
         let is_in_view = |it: &&Path| it.starts_with(&argument.real) || it.starts_with(&self.here);
         let folders = path.ancestors().skip(1).take_while(is_in_view);
-        [path]
-            .into_iter()
-            .chain(folders)
-            .any(|it| it != self.here && self.matches(it, argument))
+        chain([path], folders).any(|it| it != self.here && self.matches(it, argument))
     }
 }

@@ -69,10 +69,8 @@ impl clap::Args for SettingFlags {
 impl FromArgMatches for SettingFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
         let given = SETTINGS.iter().filter_map(|setting| {
-            Some((
-                setting.name,
-                matches.get_many::<String>(setting.name)?.cloned().collect(),
-            ))
+            let values = matches.get_many::<String>(setting.name)?;
+            Some((setting.name, values.cloned().collect()))
         });
         Ok(Self(given.collect()))
     }
@@ -90,13 +88,8 @@ struct Suggested(&'static [&'static str]);
 impl TypedValueParser for Suggested {
     type Value = String;
 
-    fn parse_ref(
-        &self,
-        command: &Command,
-        arg: Option<&Arg>,
-        value: &OsStr,
-    ) -> Result<String, Error> {
-        StringValueParser::new().parse_ref(command, arg, value)
+    fn parse_ref(&self, cmd: &Command, arg: Option<&Arg>, value: &OsStr) -> Result<String, Error> {
+        StringValueParser::new().parse_ref(cmd, arg, value)
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {

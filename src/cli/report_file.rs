@@ -11,7 +11,7 @@ use crate::report::json;
 use crate::source::looks_like_manifest;
 use crate::system::io;
 
-/// `inputs` are the files that the run is known to have read.
+/// `inputs` are the files that krm-mend is known to have read.
 pub fn write<'a>(
     path: &Path,
     findings: &[Finding],
@@ -37,11 +37,9 @@ fn holds_input<'a>(path: &Path, inputs: impl Iterator<Item = &'a Path>) -> Resul
     if looks_like_manifest(&content) {
         return Ok(true);
     }
-    let target = Handle::from_path(path)?;
+    let report = Handle::from_path(path)?;
     // To open a named pipe again would wait for a writer.
     let files = inputs.filter(|it| it.is_file()).map(Handle::from_path);
-    Ok(files
-        .chain([Handle::stdin()])
-        .flatten()
-        .any(|it| it == target))
+    let mut handles = files.chain([Handle::stdin()]).flatten();
+    Ok(handles.any(|it| it == report))
 }

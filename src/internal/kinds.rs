@@ -1,21 +1,21 @@
-//! The table of kinds, for comparing it with a server's discovery.
+//! Exposes the table of built-in kinds to tests, for comparing it with a server's discovery.
 
 use crate::k8s::{Builtin, KubernetesVersion};
 
 /// One version of one built-in kind.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ApiResource {
-    /// With its group.
+    /// With the group, such as `apps/v1`.
     pub api_version: String,
-    /// As a manifest says it.
+    /// Such as `Deployment`.
     pub kind: String,
-    /// As a URL says it.
+    /// The plural that URLs and RBAC rules use, such as `deployments`.
     pub resource: String,
-    /// Whether its objects are in namespaces.
+    /// Whether objects of the kind are in namespaces.
     pub is_namespaced: bool,
 }
 
-/// What the table says that Kubernetes 1.`minor` has, with every API turned on.
+/// The resources of Kubernetes 1.`minor` according to the table, with every API turned on.
 pub fn api_resources(minor: u16) -> Vec<ApiResource> {
     let cluster = KubernetesVersion::v1(minor);
     let resources = Builtin::all().iter().flat_map(|builtin| {

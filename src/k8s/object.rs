@@ -43,9 +43,8 @@ pub struct Object<'a> {
 impl<'a> Object<'a> {
     pub fn new(manifest: ManifestId, node: Node<'a>, api_version: &str, kind: &str) -> Self {
         let version = api_version.parse::<GroupVersion>();
-        let gvk = version
-            .unwrap_or_else(|_| GroupVersion::gv("", api_version))
-            .with_kind(kind);
+        let version = version.unwrap_or_else(|_| GroupVersion::gv("", api_version));
+        let gvk = version.with_kind(kind);
         let metadata = node.get("metadata");
         let has_namespace = Builtin::of(&gvk).is_none_or(|it| !it.is_cluster_scoped);
         let namespace = metadata.get("namespace").as_str();
@@ -120,11 +119,9 @@ impl<'a> Object<'a> {
 
     /// The `namePrefix`es and `nameSuffix`es of the kustomizations that built the object.
     pub(super) fn affixes(&self) -> [Vec<&'a str>; 2] {
-        [
-            "internal.config.kubernetes.io/prefixes",
-            "internal.config.kubernetes.io/suffixes",
-        ]
-        .map(|key| self.list(key).collect())
+        let prefixes = self.list("internal.config.kubernetes.io/prefixes");
+        let suffixes = self.list("internal.config.kubernetes.io/suffixes");
+        [prefixes.collect(), suffixes.collect()]
     }
 
     /// The items of an annotation that is a comma-separated list.

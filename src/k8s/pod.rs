@@ -60,9 +60,8 @@ impl<'a> PodTemplate<'a> {
     /// The init containers, then the others.
     pub fn containers(&self) -> impl Iterator<Item = Container<'a>> + use<'a> {
         let lists = ["initContainers", "containers"].map(|key| self.spec().get(key));
-        lists
-            .into_iter()
-            .flat_map(|list| list.items().map(Container))
+        let items = lists.into_iter().flat_map(|list| list.items());
+        items.map(Container)
     }
 
     /// The pod's own `securityContext`, whose fields are the defaults for its containers.

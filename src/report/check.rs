@@ -6,7 +6,7 @@
 //! 4. The input that was not checked.
 
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::snippet;
 use crate::finding::{Finding, Verbosity};
@@ -22,7 +22,7 @@ pub fn render(findings: &[Finding], fix_command: Option<&str>, verbosity: Verbos
     let errors = shown().filter(|it| it.is_blocking()).collect_vec();
     let is_unchecked = |it: &&Finding| it.rule() == "input" && !it.is_blocking();
     let lists_repairs = verbosity == Verbosity::Verbose || repairs.len() <= FEW_REPAIRS;
-    // A repair to a generated file does not last, so that one needs a person too.
+    // A repair to a generated file is always listed, because generating the file again undoes it.
     let is_summed_up = |it: &&Finding| {
         it.has_repair() && !lists_repairs && it.explanation.generator_markers.is_empty()
     };
@@ -33,16 +33,12 @@ pub fn render(findings: &[Finding], fix_command: Option<&str>, verbosity: Verbos
         .collect_vec();
     if !lists_repairs {
         let command = fix_command.map_or("krm-mend".to_owned(), |it| format!("`{it}`"));
-        let title = format!(
-            "{command} will make {} (-v lists them):",
-            count(repairs.len(), "repair")
-        );
+        let total = count(repairs.len(), "repair");
+        let title = format!("{command} will make {total} (-v lists them):");
         let by_rule = repairs.iter().map(|it| it.rule()).counts().into_iter();
         let by_rule = by_rule.map(|(rule, number)| (number, rule)).sorted().rev();
-        sections.push(section(
-            title,
-            by_rule.map(|(number, rule)| format!("{number:4}  {rule}")),
-        ));
+        let rows = by_rule.map(|(number, rule)| format!("{number:4}  {rule}"));
+        sections.push(section(title, rows));
     }
     if !errors.is_empty() {
         let title = format!("{} to fix by hand:", count(errors.len(), "error"));
@@ -56,11 +52,7 @@ pub fn render(findings: &[Finding], fix_command: Option<&str>, verbosity: Verbos
 }
 
 fn section(title: String, lines: impl Iterator<Item = String>) -> String {
-    [title]
-        .into_iter()
-        .chain(lines)
-        .map(|it| printable(&it))
-        .join("\n")
+    chain([title], lines).map(|it| printable(&it)).join("\n")
 }
 
 /// Groups the findings that share a severity and a problem, in the order of each group's first.
@@ -80,21 +72,15 @@ fn by_problem<'a>(
 fn rows(group: &[&Finding]) -> Vec<String> {
     let first = group[0];
     let problem = sentences([Some(&*first.explanation.problem), first.consequence()]);
-    let mut rows = vec![format!(
-        "  {}[{}]: {problem}",
-        first.severity(),
-        first.rule()
-    )];
+    let (severity, rule) = (first.severity(), first.rule());
+    let mut rows = vec![format!("  {severity}[{rule}]: {problem}")];
     let advice = |finding: &&Finding| snippet::advice(finding, Verbosity::Normal);
     for (advice, findings) in &group.iter().chunk_by(|it| advice(it)) {
         for finding in findings {
             let object = finding.location.as_ref().filter(|it| it.object.is_some());
             let file = || finding.location.as_ref()?.file.clone();
-            let place = [
-                finding.position().or_else(file),
-                object.map(ToString::to_string),
-            ];
-            let place = place.into_iter().flatten().join("  ");
+            let position = finding.position().or_else(file);
+            let place = chain(position, object.map(ToString::to_string)).join("  ");
             rows.extend((!place.is_empty()).then(|| format!("    {place}")));
         }
         rows.extend((!advice.is_empty()).then(|| format!("      {advice}")));

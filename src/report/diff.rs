@@ -60,15 +60,11 @@ impl<'a> DiffSide<'a> {
 /// A path as git writes it: ended by a tab if it has a space, and quoted as in C if it has control
 /// characters, quotes or backslashes.
 fn header(side: char, path: &str) -> String {
-    let is_special =
-        |character: char| character.is_ascii_control() || matches!(character, '"' | '\\');
+    let is_special = |it: char| it.is_ascii_control() || matches!(it, '"' | '\\');
     let path = format!("{side}/{}", path.trim_start_matches('/'));
     if !path.contains(is_special) {
-        return if path.contains(' ') {
-            path + "\t"
-        } else {
-            path
-        };
+        let end = if path.contains(' ') { "\t" } else { "" };
+        return path + end;
     }
     let mut quoted = String::from('"');
     for character in path.chars() {

@@ -8,7 +8,7 @@
 use itertools::Itertools;
 
 use super::line;
-use crate::finding::{Action, Confidence, Explanation, Finding, Verb, Verbosity};
+use crate::finding::{Confidence, Finding, Verb, Verbosity};
 use crate::text::printable;
 
 pub fn render(findings: &[Finding], verbosity: Verbosity) -> Vec<String> {
@@ -20,43 +20,28 @@ pub fn render(findings: &[Finding], verbosity: Verbosity) -> Vec<String> {
     };
     // On a terminal the last lines are the ones in view, so the errors go there.
     let left = left.into_iter().filter(|it| verbosity.shows(it));
-    lines.extend(
-        left.sorted_by_key(|it| it.severity())
-            .map(|it| line::line(it, verbosity)),
-    );
+    let left = left.sorted_by_key(|it| it.severity());
+    lines.extend(left.map(|it| line::line(it, verbosity)));
     lines
 }
 
 fn table(repairs: &[&Finding]) -> Vec<String> {
-    let positions = repairs
-        .iter()
-        .map(|it| it.position().unwrap_or_default())
-        .collect_vec();
-    let width = positions.iter().map(String::len).max().unwrap_or_default();
+    let position = |finding: &&Finding| finding.position().unwrap_or_default();
+    let widths = repairs.iter().map(|it| position(it).len());
+    let width = widths.max().unwrap_or_default();
     let mut lines = Vec::new();
-    for (finding, position) in repairs.iter().zip(positions) {
-        let label = if finding.is_repaired() {
-            "fixed"
-        } else {
-            "would fix"
-        };
+    for finding in repairs {
+        let is_done = finding.is_repaired();
+        let label = if is_done { "fixed" } else { "would fix" };
+        let (position, rule) = (position(finding), finding.rule());
         let summary = summary(finding).unwrap_or_default();
-        lines.push(format!(
-            "{label} {position:width$}  {summary} [{}]",
-            finding.rule()
-        ));
-        let explanation = &finding.explanation;
-        lines.extend(
-            explanation
-                .caveat
-                .iter()
-                .map(|it| format!("  warning: {it}")),
-        );
-        lines.extend(
-            explanation
-                .generator_advice()
-                .map(|it| format!("  note: {it}")),
-        );
+        lines.push(format!("{label} {position:width$}  {summary} [{rule}]"));
+        if let Some(caveat) = &finding.explanation.caveat {
+            lines.push(format!("  warning: {caveat}"));
+        }
+        if let Some(advice) = finding.explanation.generator_advice() {
+            lines.push(format!("  note: {advice}"));
+        }
     }
     if !repairs.is_empty() {
         let rules = repairs.iter().map(|it| it.rule()).unique().join(", ");
@@ -69,11 +54,8 @@ fn table(repairs: &[&Finding]) -> Vec<String> {
 
 /// The object, and what the repair does to it.
 fn summary(finding: &Finding) -> Option<String> {
-    let Explanation {
-        action, confidence, ..
-    } = &finding.explanation;
-    let (mut action, object): (Action, _) =
-        (action.clone()?, finding.location.as_ref()?.object.as_ref()?);
+    let mut action = finding.explanation.action.clone()?;
+    let object = finding.location.as_ref()?.object.as_ref()?;
     if action.verb == Verb::Migrate {
         action.what = format!("{} {}", object.gvk.api_version(), action.what);
     }
@@ -82,9 +64,8 @@ fn summary(finding: &Finding) -> Option<String> {
     } else {
         action.imperative()
     };
+    let confidence = finding.explanation.confidence;
     let is_guess = confidence.is_some_and(|it| it < Confidence::Strong);
-    Some(format!(
-        "{object}: {action}{}",
-        if is_guess { " (a guess)" } else { "" }
-    ))
+    let guess = if is_guess { " (a guess)" } else { "" };
+    Some(format!("{object}: {action}{guess}"))
 }

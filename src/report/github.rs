@@ -14,32 +14,25 @@ fn command(finding: &Finding) -> String {
         Severity::Warning => "warning",
         Severity::Error => "error",
     };
-    let place = finding
-        .location
-        .as_ref()
-        .and_then(place)
-        .unwrap_or_default();
-    let message = data(&finding.with_subject(finding.message()));
+    let location = finding.location.as_ref();
+    let place = location.and_then(place).unwrap_or_default();
+    let message = escape_message(&finding.with_subject(finding.message()));
     format!("::{level} {place}title={}::{message}\n", finding.rule())
 }
 
 fn place(location: &Location) -> Option<String> {
-    let file = property(location.file.as_deref()?);
+    let file = escape_property(location.file.as_deref()?);
     Some(match &location.excerpt {
         Some(at) => format!("file={file},line={},col={},", at.line, at.column),
         None => format!("file={file},"),
     })
 }
 
-fn data(text: &str) -> String {
-    printable(
-        &text
-            .replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A"),
-    )
+fn escape_message(text: &str) -> String {
+    let text = text.replace('%', "%25");
+    printable(&text.replace('\r', "%0D").replace('\n', "%0A"))
 }
 
-fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+fn escape_property(text: &str) -> String {
+    escape_message(text).replace(':', "%3A").replace(',', "%2C")
 }

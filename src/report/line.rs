@@ -1,4 +1,4 @@
-//! One line for each finding. The filter and the Argo CD plugin print these on standard error.
+//! One line for each finding. The pipe and the Argo CD plugin print these on standard error.
 //!
 //! ```text
 //! info[api-migration] CronJob/report: batch/v1beta1 was removed in Kubernetes 1.25. Migrated to v1.
@@ -27,43 +27,32 @@ pub fn render<'a>(
     sorted.map(|it| line(it, verbosity)).collect()
 }
 
-/// The report of a filter that failed. `result` says what became of the output.
+/// The report of a pipe that failed. `result` says what became of the output.
 ///
-/// The errors that stopped it come alone, since a repair that was not made needs no attention.
+/// Without `-v`, only the blocking errors are listed: a repair that was not made needs no attention.
 pub fn render_failure(findings: &[Finding], result: &str, verbosity: Verbosity) -> Vec<String> {
     let (errors, others): (Vec<_>, Vec<_>) = findings.iter().partition(|it| it.is_blocking());
     let repairs = others.iter().filter(|it| it.has_repair()).count();
+    let pending = count(repairs, "repair");
     if errors.is_empty() {
-        let reason = format!(
-            "The check fails because of {} still to be made.",
-            count(repairs, "repair")
-        );
+        let reason = format!("The check fails because of {pending} still to be made.");
         return [render(others, verbosity), vec![reason]].concat();
     }
     let mut closing = format!("{result}, because of {}.", count(errors.len(), "error"));
     if repairs > 0 {
-        closing = format!(
-            "{closing} Once that is settled, krm-mend will make {}.",
-            count(repairs, "repair")
-        );
+        closing = format!("{closing} Once that is settled, krm-mend will make {pending}.");
     }
-    let others = others
-        .into_iter()
-        .filter(|_| verbosity == Verbosity::Verbose);
-    [
-        render(errors, verbosity),
-        vec![closing],
-        render(others, verbosity),
-    ]
-    .concat()
+    let mut lines = render(errors, verbosity);
+    lines.push(closing);
+    if verbosity == Verbosity::Verbose {
+        lines.extend(render(others, verbosity));
+    }
+    lines
 }
 
 pub(super) fn line(finding: &Finding, verbosity: Verbosity) -> String {
     let position = finding.position().map(|it| it + ": ").unwrap_or_default();
     let message = finding.with_subject(&finding.message_at(verbosity));
-    printable(&format!(
-        "{position}{}[{}] {message}",
-        finding.severity(),
-        finding.rule()
-    ))
+    let (severity, rule) = (finding.severity(), finding.rule());
+    printable(&format!("{position}{severity}[{rule}] {message}"))
 }

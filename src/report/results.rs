@@ -1,9 +1,10 @@
 //! Findings as the `results` of a ResourceList, which kpt prints and kustomize drops.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::Hash;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::error::Error;
@@ -14,10 +15,9 @@ use crate::text::printable;
 pub fn of_findings(findings: &[Finding]) -> Vec<Value> {
     let mut findings: Vec<_> = findings.iter().collect();
     findings.sort_by_key(|finding| (Reverse(finding.severity()), !finding.is_blocking()));
-    let mut kinds = HashSet::new();
-    let (firsts, repeats): (Vec<_>, Vec<_>) = findings
-        .into_iter()
-        .partition(|it| kinds.insert(it.explanation.code));
+    let mut codes = HashSet::new();
+    let is_first = |it: &&Finding| codes.insert(it.explanation.code);
+    let (firsts, repeats): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_first);
     firsts.into_iter().chain(repeats).map(of_finding).collect()
 }
 
@@ -56,15 +56,13 @@ pub fn of_error(error: &Error) -> Vec<Value> {
     error.to_string().lines().map(result).collect()
 }
 
-/// Leaves out the results that an earlier run has reported, so that a second run adds nothing.
+/// Leaves out the results that the ResourceList already has, so that calling the function twice
+/// adds nothing.
 pub fn new_results(
     results: Vec<Value>,
     incoming: impl Iterator<Item = Value>,
 ) -> impl Iterator<Item = Value> {
-    let mut earlier: HashMap<_, Vec<_>> = HashMap::new();
-    for result in incoming {
-        earlier.entry(subject(&result)).or_default().push(result);
-    }
+    let earlier = incoming.into_group_map_by(subject);
     results.into_iter().filter(move |result| {
         let mut earlier = earlier.get(&subject(result)).into_iter().flatten();
         !earlier.any(|old| is_repeat(result, old) || follows_from_repair(result, old))
@@ -85,7 +83,7 @@ fn is_repeat(new: &Value, old: &Value) -> bool {
     new["severity"] == old["severity"] && new["message"] == old["message"]
 }
 
-/// A second run sees the repaired field, and may note what the repair's own result has said: for
+/// A second call sees the repaired field, and may repeat what the repair's own result said: for
 /// example, that the placeholder which was written is not a real CA.
 fn follows_from_repair(new: &Value, old: &Value) -> bool {
     let has_status = |result: &Value, status: Status| result["tags"]["status"] == json!(status);

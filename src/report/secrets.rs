@@ -46,11 +46,10 @@ fn find_secrets(node: Node, is_in_secret_list: bool, into: &mut Vec<Range<usize>
 
 fn embeds_secret(text: &str) -> bool {
     let is_punctuation = |it| matches!(it, ' ' | '"' | '\'' | ':');
-    text.match_indices("Secret").any(|(at, _)| {
-        text[..at]
-            .trim_end_matches(is_punctuation)
-            .ends_with("kind")
-    }) && (text.contains("data") || text.contains("stringData"))
+    let before = |at| text[..at].trim_end_matches(is_punctuation);
+    let mut mentions = text.match_indices("Secret");
+    mentions.any(|(at, _)| before(at).ends_with("kind"))
+        && (text.contains("data") || text.contains("stringData"))
 }
 
 /// Adds the range of `node` and of each value in it: an alias has its text at the anchor.

@@ -26,16 +26,11 @@ pub(super) fn render(findings: &[&Finding], verbosity: Verbosity) -> String {
         let mut markers = Vec::new();
         for finding in findings {
             group = group.elements(finding.location.iter().flat_map(source));
-            markers.extend(
-                finding
-                    .explanation
-                    .generator_markers
-                    .iter()
-                    .map(|it| printable(it)),
-            );
+            markers.extend(&finding.explanation.generator_markers);
         }
         if !markers.is_empty() {
-            let markers = markers.iter().unique().join("\n  ");
+            let markers = markers.iter().map(|it| printable(it));
+            let markers = markers.unique().join("\n  ");
             group = group.element(Level::NOTE.no_name().message(format!(
                 "This file looks generated. Add this to the controller, and run `make manifests`:\n  {markers}"
             )));
@@ -48,11 +43,8 @@ pub(super) fn render(findings: &[&Finding], verbosity: Verbosity) -> String {
 /// All of a message that may differ between findings with the same problem.
 pub(super) fn advice(finding: &Finding, verbosity: Verbosity) -> String {
     let Explanation { detail, help, .. } = &finding.explanation;
-    sentences([
-        detail.as_deref(),
-        finding.remedy(verbosity).as_deref(),
-        help.as_deref(),
-    ])
+    let remedy = finding.remedy(verbosity);
+    sentences([detail, &remedy, help].map(Option::as_deref))
 }
 
 fn source<'a>(location: &Location) -> Vec<Element<'a>> {
@@ -64,12 +56,12 @@ fn source<'a>(location: &Location) -> Vec<Element<'a>> {
     };
     if at.text.is_empty() || at.column > WIDEST {
         let origin = Origin::path(file).line(at.line).char_column(at.column);
-        let object = location
-            .object
-            .as_ref()
-            .map(|_| printable(&location.to_string()));
-        let note = object.map(|it| Level::NOTE.no_name().message(it).into());
-        return [origin.into()].into_iter().chain(note).collect();
+        let mut elements = vec![origin.into()];
+        if location.object.is_some() {
+            let object = printable(&location.to_string());
+            elements.push(Level::NOTE.no_name().message(object).into());
+        }
+        return elements;
     }
     // Only the field's own text is shown. What is before it on the line may be a Secret's.
     let start = at.column - 1;

@@ -54,10 +54,8 @@ impl Layer {
     /// Reads a `Mend` config or a ConfigMap. `place` says where a field is, for an error message.
     pub(crate) fn from_object(object: Node, mut place: impl FnMut(&Path) -> String) -> Self {
         let mut refuse = |key, problem: &str| Self::refused(&place(&Path::of(key)), problem);
-        let field = match (
-            object.get("apiVersion").as_str(),
-            object.get("kind").as_str(),
-        ) {
+        let text = |key| object.get(key).as_str();
+        let field = match (text("apiVersion"), text("kind")) {
             (Some(API_VERSION), Some("Mend")) => "spec",
             (Some("v1"), Some("ConfigMap")) => "data",
             (_, Some("Mend")) => {
@@ -70,10 +68,8 @@ impl Layer {
         };
         let values = object.get(field);
         if !values.is_mapping() && !values.is_unset() {
-            return refuse(
-                field,
-                &format!("`{field}` must map settings to their values"),
-            );
+            let problem = format!("`{field}` must map settings to their values");
+            return refuse(field, &problem);
         }
 
         let mut layer = Self::default();
@@ -81,9 +77,8 @@ impl Layer {
         for key in object.entries().into_keys() {
             if !fields.contains(&&*key) && (field, &*key) != ("data", "immutable") {
                 let place = place(&Path::default().key(key.to_string()));
-                layer.problems.push(format!(
-                    "{place}: unknown field {key:?}; settings go under `{field}`"
-                ));
+                let problem = format!("unknown field {key:?}; settings go under `{field}`");
+                layer.problems.push(format!("{place}: {problem}"));
             }
         }
         for (name, value) in values.entries() {

@@ -20,10 +20,8 @@ impl Owner {
     /// The namespace and name of the ServiceAccount, as far as they are given.
     pub fn account(&self) -> Option<(Option<&str>, &str)> {
         let (_, account) = self.0.split_once('=')?;
-        Some(match account.split_once('/') {
-            Some((namespace, name)) => (Some(namespace), name),
-            None => (None, account),
-        })
+        let (namespace, name) = account.split_once('/').unzip();
+        Some((namespace, name.unwrap_or(account)))
     }
 }
 
@@ -38,12 +36,9 @@ impl FromStr for Owner {
         if resource.contains(char::is_uppercase) && is_dns_name(&resource.to_lowercase()) {
             let lower = resource.to_lowercase();
             let (kind, group) = lower.split_once('.').unwrap_or((&lower, ""));
-            let plural = if kind.ends_with('s') && !kind.ends_with("ss") {
-                kind.to_owned()
-            } else {
-                plural(kind)
-            };
-            let meant = GroupResource::new(group, &plural);
+            let is_plural = kind.ends_with('s') && !kind.ends_with("ss");
+            let plural = plural(kind);
+            let meant = GroupResource::new(group, if is_plural { kind } else { &plural });
             let meant = correction(meant).unwrap_or_else(|| meant.to_string());
             return Err(format!(
                 "{resource:?} looks like a kind; name its lower-case plural, probably {meant}"

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::choices::{CaBundlePolicy, Mode};
-use super::layer::Layer;
+use super::layer::{Assignment, Layer};
 use super::table::{RawValue, SETTINGS};
 use super::values::Settings;
 use crate::suggest;
@@ -16,55 +16,45 @@ impl Settings {
     /// Reads the layers in order, each overriding those before it. A value is checked even if it
     /// is overridden, and every problem is reported at once.
     pub(crate) fn with_layers(
-        self,
+        mut self,
         layers: impl IntoIterator<Item = Layer>,
         rules: &[&str],
     ) -> Result<Self, Error> {
-        let mut settings = self;
         let mut problems = Vec::new();
         // Messages name flags if the user typed one, or has no config in which to write a key.
         let layers = Vec::from_iter(layers);
-        settings.uses_flags |= layers.iter().all(|it| it.is_flags)
-            || layers
-                .iter()
-                .any(|it| it.is_flags && !it.entries.is_empty());
+        let has_flag = |layer: &Layer| layer.is_flags && !layer.entries.is_empty();
+        self.uses_flags |= layers.iter().all(|it| it.is_flags) || layers.iter().any(has_flag);
         for layer in layers {
-            settings.arguments.extend(layer.arguments);
+            self.arguments.extend(layer.arguments);
             problems.extend(layer.problems);
-            for entry in layer.entries {
-                let result = match SETTINGS.iter().find(|it| it.name == entry.name) {
-                    Some(_) if is_blank(&entry.value) => Ok(()),
-                    Some(setting) => (setting.apply)(
-                        &mut settings,
-                        &RawValue {
-                            value: &entry.value,
-                            rules,
-                        },
-                    )
-                    .map_err(|problem| format!("{}: {problem}", setting.name)),
-                    None => Err(suggest::unknown(
-                        "setting",
-                        &entry.name,
-                        SETTINGS.iter().map(|it| it.name),
-                    )),
-                };
-                settings
-                    .given
-                    .extend((!is_blank(&entry.value)).then_some(entry.name));
-                problems.extend(result.err().map(|it| format!("{}: {it}", entry.place)));
+            for entry in &layer.entries {
+                if let Err(problem) = self.assign(entry, rules) {
+                    problems.push(format!("{}: {problem}", entry.place));
+                }
             }
         }
-        if settings.ca_certificate.is_some() && settings.ca_bundle_policy != CaBundlePolicy::Auto {
-            problems.push(
-                "caCertificate works only with `caBundlePolicy: auto`; remove one of the two"
-                    .into(),
-            );
+        if self.ca_certificate.is_some() && self.ca_bundle_policy != CaBundlePolicy::Auto {
+            let problem =
+                "caCertificate works only with `caBundlePolicy: auto`; remove one of the two";
+            problems.push(problem.to_owned());
         }
-        if problems.is_empty() {
-            Ok(settings)
-        } else {
-            Err(Error(problems))
+        if !problems.is_empty() {
+            return Err(Error(problems));
         }
+        Ok(self)
+    }
+
+    fn assign(&mut self, entry: &Assignment, rules: &[&str]) -> Result<(), String> {
+        let Assignment { name, value, .. } = entry;
+        let unknown = || suggest::unknown("setting", name, SETTINGS.iter().map(|it| it.name));
+        let setting = SETTINGS.iter().find(|it| it.name == name);
+        let apply = setting.ok_or_else(unknown)?.apply;
+        if is_blank(value) {
+            return Ok(());
+        }
+        self.given.push(name.clone());
+        apply(self, &RawValue { value, rules }).map_err(|problem| format!("{name}: {problem}"))
     }
 
     pub(crate) fn is_given(&self, name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The JSON Schema of a `Mend` config, for editors.
 
+use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::layer::API_VERSION;
@@ -7,10 +8,8 @@ use super::table::{SETTINGS, Setting, ValueType};
 
 /// The schema, as `docs/mend.schema.json` holds it.
 pub fn json_schema() -> Value {
-    let properties: Map<_, _> = SETTINGS
-        .iter()
-        .map(|setting| (setting.name.to_owned(), property(setting)))
-        .collect();
+    let entry = |setting: &Setting| (setting.name.to_owned(), property(setting));
+    let properties: Map<_, _> = SETTINGS.iter().map(entry).collect();
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "Mend",
@@ -42,22 +41,16 @@ fn property(setting: &Setting) -> Value {
         }),
         // The `enum` is what editors offer; the pattern admits other letter cases.
         ValueType::Choice(words) => {
-            let any_case = |letter: char| match letter {
-                'a'..='z' | 'A'..='Z' => format!(
-                    "[{}{}]",
-                    letter.to_ascii_uppercase(),
-                    letter.to_ascii_lowercase()
-                ),
+            let any_case = |letter: char| match letter.to_ascii_lowercase() {
+                lower @ 'a'..='z' => format!("[{}{lower}]", lower.to_ascii_uppercase()),
                 _ => letter.to_string(),
             };
-            let spellings: Vec<String> = words
-                .iter()
-                .map(|word| word.chars().map(any_case).collect())
-                .collect();
+            let pattern = |word: &&str| word.chars().map(any_case).collect::<String>();
+            let patterns = words.iter().map(pattern).join("|");
             json!({
                 "description": description,
                 "type": "string",
-                "anyOf": [{ "enum": words }, { "pattern": format!("^({})$", spellings.join("|")) }],
+                "anyOf": [{ "enum": words }, { "pattern": format!("^({patterns})$") }],
             })
         }
     }

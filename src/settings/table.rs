@@ -1,5 +1,5 @@
 //! The definition of each setting. The parser, the flags, the JSON Schema and the parameters
-//! announced to Argo CD all follow from it.
+//! announced to Argo CD all follow from this table.
 
 use std::str::FromStr;
 
@@ -157,11 +157,8 @@ impl RawValue<'_> {
         let values = values.map_or(std::slice::from_ref(self.value), Vec::as_slice);
         let texts: Vec<_> = values.iter().map(text).collect::<Result<_, _>>()?;
         let items = texts.iter().flat_map(|text| text.split([',', '\n']));
-        items
-            .map(str::trim)
-            .filter(|item| !item.is_empty())
-            .map(parse)
-            .collect()
+        let items = items.map(str::trim).filter(|item| !item.is_empty());
+        items.map(parse).collect()
     }
 
     fn selectors(&self) -> Result<Vec<RuleSelector>, String> {

@@ -1,4 +1,4 @@
-//! The parsed settings, and what they say about a rule or an object.
+//! The parsed settings, whether they turn a rule off for an object, and how messages name them.
 
 use itertools::Itertools;
 
@@ -18,7 +18,7 @@ pub const SKIP_ANNOTATION: &str = "krm-mend.dev/skip";
 /// What to repair, and for which cluster. The default assumes nothing about the cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
-    /// From `kubernetesVersion` and `platform`. These are facts, and the rest are wishes.
+    /// From `kubernetesVersion` and `platform`.
     pub(crate) cluster: TargetCluster,
     pub(crate) deployer: Option<Deployer>,
     pub(crate) owners: Vec<Owner>,
@@ -44,10 +44,8 @@ pub struct Settings {
 impl Settings {
     /// Whether `skip` or the object's annotation turns a rule off.
     pub(crate) fn skips(&self, rule: &str, object: Option<&Object>) -> bool {
-        let is_annotated = |it: &Object| {
-            it.list(SKIP_ANNOTATION)
-                .any(|name| name == rule || name == "*")
-        };
+        let names_rule = |name: &str| name == rule || name == "*";
+        let is_annotated = |it: &Object| it.list(SKIP_ANNOTATION).any(names_rule);
         self.skip.iter().any(|it| it.matches(rule, object)) || object.is_some_and(is_annotated)
     }
 
@@ -55,7 +53,8 @@ impl Settings {
         self.report_only.iter().any(|it| it.matches(rule, object))
     }
 
-    /// Whether the user has turned off a rule's repairs for an object, in any of the three ways.
+    /// Whether the user has turned off a rule's repairs for an object, with `skip`, `reportOnly`
+    /// or the annotation.
     pub(crate) fn exempts(&self, rule: &str, object: &Object) -> bool {
         self.skips(rule, Some(object)) || self.only_reports(rule, Some(object))
     }
@@ -79,11 +78,10 @@ impl Settings {
         }
     }
 
-    /// `krm-mend SUBCOMMAND` with the user's own flags. An empty subcommand gives the filter.
+    /// `krm-mend SUBCOMMAND` with the user's own flags. An empty subcommand gives the pipe.
     pub(crate) fn command(&self, subcommand: &str) -> String {
-        let words = ["krm-mend", subcommand]
-            .into_iter()
-            .chain(self.arguments.iter().map(String::as_str));
+        let arguments = self.arguments.iter().map(String::as_str);
+        let words = ["krm-mend", subcommand].into_iter().chain(arguments);
         words.filter(|it| !it.is_empty()).map(shell_word).join(" ")
     }
 

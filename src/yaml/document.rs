@@ -10,7 +10,7 @@ use std::collections::TryReserveError;
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Document<'a> {
     /// Borrowed from the input, or owned once the document has been edited.
     pub text: Cow<'a, str>,
@@ -26,52 +26,44 @@ pub(super) struct Document<'a> {
 impl Document<'_> {
     /// Swaps the text for another copy of the same text, to change the lifetime.
     pub fn with_text(self, text: Cow<'_, str>) -> Document<'_> {
-        Document {
-            text,
-            base: self.base,
-            slots: self.slots,
-            decoded: self.decoded,
-            has_aliases: self.has_aliases,
-            aliased_slots: self.aliased_slots,
-        }
+        Document { text, ..self }
     }
 }
 
 /// The values of the scalars that differ from their source text, because of escapes or line
 /// folding, concatenated in one string.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct DecodedScalars {
     text: String,
-    /// The start of each value in `text`, then the end of the last.
-    bounds: Vec<u32>,
+    /// The end of each value in `text`.
+    ends: Vec<u32>,
 }
 
 impl DecodedScalars {
     pub fn with_capacity(bytes: usize) -> Self {
-        Self {
-            text: String::with_capacity(bytes),
-            bounds: vec![0],
-        }
+        let (text, ends) = (String::with_capacity(bytes), Vec::new());
+        Self { text, ends }
     }
 
     /// Stores a value, and returns the number to pass to [`Self::get`].
     pub fn push(&mut self, value: &str) -> Result<NonZeroU32, TryReserveError> {
         self.text.try_reserve(value.len())?;
-        self.bounds.try_reserve(1)?;
-        let number = NonZeroU32::MIN.saturating_add(to_u32(self.bounds.len() - 1));
+        self.ends.try_reserve(1)?;
+        let number = NonZeroU32::MIN.saturating_add(to_u32(self.ends.len()));
         self.text.push_str(value);
-        self.bounds.push(to_u32(self.text.len()));
+        self.ends.push(to_u32(self.text.len()));
         Ok(number)
     }
 
     pub fn get(&self, number: NonZeroU32) -> &str {
-        let index = number.get() as usize;
-        &self.text[self.bounds[index - 1] as usize..self.bounds[index] as usize]
+        let index = number.get() as usize - 1;
+        let start = self.ends[..index].last().copied().unwrap_or(0);
+        &self.text[start as usize..self.ends[index] as usize]
     }
 
     pub fn shrink_to_fit(&mut self) {
         self.text.shrink_to_fit();
-        self.bounds.shrink_to_fit();
+        self.ends.shrink_to_fit();
     }
 }
 
@@ -95,13 +87,11 @@ pub(super) enum SlotKind {
         /// Whether the scalar is a null, bool, number or merge key, and not a string.
         typed: bool,
     },
-    /// Keys and values alternate in the slots that follow, up to but excluding `next`.
-    Mapping {
+    /// A mapping or a list. The children are in the slots that follow, up to but excluding `next`.
+    /// In a mapping, keys and values alternate.
+    Collection {
         next: u32,
-        flow: bool,
-    },
-    Sequence {
-        next: u32,
+        list: bool,
         flow: bool,
     },
     Alias {
@@ -147,10 +137,8 @@ impl Span {
 
 impl From<Range<usize>> for Span {
     fn from(range: Range<usize>) -> Self {
-        Self {
-            start: to_u32(range.start),
-            end: to_u32(range.end),
-        }
+        let (start, end) = (to_u32(range.start), to_u32(range.end));
+        Self { start, end }
     }
 }
 

@@ -241,18 +241,15 @@ impl Branch {
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Self> {
-        self.keys
-            .values()
-            .chain(self.items.values())
-            .map(Box::as_ref)
+        let children = self.keys.values().chain(self.items.values());
+        children.map(Box::as_ref)
     }
 
     fn child(&self, step: &Step) -> Option<&Self> {
-        let child = match step {
-            Step::Key(key) => self.keys.get(key),
-            Step::Index(index) => self.items.get(index),
-        };
-        child.map(Box::as_ref)
+        match step {
+            Step::Key(key) => self.keys.get(key).map(Box::as_ref),
+            Step::Index(index) => self.items.get(index).map(Box::as_ref),
+        }
     }
 
     /// Finds or creates the branch at `steps`. The bool is true if a parent is overwritten, so that

@@ -53,13 +53,6 @@ pub(super) enum ValueSource<'a> {
     Removed,
 }
 
-enum EditedContent<'a> {
-    Untouched,
-    Literal(&'a Value),
-    Mapping(Vec<(Cow<'a, str>, EditedValue<'a>)>),
-    List(Vec<EditedValue<'a>>),
-}
-
 impl EditTree {
     /// Whether the edits can be applied to `node`: each path leads through mappings and lists of
     /// the right kind or through unset values, and no two entries end up with one key.
@@ -89,11 +82,6 @@ impl<'a> EditedDocument<'a> {
             tree,
             sources: sources.collect(),
         }
-    }
-
-    /// Whether `actual` is exactly the intended document.
-    pub(super) fn equals(&self, actual: Node) -> bool {
-        self.root_value().equals(actual)
     }
 
     pub(super) fn root_value(&self) -> EditedValue<'_> {
@@ -127,9 +115,9 @@ impl<'a> EditedValue<'a> {
                     (true, true) => ValueSource::Moved,
                     (true, false) => ValueSource::MovedFromAlias,
                 };
-                Some(edited(copied.node, copied.edits, source))
-                    .filter(|copy| copy.exists())
-                    .unwrap_or(edited(node, None, ValueSource::Existing))
+                let copy = edited(copied.node, copied.edits, source);
+                let unchanged = edited(node, None, ValueSource::Existing);
+                if copy.exists() { copy } else { unchanged }
             }
         }
     }
@@ -209,15 +197,6 @@ impl<'a> EditedValue<'a> {
             .filter(|(_, item)| item.exists())
     }
 
-    fn content(self) -> EditedContent<'a> {
-        match (self.source, self.effective_edits()) {
-            (ValueSource::Literal(value), _) => EditedContent::Literal(value),
-            (_, None) => EditedContent::Untouched,
-            (_, Some(_)) if self.is_list() => EditedContent::List(self.items()),
-            (_, Some(_)) => EditedContent::Mapping(self.entries()),
-        }
-    }
-
     /// Whether this value, which must be a collection, is a list.
     pub fn is_list(self) -> bool {
         self.edits
@@ -227,89 +206,69 @@ impl<'a> EditedValue<'a> {
     /// The entries of a mapping, or the items of a list with no keys.
     pub fn children(self) -> Vec<(Option<Cow<'a, str>>, Self)> {
         if self.is_list() {
-            self.items().into_iter().map(|it| (None, it)).collect()
+            self.items().map(|it| (None, it)).collect()
         } else {
-            let entries = self.entries().into_iter();
-            entries.map(|(key, it)| (Some(key), it)).collect()
+            self.entries().map(|(key, it)| (Some(key), it)).collect()
         }
     }
 
-    fn entries(self) -> Vec<(Cow<'a, str>, Self)> {
+    fn entries(self) -> impl Iterator<Item = (Cow<'a, str>, Self)> {
         let old = self.node.entries();
         let new = self.new_entries(|key| old.contains_key(key));
-        let kept = old.into_iter().filter_map(|(key, it)| self.entry(key, it));
-        kept.chain(new).collect()
+        let kept = move |(key, value)| self.entry(key, value);
+        old.into_iter().filter_map(kept).chain(new)
     }
 
-    fn items(self) -> Vec<Self> {
+    fn items(self) -> impl Iterator<Item = Self> {
         let old = self.node.items().enumerate();
-        old.map(|(index, item)| self.of(item, self.item_edits(index)))
+        old.map(move |(index, item)| self.of(item, self.item_edits(index)))
             .filter(|item| item.exists())
             .chain(self.new_items(self.node.items().count()))
-            .collect()
     }
 
     fn fits(self) -> bool {
-        match self.content() {
-            EditedContent::Untouched | EditedContent::Literal(_) => true,
-            EditedContent::Mapping(entries) => {
-                (self.node.is_mapping() || self.node.is_unset())
-                    && entries.iter().map(|(name, _)| name).all_unique()
-                    && entries.iter().all(|(_, entry)| entry.fits())
-            }
-            EditedContent::List(items) => {
-                let length = self.node.items().count();
-                let mut created = self.created_items(length).zip(length..);
-                (self.node.is_list() || self.node.is_unset())
-                    && created.all(|((index, _), next)| index == next)
-                    && items.into_iter().all(Self::fits)
-            }
+        if self.effective_edits().is_none() {
+            true
+        } else if self.is_list() {
+            let length = self.node.items().count();
+            let mut created = self.created_items(length).zip(length..);
+            (self.node.is_list() || self.node.is_unset())
+                && created.all(|((index, _), next)| index == next)
+                && self.items().all(Self::fits)
+        } else {
+            let entries = self.entries().collect_vec();
+            (self.node.is_mapping() || self.node.is_unset())
+                && entries.iter().map(|(name, _)| name).all_unique()
+                && entries.iter().all(|(_, entry)| entry.fits())
         }
     }
 
-    fn equals(self, actual: Node) -> bool {
-        match self.content() {
-            EditedContent::Untouched => same_value(self.node, actual),
-            EditedContent::Literal(value) => actual.exists() && actual.to_value() == *value,
-            EditedContent::Mapping(entries) => {
-                let found = actual.entries();
-                let is_found = |(key, entry): &(Cow<str>, Self)| {
-                    found.get(&**key).is_some_and(|it| entry.equals(*it))
-                };
-                actual.is_mapping() && found.len() == entries.len() && entries.iter().all(is_found)
-            }
-            EditedContent::List(items) => {
-                let mut found = actual.items();
-                let is_next = |item: &Self| found.next().is_some_and(|it| item.equals(it));
-                actual.is_list() && items.iter().all(is_next) && found.next().is_none()
-            }
+    /// Whether `actual` is exactly this value.
+    pub fn equals(self, actual: Node) -> bool {
+        let (old, is_untouched) = (self.node.resolved(), self.effective_edits().is_none());
+        if let ValueSource::Literal(value) = self.source {
+            actual.exists() && actual.to_value() == *value
+        } else if is_untouched && same_slots(old, actual.resolved()) {
+            true
+        } else if is_untouched && !old.is_collection() {
+            old.scalar().is_some() && old.scalar() == actual.scalar()
+        } else if self.is_list() {
+            let mut found = actual.items();
+            let is_next = |item: Self| found.next().is_some_and(|it| item.equals(it));
+            actual.is_list() && self.items().all(is_next) && found.next().is_none()
+        } else {
+            let mut unmatched = actual.entries();
+            let is_found = |(key, entry): (Cow<str>, Self)| {
+                let found = unmatched.swap_remove(&*key);
+                found.is_some_and(|it| entry.equals(it))
+            };
+            actual.is_mapping() && self.entries().all(is_found) && unmatched.is_empty()
         }
     }
 }
 
-fn same_value(left: Node, right: Node) -> bool {
-    let (left, right) = (left.resolved(), right.resolved());
-    if same_slots(left, right) {
-        true
-    } else if left.is_mapping() && right.is_mapping() {
-        let (left, right) = (left.entries(), right.entries());
-        left.len() == right.len()
-            && left
-                .iter()
-                .all(|(key, left)| right.get(key).is_some_and(|it| same_value(*left, *it)))
-    } else if left.is_list() && right.is_list() {
-        left.items().count() == right.items().count()
-            && left
-                .items()
-                .zip(right.items())
-                .all(|(l, r)| same_value(l, r))
-    } else {
-        left.scalar().is_some() && left.scalar() == right.scalar()
-    }
-}
-
-/// A fast path for [`same_value`], which nearly always applies: the nodes match slot for slot and
-/// have no aliases.
+/// Whether the nodes match slot for slot and have no aliases. This is a fast way to compare values
+/// that no edit touches, and nearly always applies.
 fn same_slots(left: Node, right: Node) -> bool {
     left.subtree().zip(right.subtree()).all(|(left, right)| {
         !left.is_alias()

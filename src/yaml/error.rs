@@ -76,13 +76,6 @@ pub(super) struct DocumentError {
 }
 
 impl DocumentError {
-    /// Converts to a line and column in the whole input `text`, where the document starts at
-    /// `base`.
-    pub fn locate(self, text: &str, base: usize) -> Error {
-        let offset = text.floor_char_boundary(base + self.offset);
-        Error::at(self.problem, text, offset)
-    }
-
     /// Replaces a syntax error with a clearer one if a mark such as `{{` lies between
     /// `suspect_start` and the end of the error's line. The parser may fail a line or two after
     /// such a mark.
@@ -115,17 +108,13 @@ impl Error {
     }
 
     pub(super) fn new(problem: Problem) -> Self {
-        Self {
-            position: None,
-            problem,
-        }
+        let position = None;
+        Self { position, problem }
     }
 
     pub(super) fn at(problem: Problem, text: &str, offset: usize) -> Self {
-        Self {
-            position: Some(Cursor::new(text).position(offset)),
-            problem,
-        }
+        let position = Some(Cursor::new(text).position(text.floor_char_boundary(offset)));
+        Self { position, problem }
     }
 }
 

@@ -22,16 +22,12 @@ pub(super) struct IndexedChild<'a> {
 impl<'a> Index<'a> {
     pub(super) fn child(&mut self, parent: Node<'a>, step: &Step) -> IndexedChild<'a> {
         let children = self.0.entry(parent.index).or_insert_with(|| {
-            let keys = parent
-                .written_pairs()
-                .map(|(key, it)| (it.index, key.span().start));
-            let keys: HashMap<_, _> = keys.collect();
+            let key_start = |(key, value): (Node, Node)| (value.index, key.span().start);
+            let starts: HashMap<_, _> = parent.written_pairs().map(key_start).collect();
             let entries = parent.entries().into_iter().map(|(key, node)| {
-                let start = keys.get(&node.index).copied();
-                (
-                    Step::Key(key.into_owned().into()),
-                    IndexedChild { node, start },
-                )
+                let start = starts.get(&node.index).copied();
+                let step = Step::Key(key.into_owned().into());
+                (step, IndexedChild { node, start })
             });
             let items = parent.items().enumerate().map(|(index, node)| {
                 let start = parent.contains(node).then(|| node.span().start);
@@ -39,11 +35,8 @@ impl<'a> Index<'a> {
             });
             entries.chain(items).collect()
         });
-        let absent = IndexedChild {
-            node: parent.absent(),
-            start: None,
-        };
-        children.get(step).copied().unwrap_or(absent)
+        let (node, start) = (parent.absent(), None);
+        *children.get(step).unwrap_or(&IndexedChild { node, start })
     }
 
     pub fn step(&mut self, parent: Node<'a>, step: &Step) -> Node<'a> {
@@ -51,9 +44,8 @@ impl<'a> Index<'a> {
     }
 
     pub fn at(&mut self, node: Node<'a>, path: &Path) -> Node<'a> {
-        path.steps()
-            .iter()
-            .fold(node, |node, step| self.step(node, step))
+        let steps = path.steps().iter();
+        steps.fold(node, |node, step| self.step(node, step))
     }
 
     /// The offset in the input of the entry at `path`, and the entry's text. If the path is absent
@@ -67,11 +59,8 @@ impl<'a> Index<'a> {
             }
             (start, node) = (child.start.unwrap_or(child.node.span().start), child.node);
         }
-        let document = node.document;
-        (
-            document.base + start,
-            &document.text[start..node.span().end],
-        )
+        let text = &node.document.text[start..node.span().end];
+        (node.document.base + start, text)
     }
 }
 

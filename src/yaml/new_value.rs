@@ -74,13 +74,12 @@ impl Ending {
 
 impl<'a> NewValue<'a> {
     pub fn of(value: &'a Value) -> Self {
-        let member = |key, value| NewMember::new(key, Self::of(value));
+        let item = |value| NewMember::new(None, Self::of(value));
+        let entry =
+            |(key, value): (&'a String, _)| NewMember::new(Some(key.into()), Self::of(value));
         let members = match value {
-            Value::Object(entries) => {
-                let entries = entries.iter();
-                entries.map(|(k, v)| member(Some(k.into()), v)).collect()
-            }
-            Value::Array(items) => items.iter().map(|item| member(None, item)).collect(),
+            Value::Object(entries) => entries.iter().map(entry).collect(),
+            Value::Array(items) => items.iter().map(item).collect(),
             _ => return Self::Scalar(value),
         };
         Self::Collection {

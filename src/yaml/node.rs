@@ -10,7 +10,8 @@ use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::document::{Document, ScalarForm, SlotKind, Span};
+use super::document::SlotKind::Collection;
+use super::document::{Document, ScalarForm, Slot, SlotKind, Span};
 use super::path::{Path, Step};
 use super::scalar::{self, Scalar};
 
@@ -34,20 +35,19 @@ impl Document<'_> {
     pub(super) fn find_aliased_slots(&self) -> Vec<Span> {
         let aliases = self.root().subtree().filter(|node| node.is_alias());
         let targets: BTreeSet<_> = aliases.map(|alias| alias.resolved().index).collect();
-        let mut runs: Vec<Span> = Vec::new();
+        let mut ranges: Vec<Span> = Vec::new();
         for index in targets {
-            if runs.last().is_none_or(|run| run.range().end <= index) {
-                runs.push((index..Node::new(self, index).next()).into());
+            if ranges.last().is_none_or(|it| it.range().end <= index) {
+                ranges.push((index..Node::new(self, index).next()).into());
             }
         }
-        runs
+        ranges
     }
 
     /// The last node written before `offset`, if that node is a block scalar.
     pub(super) fn block_scalar_before(&self, offset: usize) -> Option<Node<'_>> {
-        let count = self
-            .slots
-            .partition_point(|slot| slot.span.range().start < offset);
+        let is_before = |slot: &Slot| slot.span.range().start < offset;
+        let count = self.slots.partition_point(is_before);
         // A block scalar may be a key, whose value is omitted.
         let mut before = (0..count).rev().take(2).map(|index| Node::new(self, index));
         let last = before.find(|node| node.form() != Some(ScalarForm::Omitted))?;
@@ -75,11 +75,11 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_mapping(self) -> bool {
-        matches!(self.resolved().kind(), Some(SlotKind::Mapping { .. }))
+        matches!(self.resolved().kind(), Some(Collection { list: false, .. }))
     }
 
     pub fn is_list(self) -> bool {
-        matches!(self.resolved().kind(), Some(SlotKind::Sequence { .. }))
+        matches!(self.resolved().kind(), Some(Collection { list: true, .. }))
     }
 
     pub fn is_list_of(self, accepts: impl FnMut(Self) -> bool) -> bool {
@@ -218,9 +218,9 @@ impl<'a> Node<'a> {
             }
             node = child;
         }
-        let run =
-            aliased_slots.get(aliased_slots.partition_point(|run| run.range().end <= node.index));
-        run.is_some_and(|run| run.range().contains(&node.index))
+        let next = aliased_slots.partition_point(|it| it.range().end <= node.index);
+        let slots = aliased_slots.get(next);
+        slots.is_some_and(|it| it.range().contains(&node.index))
     }
 }
 
@@ -232,10 +232,8 @@ impl<'a> Node<'a> {
 
     /// The node's bytes in its document's text.
     pub(super) fn span(self) -> Range<usize> {
-        self.document
-            .slots
-            .get(self.index)
-            .map_or(0..0, |slot| slot.span.range())
+        let slot = self.document.slots.get(self.index);
+        slot.map_or(0..0, |slot| slot.span.range())
     }
 
     pub(super) fn resolved(self) -> Self {
@@ -257,7 +255,7 @@ impl<'a> Node<'a> {
     /// The index of the first slot after this node and its descendants.
     pub(super) fn next(self) -> usize {
         match self.kind() {
-            Some(SlotKind::Mapping { next, .. } | SlotKind::Sequence { next, .. }) => next as usize,
+            Some(Collection { next, .. }) => next as usize,
             _ => self.index.saturating_add(1),
         }
     }
@@ -265,9 +263,8 @@ impl<'a> Node<'a> {
     pub(super) fn children(self) -> impl Iterator<Item = Self> {
         let end = self.next();
         let at = move |index| (index < end).then(|| Self::new(self.document, index));
-        iter::successors(at(self.index.saturating_add(1)), move |child| {
-            at(child.next())
-        })
+        let first = at(self.index.saturating_add(1));
+        iter::successors(first, move |child| at(child.next()))
     }
 
     /// This node and its descendants, in the order of the text.
@@ -276,7 +273,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn written_pairs(self) -> impl Iterator<Item = (Self, Self)> {
-        let is_mapping = matches!(self.kind(), Some(SlotKind::Mapping { .. }));
+        let is_mapping = matches!(self.kind(), Some(Collection { list: false, .. }));
         let mut children = if is_mapping { self } else { self.absent() }.children();
         iter::from_fn(move || Some((children.next()?, children.next()?)))
     }
@@ -285,7 +282,7 @@ impl<'a> Node<'a> {
     /// it. Such a mapping has no duplicates to resolve.
     fn has_sorted_keys(self) -> bool {
         let mut last = None;
-        matches!(self.kind(), Some(SlotKind::Mapping { .. }))
+        matches!(self.kind(), Some(Collection { list: false, .. }))
             && self.written_pairs().all(|(key, _)| {
                 let name = key.as_str().filter(|name| *name != "<<");
                 std::mem::replace(&mut last, name) < name
@@ -293,14 +290,11 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn is_collection(self) -> bool {
-        self.is_flow() || self.is_block()
+        matches!(self.kind(), Some(Collection { .. }))
     }
 
     pub(super) fn is_flow(self) -> bool {
-        matches!(
-            self.kind(),
-            Some(SlotKind::Mapping { flow: true, .. } | SlotKind::Sequence { flow: true, .. })
-        )
+        matches!(self.kind(), Some(Collection { flow: true, .. }))
     }
 
     /// A lone pair in a flow list, `[key: value]`, is in flow style without brackets of its own.
@@ -309,10 +303,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn is_block(self) -> bool {
-        matches!(
-            self.kind(),
-            Some(SlotKind::Mapping { flow: false, .. } | SlotKind::Sequence { flow: false, .. })
-        )
+        matches!(self.kind(), Some(Collection { flow: false, .. }))
     }
 
     pub(super) fn form(self) -> Option<ScalarForm> {
@@ -341,10 +332,10 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn scalar(self) -> Option<Scalar<'a>> {
-        Some(match self.characters()? {
-            (text, true) => scalar::resolve(text),
-            (text, false) => Scalar::String(text),
-        })
+        match self.characters()? {
+            (text, true) => Some(scalar::resolve(text)),
+            (text, false) => Some(Scalar::String(text)),
+        }
     }
 
     fn is_typed(self) -> bool {

@@ -57,14 +57,9 @@ fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Doc
             base,
             slots: Vec::with_capacity(room / 24),
             decoded: DecodedScalars::with_capacity(room),
-            has_aliases: false,
-            aliased_slots: Vec::new(),
+            ..Document::default()
         },
-        open: Vec::new(),
-        anchors: HashMap::new(),
-        expansion: Expansion::default(),
-        last_end: 0,
-        error_offset: None,
+        ..Builder::default()
     };
     for event in Parser::new_from_str_with_options(text, options) {
         let accepted = match event {
@@ -126,6 +121,7 @@ fn syntax_error(error: &ScanError) -> DocumentError {
     DocumentError { offset, problem }
 }
 
+#[derive(Default)]
 struct Builder<'a> {
     document: Document<'a>,
     open: Vec<OpenCollection>,
@@ -175,10 +171,10 @@ impl Builder<'_> {
             }
             Event::MappingStart {
                 style, anchor_id, ..
-            } => self.begin(true, *style, *anchor_id, range),
+            } => self.begin(false, *style, *anchor_id, range),
             Event::SequenceStart {
                 style, anchor_id, ..
-            } => self.begin(false, *style, *anchor_id, range),
+            } => self.begin(true, *style, *anchor_id, range),
             Event::MappingEnd { .. } | Event::SequenceEnd { .. } => self.end(range),
             Event::Alias { anchor_id, .. } => self.alias(*anchor_id, range),
             _ => Ok(()),
@@ -225,11 +221,8 @@ impl Builder<'_> {
     fn next_dash(&self) -> Option<usize> {
         let list = self.open_node()?;
         let is_first = self.document.slots.len() == list.index + 1;
-        let from = if is_first {
-            list.span().start
-        } else {
-            self.last_end
-        };
+        let start = list.span().start;
+        let from = if is_first { start } else { self.last_end };
         (list.is_block() && list.is_list()).then(|| scan::skip_trivia(&self.document.text, from))
     }
 
@@ -255,10 +248,8 @@ impl Builder<'_> {
             } else {
                 trimmed(range.end)
             };
-            (
-                ScalarForm::Block,
-                header.start..end.max(scan::line_end(text, header.start)),
-            )
+            let header_end = scan::line_end(text, header.start);
+            (ScalarForm::Block, header.start..end.max(header_end))
         } else if style.is_omitted() {
             let at = if self.expects_value() && !has_properties {
                 self.after_colon()
@@ -284,18 +275,15 @@ impl Builder<'_> {
         tag: Option<&Tag>,
         range: Range<usize>,
     ) -> Result<usize, Problem> {
-        let typed = match tag {
-            None => matches!(form, ScalarForm::Plain | ScalarForm::Omitted),
+        let is_omitted = form == ScalarForm::Omitted;
+        let value = if is_omitted { "" } else { value };
+        let may_be_typed = match tag {
+            None => is_omitted || form == ScalarForm::Plain,
             Some(tag) => matches!(tag.suffix(), "null" | "bool" | "int" | "float" | "merge"),
-        };
-        let value = if form == ScalarForm::Omitted {
-            ""
-        } else {
-            value
         };
         // Resolve the type once, here: nearly all scalars are strings, and are read many times.
         let typed =
-            typed && (value == "<<" || !matches!(scalar::resolve(value), Scalar::String(_)));
+            may_be_typed && (value == "<<" || !matches!(scalar::resolve(value), Scalar::String(_)));
         let Document { text, decoded, .. } = &mut self.document;
         let differs = text.get(form.unquoted(range.clone())) != Some(value);
         let decoded = differs.then(|| decoded.push(value)).transpose();
@@ -309,7 +297,7 @@ impl Builder<'_> {
 
     fn begin(
         &mut self,
-        is_mapping: bool,
+        list: bool,
         style: StructureStyle,
         anchor: usize,
         mut range: Range<usize>,
@@ -318,22 +306,19 @@ impl Builder<'_> {
             return Err(Problem::TooDeep);
         }
         let flow = style == StructureStyle::Flow;
-        let kind = if is_mapping {
-            SlotKind::Mapping { next: 0, flow }
-        } else {
-            if !flow && self.expects_value() {
-                // For a list that is not indented under its key, the parser's span starts after the
-                // dash.
-                let dash = scan::skip_properties(&self.document.text, self.after_colon());
-                range = dash..dash;
-            }
-            SlotKind::Sequence { next: 0, flow }
-        };
-        let slot = self.push(range, kind)?;
+        if list && !flow && self.expects_value() {
+            // For a list that is not indented under its key, the parser's span starts after the
+            // dash.
+            let dash = scan::skip_properties(&self.document.text, self.after_colon());
+            range = dash..dash;
+        }
+        // `Self::end` fills in `next`.
+        let next = 0;
+        let slot = self.push(range, SlotKind::Collection { next, list, flow })?;
         self.open.push(OpenCollection {
             slot,
             anchor,
-            is_mapping,
+            is_mapping: !list,
             key: None,
             height: 0,
             expansion_before: self.expansion.bytes,
@@ -347,8 +332,7 @@ impl Builder<'_> {
         };
         let length = to_u32(self.document.slots.len());
         let slot = &mut self.document.slots[open.slot];
-        if let SlotKind::Mapping { next, flow } | SlotKind::Sequence { next, flow } = &mut slot.kind
-        {
+        if let SlotKind::Collection { next, flow, .. } = &mut slot.kind {
             *next = length;
             // A block collection ends with its last leaf; the parser's end is past any comments.
             if *flow && !bracket.is_empty() {
@@ -361,19 +345,17 @@ impl Builder<'_> {
     }
 
     fn alias(&mut self, anchor: usize, range: Range<usize>) -> Result<(), Problem> {
-        let target = *self.anchors.get(&anchor).ok_or(Problem::AliasCycle)?;
-        if self.open.len() + target.height > MAX_DEPTH {
+        let anchored = *self.anchors.get(&anchor).ok_or(Problem::AliasCycle)?;
+        if self.open.len() + anchored.height > MAX_DEPTH {
             return Err(Problem::TooDeep);
         }
         self.document.has_aliases = true;
-        let bytes = self.expansion.bytes.checked_add(target.bytes);
+        let bytes = self.expansion.bytes.checked_add(anchored.bytes);
         self.expansion.bytes = bytes.ok_or(Problem::AliasBudget)?;
         self.expansion.offset = range.start;
-        let kind = SlotKind::Alias {
-            target: to_u32(target.slot),
-        };
-        let slot = self.push(range, kind)?;
-        self.complete(slot, 0, target.height, 0)
+        let target = to_u32(anchored.slot);
+        let slot = self.push(range, SlotKind::Alias { target })?;
+        self.complete(slot, 0, anchored.height, 0)
     }
 
     fn push(&mut self, range: Range<usize>, kind: SlotKind) -> Result<usize, Problem> {
@@ -410,24 +392,20 @@ impl Builder<'_> {
         if !parent.is_mapping {
             return Ok(());
         }
-        match parent.key.take() {
+        let can_be_merged = |it: Node| it.is_mapping() || it.is_list_of(Node::is_mapping);
+        match parent.key.take().map(|key| Node::new(&self.document, key)) {
             None if height > 0 => {
                 self.error_offset = Some(node.span().start);
-                Err(Problem::CollectionKey)
+                return Err(Problem::CollectionKey);
             }
-            None if node.form() == Some(ScalarForm::Omitted) => Err(Problem::MissingKey),
-            None => {
-                parent.key = Some(slot);
-                Ok(())
+            None if node.form() == Some(ScalarForm::Omitted) => return Err(Problem::MissingKey),
+            None => parent.key = Some(slot),
+            Some(key) if key.is_merge_key() && !can_be_merged(node) => {
+                self.error_offset = Some(key.span().start);
+                return Err(Problem::BadMerge);
             }
-            Some(key) => {
-                let key = Node::new(&self.document, key);
-                if key.is_merge_key() && !node.is_mapping() && !node.is_list_of(Node::is_mapping) {
-                    self.error_offset = Some(key.span().start);
-                    return Err(Problem::BadMerge);
-                }
-                Ok(())
-            }
+            Some(_) => {}
         }
+        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-/// From a collection to one of its children.
+/// One part of a [`Path`]: a key or a list index.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Step {
     /// Into a mapping.
@@ -37,7 +37,7 @@ impl Path {
         Self([&self.0, steps].concat())
     }
 
-    /// Its steps, from the outside in.
+    /// The steps, starting at the root.
     pub fn steps(&self) -> &[Step] {
         &self.0
     }

@@ -190,11 +190,8 @@ pub(super) fn indented(text: &str, margin: &str) -> String {
 fn inline(copied: &CopiedText, margin: &str) -> String {
     let properties = copied.properties.trim_start_matches(' ');
     let text = indented(&copied.text, margin);
-    if properties.is_empty() || text.is_empty() {
-        properties.to_owned() + &text
-    } else {
-        format!("{properties} {text}")
-    }
+    let parts = [properties, &text];
+    parts.iter().filter(|it| !it.is_empty()).join(" ")
 }
 
 /// The anchor, tag and comment that stay on the line of the key or dash when the value starts
@@ -207,9 +204,7 @@ fn heading(member: &NewMember) -> String {
 }
 
 fn beside(member: &NewMember) -> String {
-    member
-        .beside
-        .map_or_else(String::new, |it| format!(" {it}"))
+    member.beside.iter().flat_map(|it| [" ", it]).collect()
 }
 
 fn double_quoted(text: &str) -> String {
@@ -219,18 +214,13 @@ fn double_quoted(text: &str) -> String {
 /// Makes JSON text valid as YAML too, by escaping the characters that YAML forbids or reads as line
 /// breaks.
 pub fn escape_controls(json: &str) -> String {
+    const MISREAD: [char; 5] = ['\u{2028}', '\u{2029}', '\u{feff}', '\u{fffe}', '\u{ffff}'];
     let mut quoted = String::new();
     for character in json.chars() {
-        match character {
-            '\u{7f}'..='\u{9f}'
-            | '\u{2028}'
-            | '\u{2029}'
-            | '\u{feff}'
-            | '\u{fffe}'
-            | '\u{ffff}' => {
-                write!(quoted, "\\u{:04x}", u32::from(character)).expect("a String takes any text");
-            }
-            _ => quoted.push(character),
+        if matches!(character, '\u{7f}'..='\u{9f}') || MISREAD.contains(&character) {
+            write!(quoted, "\\u{:04x}", u32::from(character)).expect("a String takes any text");
+        } else {
+            quoted.push(character);
         }
     }
     quoted

@@ -32,11 +32,8 @@ fn number(text: &str) -> Option<Number> {
     integer(&text).or_else(|| {
         let float: f64 = text.parse().ok()?;
         // Go writes a whole float as an integer: `1e3` becomes `1000`, not `1000.0`.
-        float
-            .to_string()
-            .parse()
-            .ok()
-            .or_else(|| Number::from_f64(float))
+        let reparsed = float.to_string().parse().ok();
+        reparsed.or_else(|| Number::from_f64(float))
     })
 }
 
@@ -53,11 +50,8 @@ fn integer(text: &str) -> Option<Number> {
         return None;
     }
     let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    Number::from_i128(if text.starts_with('-') {
-        -magnitude
-    } else {
-        magnitude
-    })
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    Number::from_i128(sign * magnitude)
 }
 
 /// Whether `text` needs no quotes: every YAML parser reads it as the same string, in any context.

@@ -27,23 +27,20 @@ pub(super) fn next_line(text: &str, offset: usize) -> usize {
 pub(super) fn next_unindented_line(text: &str, mut offset: usize) -> usize {
     const BLOCK: usize = 64;
     let bytes = text.as_bytes();
-    let starts_one = |(&end, &first): (&u8, &u8)| {
+    let starts_line = |(&end, &first): (&u8, &u8)| {
         u8::from(first != b' ') & (u8::from(end == b'\n') | u8::from(end == b'\r'))
     };
     // Without branches or an early exit, the compiler vectorises the test of a whole block.
-    while let Some(block) = bytes[offset..].first_chunk::<{ BLOCK + 1 }>()
-        && block
-            .iter()
-            .zip(&block[1..])
-            .fold(0, |any, it| any | starts_one(it))
-            == 0
-    {
+    let starts_none = |block: &[u8; BLOCK + 1]| {
+        let pairs = block.iter().zip(&block[1..]);
+        pairs.fold(0, |any, pair| any | starts_line(pair)) == 0
+    };
+    while bytes[offset..].first_chunk().is_some_and(starts_none) {
         offset += BLOCK;
     }
     let mut pairs = bytes[offset..].iter().zip(bytes[offset..].iter().skip(1));
-    pairs
-        .position(|pair| starts_one(pair) != 0)
-        .map_or(text.len(), |at| next_line(text, offset + at))
+    let found = pairs.position(|pair| starts_line(pair) != 0);
+    found.map_or(text.len(), |at| next_line(text, offset + at))
 }
 
 const BREAKS: [&str; 3] = ["\r\n", "\n", "\r"];

@@ -13,6 +13,8 @@ use super::scan::{self, BOM};
 /// The ranges of the documents that have content.
 pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
+    // Adds the open document, if there is one.
+    let mut close = |open: Option<usize>, end| push(text, open.unwrap_or(end)..end, &mut ranges);
     // Where the open document starts, once it has a line that is more than a comment.
     let mut open = None;
     // The start of the `%` directives, while only comments have followed them.
@@ -38,15 +40,11 @@ pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
         match marker {
             Some(("---", _)) => {
                 let cut = directives.take();
-                if let Some(from) = open {
-                    push(text, from..joined.or(cut).unwrap_or(start), &mut ranges);
-                }
+                close(open, joined.or(cut).unwrap_or(start));
                 open = cut.or((!is_bare).then_some(content));
             }
             Some(_) if is_bare => {
-                if let Some(from) = open.take() {
-                    push(text, from..start, &mut ranges);
-                }
+                close(open.take(), start);
                 directives = None;
             }
             _ if (open.is_none() || directives.is_some()) && is_comment => {}
@@ -58,9 +56,7 @@ pub(super) fn documents(text: &str) -> Vec<Range<usize>> {
         }
         joined = joined.filter(|_| is_comment);
     }
-    if let Some(from) = open {
-        push(text, from..text.len(), &mut ranges);
-    }
+    close(open, text.len());
     ranges
 }
 

@@ -45,9 +45,8 @@ impl<'a> Stream<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Error> {
         let ranges = split::documents(text);
         let mut originals = Vec::new();
-        originals
-            .try_reserve_exact(ranges.len())
-            .map_err(|_| Error::new(Problem::OutOfMemory))?;
+        let reserved = originals.try_reserve_exact(ranges.len());
+        reserved.map_err(|_| Error::new(Problem::OutOfMemory))?;
         let parsed = ranges.chunks(BATCH).flat_map(|batch| {
             parallel::map(batch, Range::len, |range| {
                 parse::document(&text[range.clone()], range.start)
@@ -56,8 +55,9 @@ impl<'a> Stream<'a> {
 
         let mut budget = ALIAS_ALLOWANCE + text.len().saturating_mul(4);
         for (range, result) in ranges.iter().zip(parsed) {
-            let (document, expansion) = result.map_err(|error| error.locate(text, range.start))?;
-            let exceeded = || Error::at(Problem::AliasBudget, text, range.start + expansion.offset);
+            let error_at = |problem, offset| Error::at(problem, text, range.start + offset);
+            let (document, expansion) = result.map_err(|it| error_at(it.problem, it.offset))?;
+            let exceeded = || error_at(Problem::AliasBudget, expansion.offset);
             budget = budget.checked_sub(expansion.bytes).ok_or_else(exceeded)?;
             originals.push(document);
         }
@@ -124,12 +124,13 @@ impl<'a> Stream<'a> {
         let before = self.current(index);
         let text = splice::apply(before, edits);
         let intended = EditedDocument::new(before.root(), edits);
-        let document = parse_owned(text, before.base).filter(|it| intended.equals(it.root()));
+        let is_intended = |it: &Document| intended.root_value().equals(it.root());
+        let document = parse_owned(text, before.base).filter(is_intended);
+        let unverified = || Error::at(Problem::Unverified, self.text, before.base);
         Ok(Revision {
             index,
             edits: edits.clone(),
-            document: document
-                .ok_or_else(|| Error::at(Problem::Unverified, self.text, before.base))?,
+            document: document.ok_or_else(unverified)?,
         })
     }
 
@@ -175,9 +176,8 @@ impl OwnedDocument {
 }
 
 fn parse_owned(text: String, base: usize) -> Option<Document<'static>> {
-    let parsed = parse::document(&text, base)
-        .ok()?
-        .0
-        .with_text(Cow::Borrowed(""));
-    Some(parsed.with_text(Cow::Owned(text)))
+    let (parsed, _) = parse::document(&text, base).ok()?;
+    // End the borrow of `text`, so that the document can own it.
+    let detached = parsed.with_text(Cow::Borrowed(""));
+    Some(detached.with_text(Cow::Owned(text)))
 }

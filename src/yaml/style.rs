@@ -72,13 +72,10 @@ impl<'a> Style<'a> {
                 let is_tight = colon.is_some_and(|at| !text[at..].starts_with(char::is_whitespace));
                 self.space = if self.json && is_tight { "" } else { " " };
             }
-            let inner = scan::indentation(text, first.span().start);
-            let outer = scan::indentation(text, node.span().end - 1);
-            if let Some(step) = inner
-                .zip(outer)
-                .and_then(|(inner, outer)| inner.strip_prefix(outer))
+            if let Some(inner) = scan::indentation(text, first.span().start)
+                && let Some(outer) = scan::indentation(text, node.span().end - 1)
             {
-                self.flow_indent = step;
+                self.flow_indent = inner.strip_prefix(outer).unwrap_or(self.flow_indent);
             }
         } else {
             let nesting = column(node).saturating_sub(column(parent));
@@ -98,18 +95,15 @@ impl<'a> Style<'a> {
     /// This style, updated to match the value that a new one replaces or follows.
     pub fn like_neighbour(mut self, neighbour: Node<'a>) -> Self {
         self.learn_indentation(neighbour);
-        let list = neighbour
-            .subtree()
-            .rfind(|node| node.is_list() && node.children().count() > 0);
+        let has_items = |node: &Node| node.is_list() && node.children().next().is_some();
+        let list = neighbour.subtree().rfind(has_items);
         let text = &*neighbour.document.text;
         self.inline_lists =
             list.is_some_and(|list| list.is_flow() && !text[list.span()].contains(['\n', '\r']));
         // A string such as `'*'` must be quoted, so it does not show which quotes the author
         // prefers.
-        let model = list
-            .unwrap_or(neighbour)
-            .subtree()
-            .rfind(|node| node.as_str().is_some_and(is_safe_plain));
+        let mut nodes = list.unwrap_or(neighbour).subtree();
+        let model = nodes.rfind(|node| node.as_str().is_some_and(is_safe_plain));
         self.quotes = model.and_then(Node::form).unwrap_or_default();
         self
     }

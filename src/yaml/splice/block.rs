@@ -12,7 +12,6 @@ use crate::yaml::new_value::{Ending, NewMember, last_ending};
 use crate::yaml::node::Node;
 use crate::yaml::render::{Margin, comment_lines, spaces};
 use crate::yaml::scan;
-use crate::yaml::style::Style;
 
 /// Where an entry or item of a block collection is in the text.
 struct BlockItemSpan {
@@ -30,7 +29,7 @@ impl BlockItemSpan {
 }
 
 impl<'a> Pass<'a> {
-    pub fn block_collection(&mut self, node: Node<'a>, children: &[Child<'a>], style: Style<'a>) {
+    pub fn block_collection(&mut self, node: Node<'a>, children: &[Child<'a>]) {
         let text = self.text;
         let column = scan::column(text, node.span().start);
         // In `- a: 1`, the first entry shares a line with the dash. If that entry is removed, the
@@ -63,19 +62,19 @@ impl<'a> Pass<'a> {
                     self.remove_block_item(child, &span);
                     continue;
                 }
-                ChildEdit::Replace(edited) => self.block_value(child, &span, *edited, style),
-                ChildEdit::ExpandMerge(entries) => self.expand_block_merge(&span, entries, style),
+                ChildEdit::Replace(edited) => self.block_value(child, &span, *edited),
+                ChildEdit::ExpandMerge(entries) => self.block_merge(&span, entries),
             };
             self.insert(span.start, comment_lines(&comments, &spaces(column)));
             if !child.added_after.is_empty() {
-                self.add_block_items(child, &span, style);
+                self.add_block_items(child, &span);
             }
         }
     }
 
     /// Replaces the whole document, when none of the root's entries or items is kept.
-    pub fn block_root(&mut self, edited: EditedValue<'a>, style: Style<'a>) {
-        let span = self.top.span();
+    pub fn block_root(&mut self, edited: EditedValue<'a>) {
+        let (span, style) = (self.top.span(), self.style);
         let range = span.start..scan::line_end(self.text, span.end);
         let column = scan::column(self.text, span.start);
         let (mut member, rewritten) = self.replacement(edited, Destination::Block);
@@ -96,10 +95,9 @@ impl<'a> Pass<'a> {
         child: &Child<'a>,
         span: &BlockItemSpan,
         edited: EditedValue<'a>,
-        style: Style<'a>,
     ) -> Vec<&'a str> {
         let (text, column) = (self.text, span.column);
-        let style = style.like_neighbour(child.value.resolved());
+        let style = self.style.like_neighbour(child.value.resolved());
         let (mut member, rewritten) = self.replacement(edited, Destination::Block);
         let (above, ending) = (mem::take(&mut member.above), member.value.ending());
         let old = child.value.span();
@@ -151,23 +149,20 @@ impl<'a> Pass<'a> {
         [self.rename(child), lost, above].concat()
     }
 
-    fn expand_block_merge(
-        &mut self,
-        span: &BlockItemSpan,
-        entries: &[NewChild<'a>],
-        style: Style<'a>,
-    ) -> Vec<&'a str> {
+    /// Replaces a merge key with its `entries`, and returns the comments to write above them.
+    fn block_merge(&mut self, span: &BlockItemSpan, entries: &[NewChild<'a>]) -> Vec<&'a str> {
         let members = self.new_members(entries, Destination::Block);
-        let text = style.block_members(&members, span.column);
+        let text = self.style.block_members(&members, span.column);
         self.replace_to_line_end(span.range(), text, last_ending(&members), span.column);
         self.lost_comments(span.range(), entries)
     }
 
-    fn add_block_items(&mut self, child: &Child<'a>, span: &BlockItemSpan, style: Style<'a>) {
-        let (last, column) = (child.value, span.column);
+    fn add_block_items(&mut self, child: &Child<'a>, span: &BlockItemSpan) {
+        let (last, column, mut style) = (child.value, span.column, self.style);
+        let margin = spaces(column);
         let (lines, ending) = if child.key.is_none() && last.is_flow() {
-            let style = style.inside(last, last).like_neighbour(last);
-            let (margin, inner) = (spaces(column), spaces(column + 2));
+            style = style.inside(last, last).like_neighbour(last);
+            let inner = spaces(column + 2);
             let item = |it: &NewMember| {
                 let value = style.flow(&it.value, Margin::compact(&inner));
                 format!("{margin}{}- {value}\n", comment_lines(&it.above, &margin))
@@ -175,11 +170,11 @@ impl<'a> Pass<'a> {
             let items = self.new_members(&child.added_after, Destination::flow(style));
             (items.iter().map(item).collect(), Ending::Closed)
         } else {
-            let style = child
-                .key
-                .map_or_else(|| style.like_neighbour(last), |_| style);
+            if child.key.is_none() {
+                style = style.like_neighbour(last);
+            }
             let members = self.new_members(&child.added_after, Destination::Block);
-            let lines = spaces(column) + &style.block_members(&members, column) + "\n";
+            let lines = margin + &style.block_members(&members, column) + "\n";
             (lines, last_ending(&members))
         };
         let end = scan::after_inner_comments(self.text, span.end, column);

@@ -163,9 +163,7 @@ impl<'a> Pass<'a> {
         } else {
             node.is_bracketed() || !node.is_collection()
         };
-        let style = node.is_collection().then(|| self.outline.style(node));
-        let stays = || edited.effective_edits().is_none();
-        if !fits || !style.map_or_else(stays, |style| self.edit_inside(node, edited, style)) {
+        if !fits || !self.edit_inside(node, edited) {
             return None;
         }
         if self.placement == Placement::Copy {
@@ -185,10 +183,8 @@ impl<'a> Pass<'a> {
         let column = scan::column(source, start);
         let mut heading = self.outline.comments(extent.start..start, node);
         let is_beside = |it: &trivia::Token| scan::indentation(source, it.start).is_none();
-        let beside = heading
-            .first()
-            .is_some_and(is_beside)
-            .then(|| heading.remove(0).text);
+        let has_beside = heading.first().is_some_and(is_beside);
+        let beside = has_beside.then(|| heading.remove(0).text);
         let heading: Vec<_> = heading.iter().map(|comment| comment.text).collect();
 
         // Splices in block style cover whole lines, so start at the indentation unless a dash
@@ -271,13 +267,13 @@ impl<'a> Pass<'a> {
             return;
         }
         for node in top.subtree().skip(1) {
-            let anchor = trivia::properties(node).find(|it| it.is_anchor());
-            let Some(anchor) = anchor.filter(|_| !self.anchor_changes.erased.contains(&node.index))
+            let is_erased = self.anchor_changes.erased.contains(&node.index);
+            let Some(anchor) = trivia::properties(node).find(|it| it.is_anchor() && !is_erased)
             else {
                 continue;
             };
-            let is_all = node.span().is_empty() && trivia::properties(node).count() == 1;
-            if is_all && self.outline.parent(node).is_flow() {
+            let is_only_anchor = node.span().is_empty() && trivia::properties(node).count() == 1;
+            if is_only_anchor && self.outline.parent(node).is_flow() {
                 self.replace(anchor.start..anchor.end(), "null".to_owned());
             } else if scan::ends_line(text, anchor.end()) {
                 self.delete(scan::skip_spaces_back(text, anchor.start)..anchor.end());

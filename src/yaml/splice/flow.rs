@@ -46,7 +46,7 @@ impl FlowItemSpan<'_> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn flow_collection(&mut self, node: Node<'a>, children: &[Child<'a>], style: Style<'a>) {
+    pub fn flow_collection(&mut self, node: Node<'a>, children: &[Child<'a>]) {
         let text = self.text;
         let last_end = children.last().map_or(0, |child| child.value.span().end);
         let has_trailing_comma = scan::after(',', text, last_end).is_some();
@@ -77,19 +77,22 @@ impl<'a> Pass<'a> {
                     self.remove_flow_item(child, &span);
                     continue;
                 }
-                ChildEdit::Replace(edited) => self.flow_value(child, &span, *edited, style),
-                ChildEdit::ExpandMerge(entries) => self.expand_flow_merge(&span, entries, style),
+                ChildEdit::Replace(edited) => self.flow_value(child, &span, *edited),
+                ChildEdit::ExpandMerge(entries) => {
+                    self.replace(span.range.clone(), self.flow_members(entries, span.margin));
+                    self.lost_comments(span.range.clone(), entries)
+                }
             };
             self.insert(span.range.start, span.comments(&comments));
             if !child.added_after.is_empty() {
-                self.add_flow_items(child, &span, style);
+                self.add_flow_items(child, &span);
             }
         }
     }
 
     /// Replaces the whole document, when none of the root's entries or items is kept.
-    pub fn flow_root(&mut self, edited: EditedValue<'a>, style: Style<'a>) {
-        let range = self.top.span();
+    pub fn flow_root(&mut self, edited: EditedValue<'a>) {
+        let (range, style) = (self.top.span(), self.style);
         let (mut member, rewritten) = self.replacement(edited, Destination::flow(style));
         let lost = self.lost_comments(range.clone(), &rewritten);
         member.above.splice(..0, lost);
@@ -97,11 +100,9 @@ impl<'a> Pass<'a> {
     }
 
     /// Adds children to an empty collection that has comments between its brackets.
-    pub fn fill_brackets(&mut self, node: Node, edited: EditedValue<'a>, style: Style) {
-        let members = self.new_members(&edited.children(), Destination::flow(style));
-        let margin = spaces(self.flow_column);
-        let text = separated(&members, Margin::compact(&margin), false, style);
-        self.insert(node.span().start + 1, without_separator(&text).to_owned());
+    pub fn fill_brackets(&mut self, node: Node, edited: EditedValue<'a>) {
+        let text = self.flow_members(&edited.children(), &spaces(self.flow_column));
+        self.insert(node.span().start + 1, text);
     }
 
     /// Replaces a child's value, and returns the comments to write before the child.
@@ -110,16 +111,14 @@ impl<'a> Pass<'a> {
         child: &Child<'a>,
         span: &FlowItemSpan,
         edited: EditedValue<'a>,
-        style: Style<'a>,
     ) -> Vec<&'a str> {
         let text = self.text;
-        let style = style.like_neighbour(child.value.resolved());
+        let style = self.style.like_neighbour(child.value.resolved());
         let (mut member, rewritten) = self.replacement(edited, Destination::flow(style));
         let above = mem::take(&mut member.above);
         let old = child.value.span();
-        let colon = child
-            .key
-            .and_then(|key| scan::after(':', text, key.span().end));
+        let colon_after = |key: Node| scan::after(':', text, key.span().end);
+        let colon = child.key.and_then(colon_after);
 
         // A plain key needs a space after its colon, unless a bracket follows.
         let is_bare = |at: usize| {
@@ -139,20 +138,15 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn expand_flow_merge(
-        &mut self,
-        span: &FlowItemSpan,
-        entries: &[NewChild<'a>],
-        style: Style,
-    ) -> Vec<&'a str> {
-        let members = self.new_members(entries, Destination::flow(style));
-        let text = separated(&members, Margin::compact(span.margin), false, style);
-        self.replace(span.range.clone(), without_separator(&text).to_owned());
-        self.lost_comments(span.range.clone(), entries)
+    /// New entries or items, with commas between them.
+    fn flow_members(&self, children: &[NewChild<'a>], margin: &str) -> String {
+        let members = self.new_members(children, Destination::flow(self.style));
+        let text = separated(&members, Margin::compact(margin), false, self.style);
+        text.trim_start_matches([',', ' ']).to_owned()
     }
 
-    fn add_flow_items(&mut self, child: &Child<'a>, span: &FlowItemSpan, mut style: Style<'a>) {
-        let text = self.text;
+    fn add_flow_items(&mut self, child: &Child<'a>, span: &FlowItemSpan) {
+        let (text, mut style) = (self.text, self.style);
         let mut margin = span.margin(style);
         if child.key.is_none() {
             if child.value.is_flow() {
@@ -213,9 +207,4 @@ fn separated(members: &[NewMember], margin: Margin, start_lines: bool, style: St
         }
     };
     members.iter().map(member).collect()
-}
-
-/// Removes the first comma from the output of [`separated`].
-fn without_separator(members: &str) -> &str {
-    members.trim_start_matches([',', ' '])
 }

@@ -23,7 +23,7 @@ use crate::yaml::trivia::{self, Token};
 
 /// Facts about a document's layout and its copied values, shared by every pass over the document.
 pub(super) struct Outline<'a> {
-    pub root: Node<'a>,
+    root: Node<'a>,
     style: Style<'a>,
     /// One for each slot. Built on first use, since only copies and moves need to find parents.
     parent_links: OnceCell<Vec<ParentLink>>,
@@ -64,18 +64,15 @@ impl<'a> Outline<'a> {
             anchors_written: RefCell::default(),
         };
         for &CopySource { node, moves, .. } in sources.iter().filter(|it| it.node.exists()) {
-            let EntryExtent {
-                entry,
-                with_comments,
-            } = outline.extent(node);
-            for comment in
-                trivia::comments(root.document, if moves { with_comments } else { entry })
-            {
+            let extent = outline.extent(node);
+            let mut taken = extent.entry;
+            if moves {
+                taken = extent.with_comments;
+                outline.moved.insert(node.index);
+            }
+            for comment in trivia::comments(root.document, taken) {
                 let copy = outline.copied_comments.entry(comment.start).or_default();
                 *copy = node.index.max(*copy);
-            }
-            if moves {
-                outline.moved.insert(node.index);
             }
         }
         outline
@@ -119,9 +116,11 @@ impl<'a> Outline<'a> {
 
     /// The style inside `node`, as a walk from the root would find it.
     pub fn style(&self, node: Node<'a>) -> Style<'a> {
-        let ancestors: Vec<_> = self.ancestors(node).collect();
-        let steps = ancestors.windows(2).rev();
-        steps.fold(self.style, |style, pair| style.inside(pair[1], pair[0]))
+        if node.index == 0 {
+            return self.style;
+        }
+        let parent = self.parent(node);
+        self.style(parent).inside(parent, node)
     }
 
     pub fn extent(&self, value: Node<'a>) -> EntryExtent {

@@ -13,6 +13,7 @@ use super::outline::Outline;
 use crate::yaml::edited::EditedValue;
 use crate::yaml::node::Node;
 use crate::yaml::path::Path;
+use crate::yaml::style::Style;
 use crate::yaml::{render, scan, trivia};
 
 pub(super) struct Pass<'a> {
@@ -23,6 +24,8 @@ pub(super) struct Pass<'a> {
     pub placement: Placement,
     /// The path from `top` to the current node.
     pub path: Path,
+    /// The style inside the current node.
+    pub style: Style<'a>,
     /// A valid indentation for a new line of flow style at the current node.
     pub flow_column: usize,
     pub raw_splices: Vec<RawSplice>,
@@ -106,6 +109,7 @@ impl<'a> Pass<'a> {
             top,
             placement,
             path: Path::default(),
+            style: outline.style(top),
             flow_column: block.map_or(0, |it| scan::column(text, it.span().start)) + 2,
             raw_splices: Vec::new(),
             anchor_changes: AnchorChanges::default(),
@@ -114,11 +118,8 @@ impl<'a> Pass<'a> {
 
     pub fn mark_changed(&mut self, node: Node) {
         if node.document.has_aliases {
-            let path = || self.path.clone();
-            self.anchor_changes
-                .changed
-                .entry(node.index)
-                .or_insert_with(path);
+            let changed = self.anchor_changes.changed.entry(node.index);
+            changed.or_insert_with(|| self.path.clone());
         }
     }
 
@@ -197,10 +198,8 @@ impl<'a> Pass<'a> {
 
     pub fn replace(&mut self, range: Range<usize>, mut text: String) {
         // A `#` may directly follow an indicator, as in `"key":#`, but needs a space after a value.
-        if !text.is_empty()
-            && !text.ends_with([' ', '\n'])
-            && self.text[range.end..].starts_with('#')
-        {
+        let ends_in_value = !text.is_empty() && !text.ends_with([' ', '\n']);
+        if ends_in_value && self.text[range.end..].starts_with('#') {
             text.push(' ');
         }
         self.raw_splices.push(RawSplice {

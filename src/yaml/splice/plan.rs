@@ -17,26 +17,23 @@ use crate::yaml::edited::EditedValue;
 use crate::yaml::node::Node;
 use crate::yaml::path::Step;
 use crate::yaml::scan;
-use crate::yaml::style::Style;
+
+/// For each key of a mapping, the slot of the value that defines the key: the entry's own value, or
+/// that of a merge key. Of duplicates, the last wins.
+type Winners<'a> = HashMap<Cow<'a, str>, usize>;
 
 impl<'a> Pass<'a> {
     pub fn edit_root(&mut self, edited: EditedValue<'a>) {
-        let (root, style) = (self.top, self.outline.style(self.top));
-        match self.plan_value(root, edited, style) {
-            ChildEdit::Replace(edited) if root.is_block() => self.block_root(edited, style),
-            ChildEdit::Replace(edited) => self.flow_root(edited, style),
+        match self.plan_value(self.top, edited) {
+            ChildEdit::Replace(edited) if self.top.is_block() => self.block_root(edited),
+            ChildEdit::Replace(edited) => self.flow_root(edited),
             _ => {}
         }
     }
 
     /// Edits inside `node` if possible. Otherwise tells the parent to replace or remove `node`.
-    fn plan_value(
-        &mut self,
-        node: Node<'a>,
-        edited: EditedValue<'a>,
-        style: Style<'a>,
-    ) -> ChildEdit<'a> {
-        if edited.is_existing() && self.edit_inside(node, edited, style) {
+    fn plan_value(&mut self, node: Node<'a>, edited: EditedValue<'a>) -> ChildEdit<'a> {
+        if edited.is_existing() && self.edit_inside(node, edited) {
             return ChildEdit::Keep;
         }
         self.mark_erased(node);
@@ -49,12 +46,7 @@ impl<'a> Pass<'a> {
 
     /// Applies the inner edits to the children of `node`. Returns false if `node` must be replaced
     /// whole.
-    pub fn edit_inside(
-        &mut self,
-        node: Node<'a>,
-        edited: EditedValue<'a>,
-        style: Style<'a>,
-    ) -> bool {
+    pub fn edit_inside(&mut self, node: Node<'a>, edited: EditedValue<'a>) -> bool {
         let is_edited = edited.effective_edits().is_some();
         if !is_edited && !self.has_alias_to_expand(node) {
             return true;
@@ -67,20 +59,20 @@ impl<'a> Pass<'a> {
             self.flow_column = scan::column(self.text, node.span().start) + 2;
         }
         let children = if node.is_mapping() {
-            self.plan_entries(edited, style)
+            self.plan_entries(edited)
         } else {
-            self.plan_items(edited, style)
+            self.plan_items(edited)
         };
         self.flow_column = outer_column;
 
         if children.is_empty() && self.text[node.span()].contains('#') {
-            self.fill_brackets(node, edited, style);
+            self.fill_brackets(node, edited);
         } else if children.iter().all(Child::is_removed) {
             return false;
         } else if node.is_flow() {
-            self.flow_collection(node, &children, style);
+            self.flow_collection(node, &children);
         } else {
-            self.block_collection(node, &children, style);
+            self.block_collection(node, &children);
         }
         if is_edited {
             self.mark_changed(node);
@@ -88,20 +80,23 @@ impl<'a> Pass<'a> {
         true
     }
 
+    /// Plans the edits of `node`, which is the child of `parent` at `step`.
     fn descend(
         &mut self,
         step: Step,
         [parent, node]: [Node<'a>; 2],
         edited: EditedValue<'a>,
-        style: Style<'a>,
     ) -> ChildEdit<'a> {
+        let outer_style = self.style;
+        self.style = outer_style.inside(parent, node);
         self.path.0.push(step);
-        let edit = self.plan_value(node, edited, style.inside(parent, node));
+        let edit = self.plan_value(node, edited);
         self.path.0.pop();
+        self.style = outer_style;
         edit
     }
 
-    fn plan_items(&mut self, edited: EditedValue<'a>, style: Style<'a>) -> Vec<Child<'a>> {
+    fn plan_items(&mut self, edited: EditedValue<'a>) -> Vec<Child<'a>> {
         let list = edited.node.resolved();
         let mut children = Vec::new();
         for (index, value) in list.children().enumerate() {
@@ -109,7 +104,7 @@ impl<'a> Pass<'a> {
             let mut child = Child::kept(None, value);
             if edits.is_some() || self.has_alias_to_expand(value) {
                 let item = edited.of(value, edits);
-                child.edit = self.descend(Step::Index(index), [list, value], item, style);
+                child.edit = self.descend(Step::Index(index), [list, value], item);
             }
             children.push(child);
         }
@@ -120,26 +115,24 @@ impl<'a> Pass<'a> {
         children
     }
 
-    fn plan_entries(&mut self, edited: EditedValue<'a>, style: Style<'a>) -> Vec<Child<'a>> {
+    fn plan_entries(&mut self, edited: EditedValue<'a>) -> Vec<Child<'a>> {
         let mapping = edited.node.resolved();
-        // For each key, the slot of the value that defines it: the entry's own, or a merge key's.
-        let mut source_by_key = HashMap::new();
+        let mut winners = Winners::new();
         for (key, value) in mapping.written_pairs() {
             if key.is_merge_key() {
-                source_by_key.extend(merged(value).into_keys().map(|name| (name, value.index)));
+                winners.extend(merged(value).into_keys().map(|name| (name, value.index)));
             } else {
-                source_by_key.insert(key.as_key(), value.index);
+                winners.insert(key.as_key(), value.index);
             }
         }
 
         let mut children = Vec::new();
         for (key, value) in mapping.written_pairs() {
-            let wins = |name: &str| source_by_key[name] == value.index;
             let mut child = Child::kept(Some(key), value);
             if key.is_merge_key() {
-                child.edit = self.plan_merge(value, edited, wins);
+                self.plan_merge(&mut child, edited, &winners);
             } else {
-                self.plan_entry(&mut child, [mapping, key], edited, style, wins);
+                self.plan_entry(&mut child, edited, &winners);
             }
             let loses_key = matches!(child.edit, ChildEdit::Remove | ChildEdit::ExpandMerge(_));
             if loses_key || child.new_key.is_some() {
@@ -147,50 +140,42 @@ impl<'a> Pass<'a> {
             }
             children.push(child);
         }
-        let added = edited.new_entries(|name| source_by_key.contains_key(name));
+        let added = edited.new_entries(|name| winners.contains_key(name));
         insert_sorted(added, &mut children);
         children
     }
 
-    fn plan_entry(
-        &mut self,
-        child: &mut Child<'a>,
-        [mapping, key]: [Node<'a>; 2],
-        edited: EditedValue<'a>,
-        style: Style<'a>,
-        wins: impl Fn(&str) -> bool,
-    ) {
-        let (name, value) = (key.as_key(), child.value);
+    fn plan_entry(&mut self, child: &mut Child<'a>, edited: EditedValue<'a>, winners: &Winners) {
+        let (name, value) = (child.name().unwrap_or_default(), child.value);
+        let wins = winners[&*name] == value.index;
         let edits = edited.key_edits(&name);
         // Remove an overridden duplicate too, or it would take effect once the later entry is gone.
-        if !wins(&name) && edits.is_some_and(Branch::gives_up_name) {
+        if !wins && edits.is_some_and(Branch::gives_up_name) {
             self.mark_erased(value);
             child.edit = ChildEdit::Remove;
             return;
         }
-        let edits = edits.filter(|_| wins(&name));
+        let edits = edits.filter(|_| wins);
         let new_name = edits.and_then(|it| it.new_name.as_deref()).map(Cow::from);
-        child.new_key = new_name.or_else(|| self.has_alias_to_expand(key).then(|| name.clone()));
+        let expands_key = child.key.is_some_and(|key| self.has_alias_to_expand(key));
+        child.new_key = new_name.or_else(|| expands_key.then(|| name.clone()));
         if edits.is_some() || self.has_alias_to_expand(value) {
             let step = Step::Key(name.into_owned().into());
-            child.edit = self.descend(step, [mapping, value], edited.of(value, edits), style);
+            let mapping = edited.node.resolved();
+            child.edit = self.descend(step, [mapping, value], edited.of(value, edits));
         }
     }
 
     /// A merge key is written out if an edit reaches one of the entries that it supplies.
-    fn plan_merge(
-        &mut self,
-        value: Node<'a>,
-        edited: EditedValue<'a>,
-        wins: impl Fn(&str) -> bool,
-    ) -> ChildEdit<'a> {
-        let entries = merged(value);
+    fn plan_merge(&mut self, child: &mut Child<'a>, edited: EditedValue<'a>, winners: &Winners) {
+        let (value, entries) = (child.value, merged(child.value));
+        let wins = |name: &str| winners[name] == value.index;
         let is_edited = |name: &Cow<str>| {
             let edits = edited.key_edits(name);
             edits.is_some_and(|it| wins(name) || it.gives_up_name())
         };
         if !entries.keys().any(is_edited) && !self.has_alias_to_expand(value) {
-            return ChildEdit::Keep;
+            return;
         }
         self.mark_erased(value);
         let entries: Vec<NewChild> = entries
@@ -199,11 +184,11 @@ impl<'a> Pass<'a> {
             .filter_map(|(name, value)| edited.entry(name, value))
             .map(|(name, entry)| (Some(name), entry))
             .collect();
-        if entries.is_empty() {
+        child.edit = if entries.is_empty() {
             ChildEdit::Remove
         } else {
             ChildEdit::ExpandMerge(entries)
-        }
+        };
     }
 }
 
