@@ -179,10 +179,10 @@ fn unresolved_patch<'a>(
     settings: &Settings,
 ) -> PlannedFinding<'a> {
     let defect = match &patch.reason {
-        UnresolvedReason::UnreadPatch(path) => Defect::new(
+        UnresolvedReason::UnreadPatch(file) => Defect::new(
             code::PATCH_NOT_READ,
             format!(
-                "The patch {path} was not checked, because only .yaml, .yml and .json files are \
+                "The patch {file} was not checked, because only .yaml, .yml and .json files are \
                  read. It may change a webhook."
             ),
         ),
