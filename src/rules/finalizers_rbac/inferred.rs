@@ -4,16 +4,17 @@
 //! update cert-manager's Certificates more likely creates them as children. The tables under "How
 //! owners are found" in docs/rules/finalizers-rbac.md list every case.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::evidence::{Mention, Usage, mentions};
+use super::controller::Controller;
+use super::evidence::{Mention, Usage};
 use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant};
 use super::sdk;
 use crate::finding::Confidence::{Likely, Possible, Strong};
-use crate::k8s::rbac::{EffectiveBinding, PolicyRule, Scope, Subject};
-use crate::k8s::{GroupResource, Kind, ObjectId, PodTemplate};
+use crate::k8s::GroupResource;
+use crate::k8s::rbac::{EffectiveBinding, Scope, Subject};
 use crate::settings::Owner;
 
 /// API groups whose resources operators create as children, and seldom use as owners.
@@ -37,19 +38,7 @@ pub(super) fn required_grants<'a>(
     env: &EnvironmentRbac<'_, 'a>,
     entries: &[Owner],
 ) -> Vec<RequiredGrant<'a>> {
-    // Each ClusterServiceVersion is another version of the operator, so it is checked by itself.
-    let mut rules: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for binding in &env.rbac.bindings {
-        if let Some(role) = binding
-            .role
-            .filter(|_| binding.subject != Subject::Everyone)
-        {
-            let own = rules.entry((binding.subject, binding.csv())).or_default();
-            own.extend(role.rules.iter().map(|rule| (binding, rule)));
-        }
-    }
-    let new = |((subject, csv), rules)| Controller::new(env, subject, csv, rules);
-    let controllers = rules.into_iter().map(new).collect_vec();
+    let controllers = Controller::all(env);
     let is_any_crd_written = controllers.iter().any(|controller| {
         let mut written = controller.mentions(&[Usage::Writes, Usage::WritesStatus]);
         written.any(|it| controller.has_crd(it.resource))
@@ -66,56 +55,10 @@ pub(super) fn required_grants<'a>(
     required
 }
 
-/// One subject, with all its rules and the workloads that run as it.
-pub(super) struct Controller<'c, 'a> {
-    pub env: &'c EnvironmentRbac<'c, 'a>,
-    pub subject: Subject<'a>,
-    pub rules: Vec<(&'c EffectiveBinding<'a>, &'a PolicyRule<'a>)>,
-    pub workloads: Vec<&'a PodTemplate<'a>>,
-    only_runs_jobs: bool,
-    mentions: Vec<Mention<'c, 'a>>,
-}
-
 /// The usages that make a resource a candidate for an owner.
 const WRITING: &[Usage] = &[Usage::Writes, Usage::WritesStatus, Usage::NearMiss];
 
 impl<'c, 'a> Controller<'c, 'a> {
-    fn new(
-        env: &'c EnvironmentRbac<'c, 'a>,
-        subject: Subject<'a>,
-        csv: Option<ObjectId>,
-        rules: Vec<(&'c EffectiveBinding<'a>, &'a PolicyRule<'a>)>,
-    ) -> Self {
-        let mut workloads = env.rbac.graph.workloads(subject).iter().collect_vec();
-        if let Some(csv) = csv {
-            workloads
-                .retain(|it| it.object.id == csv || !it.object.is(Kind::ClusterServiceVersion));
-        }
-        let is_job = |it: &&PodTemplate| matches!(it.kind, Kind::Job | Kind::CronJob);
-        let of_rule = |&(binding, rule)| mentions(env.environment, binding, rule);
-        Self {
-            env,
-            subject,
-            only_runs_jobs: !workloads.is_empty() && workloads.iter().all(is_job),
-            workloads,
-            mentions: rules.iter().flat_map(of_rule).collect(),
-            rules,
-        }
-    }
-
-    fn mentions(&self, usages: &[Usage]) -> impl Iterator<Item = &Mention<'c, 'a>> {
-        let all = self.mentions.iter();
-        all.filter(|it| usages.contains(&it.evidence.usage))
-    }
-
-    fn resources(&self, usage: Usage) -> HashSet<GroupResource<'a>> {
-        self.mentions(&[usage]).map(|it| it.resource).collect()
-    }
-
-    fn has_crd(&self, resource: GroupResource<'a>) -> bool {
-        !self.env.environment.defined(resource).is_empty()
-    }
-
     /// Whether nothing binds the role, and a label offers it to a ClusterRole outside the input.
     fn is_for_outside_role(&self, binding: &EffectiveBinding) -> bool {
         let label = binding.role.and_then(|it| it.aggregation_label.as_ref());

@@ -6,6 +6,7 @@
 //! (`declared`) or the rule guesses them from the roles (`inferred`). `grants` then adds the missing
 //! rules, and `notes` reports the owners that get none.
 
+mod controller;
 mod declared;
 pub mod diagnosis;
 mod error_patterns;

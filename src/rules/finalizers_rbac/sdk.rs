@@ -6,7 +6,7 @@
 
 use itertools::Itertools;
 
-use super::inferred::Controller;
+use super::controller::Controller;
 use super::required_grant::{Certainty, RequiredGrant, preference};
 use crate::finding::Confidence::{Likely, Possible};
 use crate::k8s::rbac::Scope;
