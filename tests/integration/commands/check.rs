@@ -162,7 +162,7 @@ fn a_reason_is_given_once_with_all_its_places() {
         "tests/fixtures/ca-bundle/admission/input.yaml",
     ));
     let run = krm_mend(&["check"], input).exits(1);
-    expect![[r#"
+    expect![[r"
         warning[ca-bundle]: A placeholder CA fails every call to the webhook.
           --> <stdin>:9:5
            |
@@ -178,7 +178,7 @@ fn a_reason_is_given_once_with_all_its_places() {
            = Each sync also writes the placeholder over any injected CA.
 
         Checked 1 manifest file: 2 repairs for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
-    "#]].assert_eq(run.text());
+    "]].assert_eq(run.text());
 }
 
 /// The schema is judged after the repair has added lines above it.

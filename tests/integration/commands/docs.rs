@@ -50,7 +50,11 @@ fn each_rules_example_is_true() {
             findings.list(&["rule"]).contains(&rule.name.into()),
             "{findings:?}"
         );
-        if findings.list(&["status"]).contains(&"repaired".into()) {
+        // These two rules never edit, so their examples show a change made by hand.
+        if !["removed-api", "webhook-wiring"].contains(&rule.name) {
+            let repair = format!("{} repaired", rule.name);
+            let made = findings.list(&["rule", "status"]);
+            assert!(made.contains(&repair), "{findings:?}");
             assert_eq!(run.exits(0).text(), after, "{}", rule.name);
         }
         assert_eq!(krm_mend(&args, &after).exits(0).stderr, "", "{}", rule.name);
