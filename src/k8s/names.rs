@@ -19,13 +19,6 @@ pub fn is_dns_name(name: &str) -> bool {
     name.len() <= 253 && name.split('.').all(is_label)
 }
 
-/// Whether a later step is meant to replace the text, as in `${CA}`, `<ca>`, `__ca__` or `CA_BUNDLE`.
-pub fn is_variable(text: &str) -> bool {
-    text.contains(['$', '{', '<'])
-        || text.starts_with('_')
-        || (text.contains('_') && text.contains(char::is_uppercase))
-}
-
 /// The group in what follows a resource's name, where kubectl also takes `version.group`.
 pub fn without_version(group: &str) -> &str {
     let (first, rest) = group.split_once('.').unwrap_or((group, ""));
@@ -40,12 +33,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_variable_is_never_a_valid_name() {
+    fn a_dns_name_is_lower_case_labels() {
         for text in ["${CA}", "$(ca)", "{{ca}}", "<ca>", "__ca__", "CA_BUNDLE"] {
-            assert!(is_variable(text) && !is_dns_name(text), "{text}");
+            assert!(!is_dns_name(text), "{text}");
         }
         for typo in ["my_service", "web-", "a..b", "Web"] {
-            assert!(!is_variable(typo) && !is_dns_name(typo), "{typo}");
+            assert!(!is_dns_name(typo), "{typo}");
         }
         assert!(is_dns_name("web-1.example.com"));
     }

@@ -12,7 +12,7 @@ use super::defect::Defect;
 use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::codes;
-use crate::k8s::names::{CERT_MANAGER_GROUPS, is_variable};
+use crate::k8s::names::CERT_MANAGER_GROUPS;
 use crate::k8s::{Crd, CrdVersion, Environment, FullName, Kind, Object, Webhook};
 use crate::log::LogEntry;
 use crate::suggest;
@@ -134,7 +134,7 @@ impl<'e, 'a> ReferenceChecker<'e, 'a> {
     fn check(&mut self, referrer: &Object<'a>, name: FullName<'a>) -> Option<String> {
         let kind = self.kind;
         let written = joined(name.0.filter(|it| !it.is_empty()), name.1);
-        if is_variable(&written) || self.environment.names.has(referrer, kind, name) {
+        if is_kustomize_variable(&written) || self.environment.names.has(referrer, kind, name) {
             return None;
         }
         let nearest = self.nearest.entry(written.clone()).or_insert_with(|| {
@@ -147,6 +147,12 @@ impl<'e, 'a> ReferenceChecker<'e, 'a> {
             "{kind:?} {written} is not in these files, and the nearest name is {nearest}."
         ))
     }
+}
+
+/// Whether `name` is like `$(CERTIFICATE_NAME)` or `CERTIFICATE_NAME`. kustomize replaces those
+/// only after its functions have run.
+fn is_kustomize_variable(name: &str) -> bool {
+    name.contains('$') || (name.contains('_') && name.contains(char::is_uppercase))
 }
 
 /// `namespace/name`, or just `name`.

@@ -6,8 +6,6 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use der::{AnyRef, Decode, Reader, Tag, Tagged};
 
-use super::names::is_variable;
-
 /// A certificate that can verify nothing: it expired in 2000, it is not a CA, and its key was
 /// destroyed (see `docs/rules/ca-bundle.md`). Never change the file: users have copies in their
 /// repositories, which must still be recognised as the placeholder.
@@ -25,7 +23,7 @@ pub enum CaBundle {
     Real,
     /// A certificate as plain PEM, or as base64 with spaces in it. Holds the correct encoding.
     Unencoded(String),
-    /// Text such as `${CA_BUNDLE}`, which a later step is meant to replace.
+    /// Text such as `${CA}`, `{{ca}}`, `<ca>` or `ca_bundle`, which a later step is meant to replace.
     Variable,
     /// Any other text that is not base64.
     Invalid,
@@ -44,7 +42,7 @@ impl CaBundle {
                 Self::Unencoded(STANDARD.encode(pem))
             }
             Some(pem) if is_real(&pem) => Self::Real,
-            None if is_variable(value) => Self::Variable,
+            None if value.contains(['$', '{', '<', '_']) => Self::Variable,
             None if certificates(value.as_bytes()).is_empty() => Self::Invalid,
             _ => Self::Placeholder,
         }

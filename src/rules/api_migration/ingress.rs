@@ -29,7 +29,7 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     for tls in mappings(&spec.get("tls"))? {
         let secret = tls.get("secretName");
         let name = secret.node.as_str().unwrap_or_default();
-        // Only a `$` marks a variable here. `is_variable` would also pass a typo like `My_Cert`.
+        // A later step replaces a variable such as `${SECRET}`.
         let is_name = name.is_empty() || name.contains('$') || is_dns_name(name);
         let problem = "is not a valid Secret name, which v1 requires. Correct the name.";
         require(is_name, &secret, problem)?;

@@ -17,6 +17,7 @@ mod released;
 mod released_codes;
 mod report_file;
 mod settings;
+mod variables;
 #[cfg(unix)]
 mod writes;
 
