@@ -36,7 +36,7 @@ pub(super) fn diagnose(
         ..Diagnosis::default()
     };
     let mut missing = error.settings.clone();
-    missing.retain(|(name, _)| !is_turned_on(name, settings));
+    missing.retain(|(name, value)| !is_turned_on(name, value, error, settings));
     let Some(dry_run) = dry_run.filter(|_| !error.codes.is_empty()) else {
         return Ok(match error.remedy {
             Remedy::Repair => diagnosis.fixable_with(missing),
@@ -77,9 +77,15 @@ pub(super) fn diagnose(
     Ok(blocked.unwrap_or_else(|| diagnosis.advise(Verdict::Undecided, advice)))
 }
 
-/// Whether the user gave a setting, with a value that does not turn its repairs off.
-fn is_turned_on(setting: &str, settings: &Settings) -> bool {
+/// Whether the user's own value of `setting` turns on the repair for which `error` suggests `value`.
+fn is_turned_on(setting: &str, value: &str, error: &KnownError, settings: &Settings) -> bool {
     match setting {
+        // An API is gone from the suggested version on. Any other error ends with that version.
+        "kubernetesVersion" => match settings.cluster.version.zip(value.parse().ok()) {
+            Some((given, suggested)) if error.removed_api.is_some() => given >= suggested,
+            Some((given, suggested)) => given <= suggested,
+            None => false,
+        },
         "platform" => settings.cluster.is_openshift(),
         "fixedIds" => settings.fixed_ids != FixedIds::Report,
         _ => settings.is_given(setting),

@@ -94,6 +94,23 @@ fn the_command_repeats_the_users_flags_and_paths() {
 }
 
 #[test]
+fn without_paths_only_a_version_that_has_the_error_makes_it_fixable() {
+    let refused_delete = "there is no content to decode";
+    for (log, version, verdict) in [
+        (CRON_JOB, "1.24", "needs-setting"),
+        (CRON_JOB, "1.25", "repaired"),
+        (refused_delete, "1.14", "repaired"),
+        (refused_delete, "1.15", "needs-setting"),
+    ] {
+        let found = diagnoses(log, &["--kubernetes-version", version]);
+        assert_eq!(found[0]["verdict"], verdict, "{log} on {version}");
+        let message = found[0]["message"].as_str().unwrap();
+        let asks_for_version = message.contains("--kubernetes-version YOUR_VERSION PATH");
+        assert_eq!(asks_for_version, verdict == "needs-setting", "{message}");
+    }
+}
+
+#[test]
 fn a_blocked_object_is_named_beside_the_command_for_the_others() {
     let args = ["--report-only=api-migration:CronJob/report", "."];
     let run = diagnose(&folder(), &args, THREE_VERSIONS).exits(0);
