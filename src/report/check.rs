@@ -74,7 +74,10 @@ fn rows(group: &[&Finding]) -> Vec<String> {
     let problem = sentences([Some(&*first.explanation.problem), first.consequence()]);
     let (severity, rule) = (first.severity(), first.rule());
     let mut rows = vec![format!("  {severity}[{rule}]: {problem}")];
-    let advice = |finding: &&Finding| snippet::advice(finding, Verbosity::Normal);
+    let advice = |finding: &&Finding| {
+        let advice = snippet::advice(finding, Verbosity::Normal);
+        sentences([finding.explanation.detail.as_deref(), Some(&advice)])
+    };
     for (advice, findings) in &group.iter().chunk_by(|it| advice(it)) {
         for finding in findings {
             let object = finding.location.as_ref().filter(|it| it.object.is_some());

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use itertools::Itertools;
 
-use crate::finding::{Explanation, Finding, Location, Severity, Verbosity};
+use crate::finding::{Finding, Location, Severity, Verbosity};
 use crate::text::{printable, sentences};
 
 /// The last column for which the source is shown. Beyond it lies minified JSON.
@@ -21,13 +21,18 @@ pub(super) fn render(findings: &[&Finding], verbosity: Verbosity) -> String {
         |text: &str| (!text.is_empty()).then(|| Level::NOTE.no_name().message(printable(text)));
     let title = level.primary_title(printable(&first.explanation.problem));
     let mut group = Group::with_title(title.id(first.rule()));
-    // Neighbours with the same advice get it once, after the last of them.
-    for (advice, findings) in &findings.iter().chunk_by(|it| advice(it, verbosity)) {
+    let mut consequence = first.consequence();
+    // Neighbours with the same detail and advice get both once, after the last of them.
+    let neighbours = findings
+        .iter()
+        .chunk_by(|it| (it.explanation.detail.as_deref(), advice(it, verbosity)));
+    for ((detail, advice), findings) in &neighbours {
         let mut markers = Vec::new();
         for finding in findings {
             group = group.elements(finding.location.iter().flat_map(source));
             markers.extend(&finding.explanation.generator_markers);
         }
+        group = group.elements(note(&sentences([detail, consequence.take()])));
         if !markers.is_empty() {
             let markers = markers.iter().map(|it| printable(it));
             let markers = markers.unique().join("\n  ");
@@ -37,20 +42,20 @@ pub(super) fn render(findings: &[&Finding], verbosity: Verbosity) -> String {
         }
         group = group.elements(note(&advice));
     }
-    Renderer::styled().render(&[group.elements(first.consequence().and_then(note))])
+    Renderer::styled().render(&[group])
 }
 
-/// All of a message that may differ between findings with the same problem.
+/// The end of a message, which tells what to do.
 pub(super) fn advice(finding: &Finding, verbosity: Verbosity) -> String {
-    let Explanation { detail, help, .. } = &finding.explanation;
     let remedy = finding.remedy(verbosity);
-    sentences([detail, &remedy, help].map(Option::as_deref))
+    sentences([&remedy, &finding.explanation.help].map(Option::as_deref))
 }
 
 fn source<'a>(location: &Location) -> Vec<Element<'a>> {
     let file = printable(location.file.as_deref().unwrap_or_default());
-    let (at, label) = match (&location.evidence, &location.excerpt) {
-        (Some((at, label)), _) => (at, printable(label)),
+    let evidence = location.evidence.as_ref().zip(location.object.as_ref());
+    let (at, label) = match (evidence, &location.excerpt) {
+        (Some(((at, label), object)), _) => (at, printable(&format!("{object}: {label}"))),
         (None, Some(at)) => (at, printable(&location.to_string())),
         (None, None) => return vec![Origin::path(file).into()],
     };

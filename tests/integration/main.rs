@@ -1,5 +1,10 @@
 //! The tests that need only Rust. They share one binary, so that `cargo test` links once.
 
+#![allow(
+    clippy::needless_raw_string_hashes,
+    reason = "UPDATE_EXPECT writes every snapshot of several lines with hashes"
+)]
+
 mod argocd;
 mod bad_input;
 mod commands;

@@ -23,10 +23,10 @@ fn text_has_the_place_a_snippet_and_a_summary() {
          --> deploy/role.yaml:7:15
           |
         7 |               widgets
-          |               ^^^^^^^ the controller updates these, so they probably own what it creates
+          |               ^^^^^^^ ClusterRole/manager: the controller updates these, so they probably own what it creates
           |
-          = To fix: add a finalizers rule for widgets in example.com.
           = On OpenShift, a controller bound to manager would get "cannot set blockOwnerDeletion".
+          = To fix: add a finalizers rule for widgets in example.com.
 
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(&report(&["--platform", "openshift"]));
@@ -162,7 +162,7 @@ fn a_reason_is_given_once_with_all_its_places() {
         "tests/fixtures/ca-bundle/admission/input.yaml",
     ));
     let run = krm_mend(&["check"], input).exits(1);
-    expect![[r"
+    expect![[r#"
         warning[ca-bundle]: A placeholder CA fails every call to the webhook.
           --> <stdin>:9:5
            |
@@ -174,14 +174,14 @@ fn a_reason_is_given_once_with_all_its_places() {
         38 |     caBundle:
            |     ^^^^^^^^^ MutatingWebhookConfiguration/widgets webhooks[0].clientConfig.caBundle
            |
-           = To fix: remove the placeholder.
            = Each sync also writes the placeholder over any injected CA.
+           = To fix: remove the placeholder.
 
         Checked 1 manifest file: 2 repairs for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
-    "]].assert_eq(run.text());
+    "#]].assert_eq(run.text());
 }
 
-/// The schema is judged after the repair has added lines above it.
+/// The schema is checked after the repair has added lines above it.
 #[test]
 fn a_later_stage_points_at_the_original_line() {
     let input = support::read(support::repo(

@@ -100,12 +100,12 @@ fn a_generated_role_is_shown_at_the_owner_with_the_lasting_fix() {
          --> role.yaml:7:15
           |
         7 |               widgets
-          |               ^^^^^^^ the controller updates these, so they probably own what it creates
+          |               ^^^^^^^ ClusterRole/manager-role: the controller updates these, so they probably own what it creates
           |
+          = On OpenShift, a controller bound to manager-role would get "cannot set blockOwnerDeletion".
           = This file looks generated. Add this to the controller, and run `make manifests`:
               // +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update
           = To fix: add a finalizers rule for widgets in example.com.
-          = On OpenShift, a controller bound to manager-role would get "cannot set blockOwnerDeletion".
 
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(folder.run(&["check", "."]).exits(1).text());
@@ -128,6 +128,29 @@ fn a_missing_grant_is_shown_at_the_entry_that_suggests_the_owner() {
         assert_has(run.text(), "--> role.yaml:10:5");
         assert_has(run.text(), label);
     }
+}
+
+#[test]
+fn a_watched_owner_is_shown_at_the_watch_with_the_roles_kind_and_namespace() {
+    let manifests = "\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: manager, namespace: ops}
+rules:
+- {apiGroups: [apps], resources: [deployments], verbs: [create]}
+- {apiGroups: [example.com], resources: [widgets], verbs: [watch]}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets}}
+";
+    let run = krm_mend(&["check"], manifests).exits(1);
+    assert_has(run.text(), "--> <stdin>:6:42");
+    assert_has(
+        run.text(),
+        "^ Role/ops/manager: the controller watches these",
+    );
 }
 
 #[test]
