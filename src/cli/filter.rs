@@ -39,20 +39,17 @@ fn report(reply: &Reply, options: &Options) -> Result<()> {
         bail!("{error}");
     }
     options.write_report(&reply.findings, &[])?;
-    match (reply.fails, reply.is_resource_list) {
-        (false, _) if reply.is_from_kpt => Ok(()),
-        (false, _) => options.print_findings(&reply.findings),
-        (true, is_list) => {
-            let result = if is_list {
-                "No item was changed"
-            } else {
-                NOTHING_PRINTED
-            };
-            io::eprint_lines(line::render_failure(
-                &reply.findings,
-                result,
-                options.verbosity(),
-            ))
-        }
+    let result = if reply.is_resource_list {
+        "No item was changed"
+    } else {
+        NOTHING_PRINTED
+    };
+    let (findings, verbosity) = (&reply.findings, options.verbosity());
+    // kpt prints the findings itself, from `results`.
+    match (reply.fails, reply.is_from_kpt) {
+        (false, true) => Ok(()),
+        (false, false) => options.print_findings(findings),
+        (true, true) => io::eprint_lines([line::failure_reason(findings, result)]),
+        (true, false) => io::eprint_lines(line::render_failure(findings, result, verbosity)),
     }
 }

@@ -32,22 +32,28 @@ pub fn render<'a>(
 /// Without `-v`, only the blocking errors are listed: a repair that was not made needs no attention.
 pub fn render_failure(findings: &[Finding], result: &str, verbosity: Verbosity) -> Vec<String> {
     let (errors, others): (Vec<_>, Vec<_>) = findings.iter().partition(|it| it.is_blocking());
-    let repairs = others.iter().filter(|it| it.has_repair()).count();
-    let pending = count(repairs, "repair");
+    let reason = vec![failure_reason(findings, result)];
     if errors.is_empty() {
-        let reason = format!("The check fails because of {pending} still to be made.");
-        return [render(others, verbosity), vec![reason]].concat();
+        return [render(others, verbosity), reason].concat();
     }
-    let mut closing = format!("{result}, because of {}.", count(errors.len(), "error"));
-    if repairs > 0 {
-        closing = format!("{closing} Once that is settled, krm-mend will make {pending}.");
-    }
-    let mut lines = render(errors, verbosity);
-    lines.push(closing);
+    let mut lines = [render(errors, verbosity), reason].concat();
     if verbosity == Verbosity::Verbose {
         lines.extend(render(others, verbosity));
     }
     lines
+}
+
+/// The line that says why a pipe failed. `result` says what became of the output.
+pub fn failure_reason(findings: &[Finding], result: &str) -> String {
+    let errors = findings.iter().filter(|it| it.is_blocking()).count();
+    let repairs = findings.iter().filter(|it| it.has_repair()).count();
+    let stopped = format!("{result}, because of {}.", count(errors, "error"));
+    let pending = count(repairs, "repair");
+    match (errors, repairs) {
+        (0, _) => format!("The check fails because of {pending} still to be made."),
+        (_, 0) => stopped,
+        _ => format!("{stopped} Once that is settled, krm-mend will make {pending}."),
+    }
 }
 
 pub(super) fn line(finding: &Finding, verbosity: Verbosity) -> String {

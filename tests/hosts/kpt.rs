@@ -26,9 +26,10 @@ fn comments(text: &str) -> Vec<&str> {
     lines.filter(|line| line.starts_with('#')).collect()
 }
 
-/// Asserts that kpt printed each result once, with its file, and returns their messages.
+/// Asserts that kpt printed each result once, with its file, and returns their messages. On standard
+/// error, krm-mend must have printed nothing but the `reason` for a failure.
 #[track_caller]
-fn shown_results(sandbox: &Sandbox, run: &Run) -> String {
+fn shown_results(sandbox: &Sandbox, run: &Run, reason: Option<&str>) -> String {
     let saved = documents(&sandbox.read("results/results.yaml")).remove(0);
     let results: Vec<_> = items(&saved["items"][0]["results"]).collect();
     let mut messages = String::new();
@@ -44,7 +45,11 @@ fn shown_results(sandbox: &Sandbox, run: &Run) -> String {
         assert_eq!(result["file"]["path"], "install.yaml");
         messages.push_str(message);
     }
-    assert!(!run.stderr.contains("Stderr:"), "{}", run.stderr);
+    let printed = run.stderr.split_once("Stderr:").map(|(_, rest)| {
+        let (lines, _) = rest.split_once("Exit code:").unwrap_or((rest, ""));
+        lines.trim_matches(['"', ' ', '\n'])
+    });
+    assert_eq!(printed, reason, "{}", run.stderr);
     messages
 }
 
@@ -54,7 +59,7 @@ fn render_and_eval_repair_in_place_keep_comments_and_show_each_finding_once() {
     assert!(!comments(&original).is_empty());
     for command in [RENDER, EVAL] {
         let sandbox = package(&original);
-        let messages = shown_results(&sandbox, &sandbox.sh(command).exits(0));
+        let messages = shown_results(&sandbox, &sandbox.sh(command).exits(0), None);
         for rule in RULES {
             assert_eq!(messages.matches(rule).count(), 1, "{messages}");
         }
@@ -89,7 +94,8 @@ fn the_example_changes_only_where_it_is_repaired() {
 fn check_mode_fails_a_faulty_package_and_passes_a_repaired_one() {
     let sandbox = package(&operator());
     sandbox.replace("package/krm-mend.yaml", "spec: {}", "spec: {mode: check}");
-    let messages = shown_results(&sandbox, &sandbox.sh(RENDER).exits(1));
+    let reason = "The check fails because of 3 repairs still to be made.";
+    let messages = shown_results(&sandbox, &sandbox.sh(RENDER).exits(1), Some(reason));
     assert!(
         RULES.iter().all(|rule| messages.contains(rule)),
         "{messages}"
@@ -141,7 +147,7 @@ fn no_command_has_kpt_delete_the_package() {
     ] {
         let said = eval(&format!("krm-mend {command}")).exits(1).stderr;
         assert_eq!(
-            said.contains("is no KRM function"),
+            said.contains("is not a KRM function"),
             command.starts_with("fix"),
             "{said}"
         );
@@ -212,7 +218,7 @@ fn real_installs_are_repaired_with_results_shown_and_comments_kept() {
         let sandbox = package(&original);
 
         let render = sandbox.sh(&format!("{RENDER} --truncate-output=false"));
-        let messages = shown_results(&sandbox, &render.exits(0));
+        let messages = shown_results(&sandbox, &render.exits(0), None);
         assert!(messages.contains("finalizers-rbac"), "{messages}");
         let repaired = sandbox.read("package/install.yaml");
         assert_ne!(case.lacking(&original, &case.account), [""; 0]);
