@@ -3,6 +3,7 @@
 //! A pipe, a ResourceList, a folder and an Argo CD render all become [`Source`]s, so that nothing
 //! later depends on how the manifests arrived.
 
+mod build;
 #[cfg(feature = "cli")]
 mod input_file;
 mod inventory;
@@ -11,6 +12,7 @@ pub mod paths;
 
 #[cfg(feature = "cli")]
 pub use input_file::{InputFile, looks_like_manifest};
+pub use build::{Origin, Rendered};
 pub use inventory::{DocumentPath, FileId, Inventory, Manifest, ManifestType, annotation};
 pub use parsed::{FileOrigin, Source, SourceId, SourceKind};
 pub use paths::has_manifest_extension;
