@@ -48,6 +48,8 @@ mod k8s;
 mod kustomize;
 mod log;
 mod parallel;
+#[cfg(feature = "cli")]
+mod render;
 mod report;
 mod rules;
 mod schema;

@@ -14,7 +14,7 @@ use anyhow::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::workspace::{Tool, Workspace};
+use crate::render::workspace::{Tool, Workspace};
 use crate::system::io::error_at;
 use crate::yaml::{Stream, Text};
 

@@ -9,11 +9,11 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Error, Result};
 
 use super::application::AdminFlags;
-use super::go_yaml::for_each_document;
-use super::render_inputs::RenderInputs;
-use super::repository::Repository;
-use super::workspace::{Invocation, Tool};
 use crate::kustomize::config::{items, texts};
+use crate::render::go_yaml::for_each_document;
+use crate::render::render_inputs::RenderInputs;
+use crate::render::repository::Repository;
+use crate::render::workspace::{Invocation, Tool};
 use crate::system::io::error_at;
 use crate::text::printable;
 

@@ -15,9 +15,9 @@ use serde::de::IgnoredAny;
 use walkdir::WalkDir;
 
 use super::application::CONFIG_FILE;
-use super::repository::{PathError, Repository};
 use super::skipped_files::{SKIP_MARKER, SkipReason, SkippedFiles};
 use super::{block, manifest_file};
+use crate::render::repository::{PathError, Repository};
 use crate::source::{FileOrigin, InputFile};
 use crate::system::io::error_at;
 use crate::yaml::{MAX_BYTES, Text, escape_controls};

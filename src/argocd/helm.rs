@@ -12,10 +12,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::application::{Application, RenderRequest};
-use super::render_inputs::RenderInputs;
 use super::value_files::{self, FileAddress, path_argument};
-use super::workspace::{Invocation, Tool, Workspace};
-use super::{block, dependencies, go_yaml};
+use super::{block, dependencies};
+use crate::render::go_yaml;
+use crate::render::render_inputs::RenderInputs;
+use crate::render::workspace::{Invocation, Tool, Workspace};
 use crate::source::InputFile;
 
 /// The fields of Argo CD's `spec.source.helm`.

@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::application::{Application, RenderRequest};
-use super::kustomize_inputs::{KustomizeInputScan, kustomization_in};
-use super::workspace::{Invocation, Tool, Workspace};
-use super::{block, go_yaml};
+use super::block;
+use crate::render::go_yaml;
+use crate::render::kustomize_inputs::{KustomizeInputScan, kustomization_in};
+use crate::render::workspace::{Invocation, Tool, Workspace};
 use crate::source::InputFile;
 use crate::system::io::{self, error_at};
 

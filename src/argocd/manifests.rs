@@ -5,11 +5,11 @@ use anyhow::{Result, bail, ensure};
 
 use super::application::CONFIG_FILE;
 use super::directory::Directory;
-use super::go_yaml;
 use crate::api::Mended;
 use crate::engine::{self, RunMode};
 use crate::error::Error;
 use crate::finding::Finding;
+use crate::render::go_yaml;
 use crate::settings::{API_VERSION, Settings};
 use crate::source::{InputFile, Source, SourceKind};
 use crate::text::printable;

@@ -4,11 +4,11 @@
 use anyhow::{Result, bail};
 
 use super::application::{Application, BLOCKS, HelmValues, RenderRequest};
-use super::go_yaml::for_each_document;
 use super::manifests::Manifests::{self, Directory, Rendered};
-use super::repository::Repository;
 use super::{block, directory, helm, kustomize};
 use crate::kustomize::KUSTOMIZATION_NAMES;
+use crate::render::go_yaml::for_each_document;
+use crate::render::repository::Repository;
 use crate::system::io::error_at;
 
 /// Renders the Application. A `helm`, `kustomize` or `directory` parameter chooses the renderer.

@@ -11,8 +11,9 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::application::RenderRequest;
-use super::repository::{PathError, Repository};
-use super::{block, glob, variables};
+use super::{block, variables};
+use crate::render::glob;
+use crate::render::repository::{PathError, Repository};
 use crate::text::printable;
 
 /// One entry of `valueFiles` or `fileParameters`, with its variables substituted.

@@ -10,9 +10,9 @@ mod inventory;
 mod parsed;
 pub mod paths;
 
+pub use build::{Origin, Rendered};
 #[cfg(feature = "cli")]
 pub use input_file::{InputFile, looks_like_manifest};
-pub use build::{Origin, Rendered};
 pub use inventory::{DocumentPath, FileId, Inventory, Manifest, ManifestType, annotation};
 pub use parsed::{FileOrigin, Source, SourceId, SourceKind};
 pub use paths::has_manifest_extension;

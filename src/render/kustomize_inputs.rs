@@ -13,10 +13,10 @@ use itertools::iproduct;
 
 use super::glob;
 use super::go_yaml::for_each_document;
-use super::render_inputs::RenderInputs;
-use super::repository::Repository;
 use crate::kustomize::config::{items, strings, texts, values};
 use crate::kustomize::{KUSTOMIZATION_NAMES, RESOURCE_KEYS, is_inline};
+use crate::render::render_inputs::RenderInputs;
+use crate::render::repository::Repository;
 use crate::system::io;
 use crate::text::printable;
 use crate::yaml::Node;

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use globset::Glob;
 use itertools::Itertools;
 
-use super::repository::{PathError, Repository};
+use crate::render::repository::{PathError, Repository};
 use crate::text::printable;
 
 pub fn is_glob(path: &str) -> bool {
