@@ -16,6 +16,8 @@ pub enum Blocker {
     UnexpectedType(Path),
     /// Any edit would invalidate the checksum of a document that SOPS encrypted.
     Sops,
+    /// The document has ytt's `#@` comments, so its fields are not the ones that are deployed.
+    YttTemplate,
     /// The edit would also change an alias of the anchor with this name.
     Anchor(String),
     /// The field is set by a patch that is a string inside a kustomization.
@@ -60,6 +62,7 @@ impl Blocker {
             Self::Unrepairable(reason) => reason.clone(),
             Self::UnexpectedType(field) => format!("`{field}` has the wrong type. Correct that first."),
             Self::Sops => "an edit would break the SOPS checksum. Decrypt the file, repair it and encrypt it again.".to_owned(),
+            Self::YttTemplate => "the `#@` comments show that the document is a ytt template. Pipe the output of ytt into krm-mend instead.".to_owned(),
             Self::Anchor(name) => format!(
                 "the edit would also change an alias of the YAML anchor &{name}. Replace `*{name}` with a copy of its value."
             ),

@@ -42,6 +42,7 @@ pub fn run(args: &DiagnoseArgs, options: &Options) -> Result<bool> {
     })
     .map_err(|errors| join_errors(&errors))?;
     options.print_findings(&skipped_files::templates(&inputs, &templates, &settings))?;
+    options.print_findings(&skipped_files::unreadable(&inputs, &settings))?;
     options.print_findings(&skipped_files::charts(&inputs, &settings))?;
     let command_line = CommandLine {
         settings: &settings,

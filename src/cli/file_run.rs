@@ -39,6 +39,7 @@ impl<'a> FileRun<'a> {
         let findings = &mut outcome.findings;
         findings.retain(|it| it.rule() != crd_size::RULE.name || !is_created_by_helm(it));
         findings.extend(skipped_files::templates(inputs, &templates, settings));
+        findings.extend(skipped_files::unreadable(inputs, settings));
         findings.extend(skipped_files::configs(
             inputs,
             options.config.as_deref(),
@@ -112,6 +113,7 @@ impl<'a> FileRun<'a> {
             (skipped.excluded.len(), "excluded path"),
             (skipped.ignored.len(), "ignored path"),
             (skipped.links.len(), "linked folder"),
+            (skipped.broken_links.len(), "broken symlink"),
             (skipped.charts.values().flatten().count(), "chart template"),
             (self.templates, "template"),
             (counts.patch_files, "kustomize patch file"),

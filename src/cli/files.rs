@@ -11,7 +11,7 @@ use crate::settings::Settings;
 use crate::source::{FileOrigin, InputFile, Source, SourceKind};
 use crate::yaml::{Position, Stream, Text};
 
-/// A file in a folder that is skipped, because it is not YAML until it is rendered.
+/// A file that is skipped, because it is not a manifest until it is rendered.
 #[derive(Debug)]
 pub struct Template {
     /// The index among the input files.
@@ -59,10 +59,18 @@ pub fn with_sources<R>(
         },
     );
 
+    let (mut templates, mut errors) = (Vec::new(), Vec::new());
     let (mut readable, mut sources, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
     for (index, (file, parsed)) in files.iter().zip(parsed).enumerate() {
         match parsed {
             Ok((text, stream)) => {
+                if let Some(position) = ytt_comment(file, &stream) {
+                    templates.push(Template {
+                        file: index,
+                        position,
+                    });
+                    continue;
+                }
                 readable.push((index, text));
                 sources.push(Source {
                     name: Some(&file.name),
@@ -83,7 +91,6 @@ pub fn with_sources<R>(
         let patches = input::patch_paths(&sources);
         unreadable.retain(|(index, _)| !patches.contains(&files[*index].path));
     }
-    let (mut templates, mut errors) = (Vec::new(), Vec::new());
     for (file, error) in unreadable {
         match (files[file].origin, error.template_mark()) {
             (FileOrigin::InDirectory, Some(position)) => {
@@ -97,4 +104,10 @@ pub fn with_sources<R>(
     }
     let result = work(&mut sources, &readable).map_err(|error| vec![error])?;
     Ok((result, templates))
+}
+
+/// The first ytt comment of a manifest file. Standard input is read as the pipe would read it.
+fn ytt_comment(file: &InputFile, stream: &Stream) -> Option<Position> {
+    let position = stream.first_ytt_comment();
+    position.filter(|_| !file.path.is_empty() && file.is_meant_as_manifest())
 }

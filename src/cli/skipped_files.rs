@@ -13,8 +13,9 @@ use crate::finding::{Excerpt, Finding, Severity};
 use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::rules::Defect;
 use crate::settings::Settings;
+use crate::source::FileOrigin;
 use crate::text::{count, join_truncated, shell_path};
-use crate::yaml::Position;
+use crate::yaml::{Position, Stream, Text};
 
 pub fn templates(inputs: &Inputs, templates: &[Template], settings: &Settings) -> Vec<Finding> {
     let findings = templates.iter().filter_map(|template| {
@@ -31,6 +32,30 @@ pub fn templates(inputs: &Inputs, templates: &[Template], settings: &Settings) -
         Some(finding)
     });
     findings.collect()
+}
+
+/// Broken symlinks, and kustomizations above the named paths that cannot be parsed.
+pub fn unreadable(inputs: &Inputs, settings: &Settings) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for link in &inputs.skipped.broken_links {
+        let problem = "The symlink leads to no file, and was skipped.";
+        let defect = Defect::new(input_code::LINK_BROKEN, problem)
+            .help("Restore the file, or remove the symlink.");
+        findings.extend(finding_on_file(defect, Some(&inputs.name(link)), settings));
+    }
+    for file in &inputs.files {
+        let parse = |text: Text| Stream::parse(text.as_str()).map(drop);
+        if file.origin == FileOrigin::ParentKustomization
+            && let Err(error) = Text::decode(&file.bytes).and_then(parse)
+        {
+            let problem = "A kustomization above the named paths cannot be parsed, so its patches \
+                           may be mistaken for objects.";
+            let defect = Defect::new(input_code::KUSTOMIZATION_NOT_READ, problem)
+                .help(format!("Correct the file: {error}"));
+            findings.extend(finding_on_file(defect, Some(&file.name), settings));
+        }
+    }
+    findings
 }
 
 pub fn charts(inputs: &Inputs, settings: &Settings) -> Vec<Finding> {

@@ -38,6 +38,8 @@ pub struct Skipped {
     pub excluded: BTreeSet<PathBuf>,
     /// Symlinks to folders outside the one that was walked.
     pub links: BTreeSet<PathBuf>,
+    /// Symlinks that are named like a manifest, and lead to nothing.
+    pub broken_links: BTreeSet<PathBuf>,
     /// The templates of each chart.
     pub charts: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
 }
@@ -82,6 +84,8 @@ impl Walked {
                 unseen.extend(children(path));
             } else if is_candidate(path) {
                 self.add_found_file(path, folder, exclusion);
+            } else if has_manifest_name(path) && !path.exists() {
+                self.skipped.broken_links.insert(path.to_owned());
             } else if path.is_dir() && !real(path).starts_with(&folder.real) {
                 self.skipped.links.insert(path.to_owned());
             }
@@ -147,7 +151,11 @@ pub fn real(path: &Path) -> PathBuf {
 }
 
 fn is_candidate(path: &Path) -> bool {
-    has_manifest_extension(path) && path.is_file()
+    has_manifest_name(path) && path.is_file()
+}
+
+fn has_manifest_name(path: &Path) -> bool {
+    has_manifest_extension(path) || KUSTOMIZATION_NAMES.iter().any(|it| path.ends_with(it))
 }
 
 /// The Helm chart that has `path` in its subfolder `name`, such as `templates`.

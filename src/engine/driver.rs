@@ -10,6 +10,7 @@ use super::changes::Changes;
 use super::checks::{Round, Scope};
 use super::input_findings;
 use super::locate::{self, UnlocatedFinding};
+use super::near_misses;
 use super::plan::Plan;
 use super::planned_finding::PlannedFinding;
 use crate::error::Error;
@@ -109,6 +110,7 @@ pub(super) fn run_rules(
         if counts.is_none() {
             counts = Some(InputCounts::of(&input));
             let mut findings = input_findings::all(&input, &objects, settings);
+            findings.extend(near_misses::all(&input, settings));
             if mode != RunMode::Filter {
                 findings.extend(input_findings::version_not_given(
                     &input, &objects, settings,

@@ -15,11 +15,16 @@ use crate::yaml::Path;
 pub use code as input_code;
 
 codes!("input":
+    API_VERSION_MISSING = "api-version-missing",
     CHART_SKIPPED = "chart-passed-over",
     CONFIG_NOT_USED = "config-not-used",
     DIFF_LEFT_OUT = "diff-left-out",
     FILE_EXCLUDED = "file-excluded",
     FILE_NOT_RENDERED = "file-not-rendered",
+    GROUP_MISSPELT = "group-misspelt",
+    KIND_MISSPELT = "kind-misspelt",
+    KUSTOMIZATION_NOT_READ = "kustomization-not-read",
+    LINK_BROKEN = "link-broken",
     LINK_OUT_OF_FOLDER = "link-out-of-folder",
     NOTHING_CHECKED = "nothing-checked",
     PATCH_NOT_FOLLOWED = "patch-not-followed",

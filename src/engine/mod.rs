@@ -9,6 +9,7 @@ mod checks;
 mod driver;
 mod input_findings;
 mod locate;
+mod near_misses;
 mod plan;
 mod planned_finding;
 mod settings;

@@ -161,6 +161,9 @@ impl<'a> PlannedFinding<'a> {
             return Err(Blocker::Sops);
         }
         let api_version = repair.api_version.as_ref();
+        if api_version.is_some() && input.inventory.is_ytt_template(object.manifest) {
+            return Err(Blocker::YttTemplate);
+        }
         let caveat = input.check_preconditions(object, api_version, &repair.preconditions)?;
         explanation.caveat = explanation.caveat.take().or(caveat);
         self.edits.extend(

@@ -10,9 +10,7 @@ use crate::k8s::ManifestId;
 use crate::source::{FileId, Inventory, Manifest, paths};
 use crate::yaml::{Node, OwnedDocument, Stream};
 
-/// The file names under which kustomize looks for a kustomization.
-pub const KUSTOMIZATION_NAMES: [&str; 3] =
-    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+pub use paths::KUSTOMIZATION_NAMES;
 
 /// The lists of what a kustomization builds on, in the order in which kustomize loads them.
 pub const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];

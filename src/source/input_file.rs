@@ -1,6 +1,7 @@
 //! The bytes of one file or pipe, before they are parsed.
 
 use super::parsed::FileOrigin;
+use super::paths::{KUSTOMIZATION_NAMES, split};
 use crate::yaml::Text;
 
 #[derive(Debug)]
@@ -27,12 +28,17 @@ impl InputFile {
         }
     }
 
+    fn is_kustomization(&self) -> bool {
+        let mut names = self.links.iter().chain([&self.path]);
+        names.any(|path| KUSTOMIZATION_NAMES.contains(&split(path).1))
+    }
+
     /// Whether a parse error in the file matters. A folder may hold other things with the same
     /// extensions, such as JSON with comments.
     pub fn is_meant_as_manifest(&self) -> bool {
         match self.origin {
             FileOrigin::Argument => true,
-            FileOrigin::InDirectory => looks_like_manifest(&self.bytes),
+            FileOrigin::InDirectory => self.is_kustomization() || looks_like_manifest(&self.bytes),
             FileOrigin::ParentKustomization => false,
         }
     }

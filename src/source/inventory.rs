@@ -119,6 +119,17 @@ impl<'a> Inventory<'a> {
         manifests.map(|it| &it.object)
     }
 
+    /// Whether a manifest has ytt's `#@` comments.
+    pub fn is_ytt_template(&self, id: ManifestId) -> bool {
+        let at = &self[id].location;
+        if at.path.steps().is_empty() {
+            let stream = &self.sources[at.source].stream;
+            stream.ytt_comment(at.document).is_some()
+        } else {
+            self[id].object.node.has_ytt_comment()
+        }
+    }
+
     /// The name of a manifest's file. Piped sources share one [`File`], yet each may have a name.
     pub fn file_name(&self, id: ManifestId) -> Option<&str> {
         let name = self.sources[self[id].location.source].name;

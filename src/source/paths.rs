@@ -5,6 +5,10 @@
 
 use std::path::Path;
 
+/// The file names under which kustomize looks for a kustomization.
+pub const KUSTOMIZATION_NAMES: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
 /// Whether a file with this name is read when it is found in a folder.
 pub fn has_manifest_extension(path: impl AsRef<Path>) -> bool {
     let extension = path.as_ref().extension().unwrap_or_default();

@@ -49,6 +49,9 @@ impl Edit {
     }
 
     /// Renames the last key of `path`. This also works on an entry that other edits create.
+    ///
+    /// An entry that is also given a new value is another field, and loses the comment beside it:
+    /// that comment goes on a line of its own.
     pub fn rename(path: Path, key: impl Into<Cow<'static, str>>) -> Self {
         Self::new(path, Operation::Rename(key.into()))
     }

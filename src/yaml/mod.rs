@@ -29,6 +29,7 @@ mod stream;
 mod style;
 mod text;
 mod trivia;
+mod ytt;
 
 pub use edit::Edit;
 pub use edit_tree::{EditTree, Overlap};

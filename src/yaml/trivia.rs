@@ -76,7 +76,7 @@ fn gap_before(node: Node) -> usize {
 }
 
 /// The tokens in `gap`, which must contain no scalar.
-fn tokens(text: &str, mut gap: Range<usize>) -> impl Iterator<Item = Token<'_>> {
+pub(super) fn tokens(text: &str, mut gap: Range<usize>) -> impl Iterator<Item = Token<'_>> {
     iter::from_fn(move || {
         let start = gap.start + text.get(gap.clone())?.find(['#', '&', '!'])?;
         let rest = &text[start..gap.end];

@@ -99,7 +99,7 @@ impl<'a> Pass<'a> {
         let (text, column) = (self.text, span.column);
         let style = self.style.like_neighbour(child.value.resolved());
         let (mut member, rewritten) = self.replacement(edited, Destination::Block);
-        let (above, ending) = (mem::take(&mut member.above), member.value.ending());
+        let (mut above, ending) = (mem::take(&mut member.above), member.value.ending());
         let old = child.value.span();
 
         let (indicator, new) = match child.key.map(|key| scan::after(':', text, key.span().end)) {
@@ -118,6 +118,9 @@ impl<'a> Pass<'a> {
         // If the new value fits on the line or starts on the next, the comments before and after
         // the old value can stay where they are. The old anchor and tag are always removed.
         let is_word = !new.contains('\n') && member.beside.is_none() && ending == Ending::Closed;
+        if is_word && !old.is_empty() && !child.value.is_block() {
+            above.extend(self.take_comment_beside(child, old.end));
+        }
         let is_bare = !old.is_empty() && scan::skip_trivia(text, indicator) == old.start;
         // The space before a nested dash or key is indentation, which may have no tab.
         let keeps_space = !style.needs_own_lines(&member.value)

@@ -115,8 +115,13 @@ impl<'a> Pass<'a> {
         let text = self.text;
         let style = self.style.like_neighbour(child.value.resolved());
         let (mut member, rewritten) = self.replacement(edited, Destination::flow(style));
-        let above = mem::take(&mut member.above);
+        let mut above = mem::take(&mut member.above);
         let old = child.value.span();
+        if !old.is_empty() {
+            let comma = scan::after(',', text, old.end);
+            let comma = comma.filter(|it| *it <= scan::line_end(text, old.end));
+            above.extend(self.take_comment_beside(child, comma.unwrap_or(old.end)));
+        }
         let colon_after = |key: Node| scan::after(':', text, key.span().end);
         let colon = child.key.and_then(colon_after);
 

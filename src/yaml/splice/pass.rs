@@ -183,6 +183,19 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// If `child` gets both a new key and a new value, deletes and returns the comment that ends the
+    /// line at `end`. Beside the new field, `# kpt-set: ${uid}` would make kpt overwrite it.
+    pub fn take_comment_beside(&mut self, child: &Child, end: usize) -> Vec<&'a str> {
+        let range = end..scan::line_end(self.text, end);
+        let comment = self.text[range.clone()].trim_start_matches([' ', '\t']);
+        let is_set = matches!(&child.edit, ChildEdit::Replace(it) if !it.node.exists());
+        if !is_set || child.new_key.is_none() || !comment.starts_with('#') {
+            return Vec::new();
+        }
+        self.delete(range.clone());
+        self.lost_comments(range, &[])
+    }
+
     /// Writes a child's new key, if any, and returns the comments that were inside the old key.
     pub fn rename(&mut self, child: &Child<'a>) -> Vec<&'a str> {
         let Some((key, name)) = child.key.zip(child.new_key.as_ref()) else {

@@ -10,12 +10,14 @@ mod environments;
 mod filter;
 mod fix;
 mod folders;
+mod not_read;
 mod openshift;
 mod outputs;
 mod patches;
 mod released;
 mod released_codes;
 mod report_file;
+mod setter_comments;
 mod settings;
 mod variables;
 #[cfg(unix)]
