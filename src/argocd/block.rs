@@ -12,14 +12,12 @@
 
 use anyhow::{Error, Result};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::render::argocd_options::drop_nulls;
 use crate::render::workspace::{Tool, Workspace};
 use crate::system::io::error_at;
 use crate::yaml::{Stream, Text};
-
-/// The only field in which null is kept: in Helm values, null deletes a chart's default.
-const VALUES_OBJECT: &str = "valuesObject";
 
 /// Parses `yaml`, the text of the parameter `name`. An unknown field is an error.
 pub fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
@@ -76,18 +74,4 @@ pub fn require_version(workspace: &Workspace, tool: Tool, wanted: &str) -> Resul
          `version`, or build the sidecar with {tool} {wanted}."
     );
     Err(field_error(&tool.to_string(), "version", &problem))
-}
-
-/// Removes null fields, as the API server does with an Application before Argo CD reads it.
-fn drop_nulls(value: &mut Value) {
-    match value {
-        Value::Object(fields) => {
-            fields.retain(|_, value| !value.is_null());
-            for (_, value) in fields.iter_mut().filter(|(name, _)| *name != VALUES_OBJECT) {
-                drop_nulls(value);
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
-        _ => {}
-    }
 }

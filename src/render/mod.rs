@@ -1,8 +1,27 @@
 //! Runs kustomize and Helm, for `check`, `fix` and the Argo CD plugin.
+//!
+//! For `check` and `fix`, [`Root::scan`] finds what a build will read without running anything, and
+//! [`Kustomize::build`] then builds it. The plugin serves other people's repositories, so it has a
+//! stricter scan, `kustomize_inputs`, which lets no path leave the repository.
 
+pub mod argocd_options;
+mod failure;
+mod flux_options;
 pub mod glob;
 pub mod go_yaml;
+mod jobs;
+pub mod kustomization_file;
+mod kustomize;
 pub mod kustomize_inputs;
+mod origins;
 pub mod render_inputs;
 pub mod repository;
+mod root;
+#[cfg(all(test, unix))]
+mod tests;
 pub mod workspace;
+
+pub use failure::without_secrets;
+pub use jobs::in_parallel;
+pub use kustomize::Kustomize;
+pub use root::{Options, Root, RootInputs, Unavailable};

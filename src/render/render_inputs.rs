@@ -22,11 +22,17 @@ use crate::text::printable;
 #[derive(Debug)]
 pub struct RenderInputs<'a> {
     repository: &'a Repository,
+    pub files: FileSet,
+}
+
+/// Files, folders and symlinks to copy.
+#[derive(Debug, Default)]
+pub struct FileSet {
     /// The canonical paths of files and folders. A folder stands for everything under it.
-    trees: BTreeSet<PathBuf>,
+    pub trees: BTreeSet<PathBuf>,
     /// Each symlink in `trees` or on a path to one, with the canonical path of the symlink's
     /// target.
-    links: BTreeMap<PathBuf, PathBuf>,
+    pub links: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl<'a> RenderInputs<'a> {
@@ -34,8 +40,7 @@ impl<'a> RenderInputs<'a> {
     pub fn new(repository: &'a Repository) -> Result<Self> {
         let mut inputs = Self {
             repository,
-            trees: BTreeSet::new(),
-            links: BTreeMap::new(),
+            files: FileSet::default(),
         };
         inputs.add(&repository.folder, ".")?;
         Ok(inputs)
@@ -50,12 +55,12 @@ impl<'a> RenderInputs<'a> {
             Err(PathError::NotFound) => return Ok(None),
             Err(PathError::OutsideRepository) => bail!(outside_error(path)),
         };
-        self.links.extend(resolved.links);
+        self.files.links.extend(resolved.links);
         let mut trees = vec![resolved.real.clone()];
         while let Some(tree) = trees.pop() {
-            if !tree.ancestors().any(|it| self.trees.contains(it)) {
+            if !self.files.contains(&tree) {
                 trees.extend(self.follow_links_in(&tree)?);
-                self.trees.insert(tree);
+                self.files.trees.insert(tree);
             }
         }
         Ok(Some(resolved.real))
@@ -70,7 +75,7 @@ impl<'a> RenderInputs<'a> {
             let folder = entry.path().parent().unwrap_or(tree);
             match self.repository.resolve(folder, entry.file_name()) {
                 Ok(resolved) => {
-                    self.links.extend(resolved.links);
+                    self.files.links.extend(resolved.links);
                     targets.push(resolved.real);
                 }
                 Err(PathError::NotFound) => {}
@@ -82,14 +87,22 @@ impl<'a> RenderInputs<'a> {
         Ok(targets)
     }
 
-    /// Copies each `/a/b` to `ROOT/a/b`, so that relative paths such as `../base` still work.
-    /// Returns the copy of [`Repository::folder`].
+    /// Copies the set to `root`, and returns the copy of [`Repository::folder`].
     pub fn copy_to(&self, root: &Path) -> Result<PathBuf> {
-        let in_copy = |path: &Path| {
-            let steps = path.components();
-            let steps = steps.filter(|it| matches!(it, Component::Normal(_)));
-            root.join(steps.collect::<PathBuf>())
-        };
+        self.files.copy_to(root)?;
+        Ok(path_in_copy(root, &self.repository.folder))
+    }
+}
+
+impl FileSet {
+    /// Whether the canonical `path` is in the set, or under a folder that is.
+    pub fn contains(&self, path: &Path) -> bool {
+        path.ancestors().any(|it| self.trees.contains(it))
+    }
+
+    /// Copies each `/a/b` to `ROOT/a/b`, so that relative paths such as `../base` still work.
+    pub fn copy_to(&self, root: &Path) -> Result<()> {
+        let in_copy = |path: &Path| path_in_copy(root, path);
         // Unlike `create_dir_all`, this never creates `root`, which the signal handler may just
         // have removed.
         let make_parents = |path: &Path| {
@@ -118,7 +131,7 @@ impl<'a> RenderInputs<'a> {
                 make_parents(&in_copy(link))?;
                 symlink(in_copy(target), in_copy(link))?;
             }
-            io::Result::Ok(in_copy(&self.repository.folder))
+            io::Result::Ok(())
         };
         copy_all().map_err(|error| {
             anyhow!(
@@ -127,6 +140,13 @@ impl<'a> RenderInputs<'a> {
             )
         })
     }
+}
+
+/// Where the absolute `path` is in a copy at `root`.
+pub fn path_in_copy(root: &Path, path: &Path) -> PathBuf {
+    let steps = path.components();
+    let steps = steps.filter(|it| matches!(it, Component::Normal(_)));
+    root.join(steps.collect::<PathBuf>())
 }
 
 fn outside_error(path: &str) -> Error {

@@ -61,6 +61,14 @@ pub fn spawn(command: &mut Command) -> io::Result<Watched<Child>> {
     watch(|| command.spawn(), |it| Cleanup::Kill(it.id()))
 }
 
+/// Kills a child and its descendants, and waits for the child to end.
+pub fn kill(child: &mut Child) {
+    #[cfg(unix)]
+    handler::kill_tree(child.id());
+    child.kill().ok();
+    child.wait().ok();
+}
+
 fn watch<T>(
     create: impl FnOnce() -> io::Result<T>,
     cleanup: impl FnOnce(&T) -> Cleanup,
@@ -158,7 +166,7 @@ mod handler {
     }
 
     /// Kills a process and its descendants, such as a `git` that kustomize started.
-    fn kill_tree(id: u32) {
+    pub fn kill_tree(id: u32) {
         let Some(pid) = i32::try_from(id).ok().and_then(Pid::from_raw) else {
             return;
         };
