@@ -21,8 +21,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::cluster::Cluster;
-use super::variables::Variables;
 use crate::render::repository::Repository;
+use crate::render::variables::Variables;
 use crate::settings::{Layer, SETTINGS};
 use crate::suggest;
 

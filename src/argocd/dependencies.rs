@@ -6,88 +6,15 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Error, Result};
+use anyhow::{Error, Result};
 
 use super::application::AdminFlags;
-use crate::kustomize::config::{items, texts};
-use crate::render::go_yaml::for_each_document;
-use crate::render::render_inputs::RenderInputs;
-use crate::render::repository::Repository;
+use crate::render::dependencies::Dependency;
 use crate::render::workspace::{Invocation, Tool};
 use crate::system::io::error_at;
-use crate::text::printable;
-
-/// The files that list dependencies. The lock files are read too, because `helm dependency build`
-/// follows the lock even where it differs from the chart.
-const DEPENDENCY_FILES: [&str; 4] = [
-    "Chart.yaml",
-    "Chart.lock",
-    "requirements.yaml",
-    "requirements.lock",
-];
 
 const REMEDY: &str = "Argo CD gives a plugin no Helm credentials, so if a dependency is private, \
                       commit the dependency in charts/.";
-
-#[derive(Debug)]
-pub struct Dependency {
-    file: &'static str,
-    name: String,
-    repository: String,
-}
-
-/// Reads the chart's dependencies, and adds the folder of each `file://` dependency to `inputs`.
-pub fn read(repository: &Repository, inputs: &mut RenderInputs) -> Result<Vec<Dependency>> {
-    let mut dependencies = Vec::new();
-    for file in DEPENDENCY_FILES
-        .into_iter()
-        .filter(|it| repository.has_file(it))
-    {
-        for_each_document(file, &repository.read(file)?, |root| {
-            for entry in items(root, "dependencies") {
-                let name = texts(&[entry], &["name"]).pop().unwrap_or_default();
-                let urls = texts(&[entry], &["repository"]).into_iter();
-                dependencies.extend(urls.map(|url| Dependency {
-                    file,
-                    name: name.to_owned(),
-                    repository: url.to_owned(),
-                }));
-            }
-            Ok(())
-        })?;
-    }
-    for dependency in &dependencies {
-        if let Some(folder) = dependency.local_folder() {
-            let added = inputs.add(&repository.folder, folder);
-            added.with_context(|| printable(&dependency.describe()))?;
-        }
-    }
-    Ok(dependencies)
-}
-
-impl Dependency {
-    /// The path of a `file://` dependency, relative to the chart. It may be outside the Git
-    /// repository.
-    fn local_folder(&self) -> Option<&str> {
-        self.repository.strip_prefix("file://")
-    }
-
-    fn has_scheme(&self, schemes: &[&str]) -> bool {
-        let scheme = self.repository.split_once("://");
-        scheme.is_some_and(|(scheme, _)| schemes.contains(&scheme))
-    }
-
-    /// Names the dependency in an error, as in `Chart.yaml: dependency redis`.
-    fn describe(&self) -> String {
-        format!("{}: dependency {}", self.file, self.name)
-    }
-}
-
-/// The dependencies that `helm template` reports as missing, or `None` for any other failure.
-pub fn missing(stderr: &str) -> Option<Vec<&str>> {
-    let (_, names) = stderr.split_once("but missing in charts/ directory: ")?;
-    Some(names.lines().next()?.split(", ").collect())
-}
 
 /// The commands to run in the chart's folder, so that the `missing` dependencies are in `charts/`.
 pub fn build_commands(

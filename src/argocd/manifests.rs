@@ -1,6 +1,8 @@
 //! Repairs an Argo CD Application's rendered manifests, and joins them into the one YAML stream
 //! that the plugin prints.
 
+use std::slice;
+
 use anyhow::{Result, bail, ensure};
 
 use super::application::CONFIG_FILE;
@@ -10,6 +12,7 @@ use crate::engine::{self, RunMode};
 use crate::error::Error;
 use crate::finding::Finding;
 use crate::render::go_yaml;
+use crate::render::helm::{template_at, template_starts};
 use crate::settings::{API_VERSION, Settings};
 use crate::source::{InputFile, Source, SourceKind};
 use crate::text::printable;
@@ -35,7 +38,7 @@ impl Manifests {
     pub fn mend(self, settings: &Settings) -> Result<Mended> {
         match self {
             Self::Directory(directory) => mend_files(&directory.files, settings),
-            Self::Rendered(output) => mend_rendered(output, settings),
+            Self::Rendered(output) => mend_rendered(&output, settings),
         }
     }
 }
@@ -92,33 +95,24 @@ fn mend_files(files: &[InputFile], settings: &Settings) -> Result<Mended> {
 
 /// Repairs the output of kustomize or Helm. Line numbers in that output match no file that the user
 /// has, so a finding gets no line, and for a chart names the template instead.
-fn mend_rendered(output: InputFile, settings: &Settings) -> Result<Mended> {
-    let templates = template_starts(&String::from_utf8_lossy(&output.bytes));
-    let mut mended = mend_files(&[output], settings)?;
+fn mend_rendered(output: &InputFile, settings: &Settings) -> Result<Mended> {
+    let mut mended = mend_files(slice::from_ref(output), settings)?;
+    let text = String::from_utf8_lossy(&output.bytes);
+    let templates = template_starts(&text);
     for finding in &mut mended.findings {
         point_at_template(finding, &templates);
     }
     Ok(mended)
 }
 
-/// For each document that Helm marks with `# Source: CHART/FILE`, its first line's number and FILE.
-fn template_starts(rendered: &str) -> Vec<(usize, String)> {
-    let pairs = rendered.lines().zip(rendered.lines().skip(1));
-    let named = pairs.enumerate().filter_map(|(index, (line, next))| {
-        let (_chart, file) = next.strip_prefix("# Source: ")?.split_once('/')?;
-        (line == "---").then(|| (index + 1, file.to_owned()))
-    });
-    named.collect()
-}
-
 /// Replaces the finding's position in the rendered output with the name of its template, if any.
-fn point_at_template(finding: &mut Finding, templates: &[(usize, String)]) {
+fn point_at_template(finding: &mut Finding, templates: &[(usize, &str)]) {
     let Some(location) = &mut finding.location else {
         return;
     };
     let line = location.excerpt.take().map_or(0, |it| it.line);
-    let above = &templates[..templates.partition_point(|(start, _)| *start <= line)];
-    location.file = above.last().map(|(_, file)| file.clone());
+    let template = template_at(templates, line).and_then(|it| it.split_once('/'));
+    location.file = template.map(|(_chart, file)| file.to_owned());
     if let Some(file) = &location.file {
         let detail = &mut finding.explanation.detail;
         let rest = detail.take().map(|it| format!(" {it}")).unwrap_or_default();

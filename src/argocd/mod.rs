@@ -20,7 +20,6 @@ mod manifests;
 mod renderer;
 mod skipped_files;
 mod value_files;
-mod variables;
 
 pub use application::{AdminFlags, Application, CONFIG_FILE, RenderRequest};
 pub use renderer::render;

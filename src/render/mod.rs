@@ -5,10 +5,14 @@
 //! stricter scan, `kustomize_inputs`, which lets no path leave the repository.
 
 pub mod argocd_options;
+mod chart;
+pub mod dependencies;
 mod failure;
 mod flux_options;
 pub mod glob;
 pub mod go_yaml;
+pub mod helm;
+pub mod helm_block;
 mod jobs;
 pub mod kustomization_file;
 mod kustomize;
@@ -19,8 +23,11 @@ pub mod repository;
 mod root;
 #[cfg(all(test, unix))]
 mod tests;
+pub mod value_files;
+pub mod variables;
 pub mod workspace;
 
+pub use chart::{Chart, Lookup};
 pub use failure::without_secrets;
 pub use jobs::in_parallel;
 pub use kustomize::Kustomize;

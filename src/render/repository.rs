@@ -40,6 +40,15 @@ pub struct ResolvedPath {
 }
 
 impl Repository {
+    /// A canonical folder of the user's own, from which a path may lead anywhere.
+    pub fn unconfined(folder: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            root: folder.ancestors().last().unwrap_or(folder).to_owned(),
+            source_path: PathBuf::new(),
+        }
+    }
+
     /// Resolves `path` relative to the canonical folder `from`. As Go's `filepath.Join` does, this
     /// removes `..` before following symlinks.
     pub fn resolve(&self, from: &Path, path: impl AsRef<Path>) -> Result<ResolvedPath, PathError> {

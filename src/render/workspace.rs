@@ -252,7 +252,7 @@ impl Workspace {
             }
             return;
         };
-        command.env("TMPDIR", &self.path);
+        command.envs(["TMPDIR", "HELM_CACHE_HOME"].map(|name| (name, &self.path)));
         // One process runs on each core already, and Go starts faster with one thread.
         command.env(
             "GOMAXPROCS",
@@ -262,15 +262,18 @@ impl Workspace {
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("KUBERC", "off")]);
         if !limits.allow_network {
             command.env("GIT_ALLOW_PROTOCOL", "none");
-        } else if let Some(logins) = helm_registry_config() {
+        } else if let Some(logins) =
+            helm_config_file("HELM_REGISTRY_CONFIG", "registry/config.json")
+        {
             // kustomize gives Helm an empty `HELM_CONFIG_HOME`, which has no registry logins.
             command.env("HELM_REGISTRY_CONFIG", logins);
         }
     }
 }
 
-/// The file in which `helm registry login` has saved the user's credentials, if there is one.
-fn helm_registry_config() -> Option<PathBuf> {
+/// One of the user's Helm files, if it exists: the one that the variable `own_variable` names, or
+/// else `name` in Helm's config folder.
+pub fn helm_config_file(own_variable: &'static str, name: &str) -> Option<PathBuf> {
     let variable = |name| env::var_os(name).map(PathBuf::from);
     let default = || match env::consts::OS {
         "windows" => variable("APPDATA"),
@@ -279,7 +282,7 @@ fn helm_registry_config() -> Option<PathBuf> {
     };
     let home = variable("HELM_CONFIG_HOME")
         .or_else(|| Some(variable("XDG_CONFIG_HOME").or_else(default)?.join("helm")));
-    let file = variable("HELM_REGISTRY_CONFIG").or(home.map(|it| it.join("registry/config.json")));
+    let file = variable(own_variable).or(home.map(|it| it.join(name)));
     fs::canonicalize(file?).ok()
 }
 

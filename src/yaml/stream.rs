@@ -89,6 +89,11 @@ impl<'a> Stream<'a> {
         self.originals[document].root()
     }
 
+    /// The text of a document, with the edits made so far.
+    pub fn document_text(&self, document: usize) -> &str {
+        &self.current(document).text
+    }
+
     fn current(&self, document: usize) -> &Document<'_> {
         let latest = self.revisions.get(&document).and_then(|it| it.last());
         latest.map_or(&self.originals[document], |it| &it.document)

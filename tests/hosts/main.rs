@@ -11,6 +11,7 @@ mod sidecar;
 mod widgets;
 
 mod argocd;
+mod charts;
 mod corpus;
 mod docs;
 mod examples;

@@ -1,6 +1,6 @@
 //! The Argo CD plugin with real renderers. `tests/integration/argocd` covers plain manifests.
 
-mod charts;
+pub mod charts;
 mod dependencies;
 mod guards;
 mod native;
@@ -21,7 +21,7 @@ const CHART: &str = "examples/helm";
 /// Under Argo CD `preserveUnknownFields: false` is not written, so that repair is not listed.
 const DEFAULT_REPAIRS: [&str; 2] = ["finalizers-rbac", "ca-bundle"];
 
-fn with_each_helm(test: impl Fn(&Sandbox)) {
+pub fn with_each_helm(test: impl Fn(&Sandbox)) {
     for helm in ["helm3", "helm4"] {
         let sandbox = Sandbox::new();
         sandbox.install(&tool(helm, "helm"));
