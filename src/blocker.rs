@@ -2,10 +2,9 @@
 
 use crate::finding::Severity;
 use crate::settings::Settings;
-use crate::text::shell_path;
 use crate::yaml::Path;
 
-/// Each `folder` is that of a kustomization whose build has the object.
+/// Each `command` prints a build that has the object.
 #[derive(Clone, Debug)]
 pub enum Blocker {
     /// The `reportOnly` setting selects the finding.
@@ -20,20 +19,18 @@ pub enum Blocker {
     YttTemplate,
     /// The edit would also change an alias of the anchor with this name.
     Anchor(String),
-    /// The field is set by a patch that is a string inside a kustomization.
-    InlinePatch { folder: String },
-    /// A JSON patch or a replacement also changes a field that the repair edits.
-    UnmergedChange {
-        file: String,
-        field: Path,
-        /// Whether that change may itself put the problem right.
+    /// The edit belongs in this file, which is not among the named paths.
+    OutsidePaths { file: String },
+    /// The files that the object is built from do not allow the repair.
+    Kustomization {
+        /// In whole sentences.
+        reason: String,
+        /// Whether a patch that was not applied may itself put the problem right.
         may_repair: bool,
-        folder: String,
+        command: Option<String>,
     },
-    /// The repair would break a kustomization, for a reason that is given in whole sentences.
-    Kustomization { reason: String, folder: String },
     /// The manifest is shared by overlays or objects that do not all need this edit.
-    EnvironmentsDisagree { folder: Option<String> },
+    EnvironmentsDisagree { command: Option<String> },
     /// A patch or a typed list holds one `apiVersion` for this object and for `other`, which stays.
     SharedApiVersion { other: String },
 }
@@ -44,7 +41,7 @@ impl Blocker {
     pub fn severity(&self, unrepaired: Severity) -> Severity {
         match self {
             Self::ReportOnly
-            | Self::UnmergedChange {
+            | Self::Kustomization {
                 may_repair: true, ..
             } => Severity::Warning,
             _ => unrepaired.max(Severity::Warning),
@@ -53,9 +50,14 @@ impl Blocker {
 
     /// The reason, and what to do. It follows "Not repaired:".
     pub fn explain(&self, settings: &Settings) -> String {
-        let pipe = |folder: &str| {
-            let (folder, command) = (shell_path(folder), settings.command(""));
-            format!("repair the build instead: `kustomize build {folder} | {command}`.")
+        let pipe = |build: &Option<String>| {
+            let pipe = build.iter().map(|it| {
+                format!(
+                    " You can repair the build instead: `{it} | {}`.",
+                    settings.command("")
+                )
+            });
+            pipe.collect::<String>()
         };
         match self {
             Self::ReportOnly => format!("{} selects this finding.", settings.name("reportOnly")),
@@ -66,17 +68,13 @@ impl Blocker {
             Self::Anchor(name) => format!(
                 "the edit would also change an alias of the YAML anchor &{name}. Replace `*{name}` with a copy of its value."
             ),
-            Self::InlinePatch { folder } => format!(
-                "a patch written inside a kustomization sets this field. Edit that patch, or {}",
-                pipe(folder)
+            Self::OutsidePaths { file } => format!(
+                "the repair needs an edit in {file}, which is not among the named paths. Name that file's folder too."
             ),
-            Self::UnmergedChange { file, field, folder, .. } => {
-                format!("{file} also changes `{field}`. Edit both by hand, or {}", pipe(folder))
-            }
-            Self::Kustomization { reason, folder } => format!("{reason} You can {}", pipe(folder)),
-            Self::EnvironmentsDisagree { folder } => format!(
-                "the overlays or objects that share this file need different edits. Give each its own copy{}",
-                folder.as_deref().map_or(".".to_owned(), |it| format!(", or {}", pipe(it)))
+            Self::Kustomization { reason, command, .. } => reason.clone() + &pipe(command),
+            Self::EnvironmentsDisagree { command } => format!(
+                "the overlays or objects that share this file need different edits. Give each its own copy.{}",
+                pipe(command)
             ),
             Self::SharedApiVersion { other } => format!(
                 "one list or patch holds the `apiVersion` of both this object and {other}, which is not migrated. Fix {other} first."

@@ -88,7 +88,7 @@ pub fn with_sources<R>(
     }
     if !unreadable.is_empty() {
         // A patch is not repaired by itself, and may be a template for a later step.
-        let patches = input::patch_paths(&sources);
+        let patches = input::paths_without_objects(&sources);
         unreadable.retain(|(index, _)| !patches.contains(&files[*index].path));
     }
     for (file, error) in unreadable {

@@ -45,7 +45,7 @@ impl Inputs {
         };
         for (path, found_file) in walked.found {
             let bytes = match io::read_file(&path) {
-                Err(_) if found_file.origin == FileOrigin::ParentKustomization => continue,
+                Err(_) if found_file.origin == FileOrigin::Context => continue,
                 bytes => bytes?,
             };
             inputs.files.push(InputFile {
@@ -63,7 +63,7 @@ impl Inputs {
     /// The files under the named paths, without the kustomizations above those paths.
     pub fn asked_for(&self) -> impl Iterator<Item = &InputFile> {
         let files = self.files.iter();
-        files.filter(|file| file.origin != FileOrigin::ParentKustomization)
+        files.filter(|file| file.origin != FileOrigin::Context)
     }
 
     /// Whether the file of this name is in the `crds/` folder of a Helm chart.

@@ -45,7 +45,7 @@ pub fn unreadable(inputs: &Inputs, settings: &Settings) -> Vec<Finding> {
     }
     for file in &inputs.files {
         let parse = |text: Text| Stream::parse(text.as_str()).map(drop);
-        if file.origin == FileOrigin::ParentKustomization
+        if file.origin == FileOrigin::Context
             && let Err(error) = Text::decode(&file.bytes).and_then(parse)
         {
             let problem = "A kustomization above the named paths cannot be parsed, so its patches \

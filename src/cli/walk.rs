@@ -121,7 +121,7 @@ impl Walked {
             .filter(|path| path.is_file())
             .collect();
         for path in kustomizations {
-            self.add_file(path, FileOrigin::ParentKustomization);
+            self.add_file(path, FileOrigin::Context);
         }
     }
 }

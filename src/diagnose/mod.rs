@@ -23,7 +23,7 @@ use crate::rules::diagnosis::Diagnosis;
 use crate::rules::finalizers_rbac::diagnosis::{Controllers, DryRun, RequestDryRun, find_owner};
 use crate::rules::{LogMatch, SettingOverrides};
 use crate::settings::Settings;
-use crate::source::Source;
+use crate::source::{Source, Tree};
 
 /// Diagnoses each error. `sources` are the manifests, which may be empty and are left unchanged.
 pub fn diagnose(
@@ -65,5 +65,5 @@ fn dry_run(sources: &mut [Source], settings: &Settings) -> Result<DryRun, Error>
 }
 
 fn read_controllers(sources: &[Source]) -> Controllers {
-    Controllers::of(&Input::read(sources, &Arena::new()).environments())
+    Controllers::of(&Input::read(sources, &Tree::default(), &Arena::new()).environments())
 }

@@ -1,13 +1,17 @@
 //! Gives each object that the repairs changed, as it was before and as it is after.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::source::{DocumentPath, Source};
+use super::planned_finding::PlannedFinding;
+use crate::input::Input;
+use crate::k8s::ManifestId;
+use crate::source::{DocumentPath, RepairId, Source};
 use crate::yaml::Node;
 
-/// The places of the manifests that were edited. The values stay in the sources until asked for.
+/// For each repair, the places of the manifests that it edited, in files and in builds. The values
+/// stay in the sources until asked for.
 #[derive(Debug, Default)]
-pub struct Changes(pub(super) BTreeSet<DocumentPath>);
+pub struct Changes(pub BTreeMap<RepairId, BTreeSet<DocumentPath>>);
 
 pub struct ChangedObject<'s> {
     pub before: Node<'s>,
@@ -16,9 +20,25 @@ pub struct ChangedObject<'s> {
 }
 
 impl Changes {
+    pub(super) fn add(&mut self, finding: &PlannedFinding, input: &Input) {
+        let place = |manifest: ManifestId| input.inventory[manifest].location.clone();
+        if let Some(object) = finding.defect.object {
+            let id = RepairId {
+                object: place(object.manifest),
+                rule: finding.code().rule,
+            };
+            let edits = finding.edits.iter().chain(&finding.build_edits);
+            self.0
+                .entry(id)
+                .or_default()
+                .extend(edits.map(|it| place(it.manifest)));
+        }
+    }
+
     /// In the order of the input. `sources` are those that the engine ran on.
     pub fn objects<'s>(&self, sources: &'s [Source]) -> impl Iterator<Item = ChangedObject<'s>> {
-        let objects = self.0.iter().map(
+        let places: BTreeSet<_> = self.0.values().flatten().collect();
+        let objects = places.into_iter().map(
             |DocumentPath {
                  source,
                  document,

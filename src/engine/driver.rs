@@ -19,7 +19,7 @@ use crate::input::{Input, InputCounts};
 use crate::parallel;
 use crate::rules::{PAST_LIMIT, RULES, Rule, Stage};
 use crate::settings::Settings;
-use crate::source::Source;
+use crate::source::{Source, Tree};
 
 /// What becomes of the repairs. They are always made and verified, so `check` predicts `fix`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,8 +70,19 @@ impl Outcome {
 
 /// Leaves in `sources` the repairs that `mode` keeps, and none if it returns an error.
 pub fn run(sources: &mut [Source], settings: &Settings, mode: RunMode) -> Result<Outcome, Error> {
+    run_on_tree(sources, &Tree::default(), settings, mode)
+}
+
+/// As [`run`], for files that come with the builds of their roots.
+pub fn run_on_tree(
+    sources: &mut [Source],
+    tree: &Tree,
+    settings: &Settings,
+    mode: RunMode,
+) -> Result<Outcome, Error> {
     let revert = |sources: &mut [Source]| sources.iter_mut().for_each(|it| it.stream.revert());
-    let mut outcome = run_rules(RULES, sources, settings, mode).inspect_err(|_| revert(sources))?;
+    let mut outcome =
+        run_rules(RULES, sources, tree, settings, mode).inspect_err(|_| revert(sources))?;
     let is_applied = mode == RunMode::Fix || (mode == RunMode::Filter && !outcome.fails());
     if !is_applied {
         for finding in outcome.findings.iter_mut().filter(|it| it.is_repaired()) {
@@ -88,6 +99,7 @@ pub fn run(sources: &mut [Source], settings: &Settings, mode: RunMode) -> Result
 pub(super) fn run_rules(
     rules: &[Rule],
     sources: &mut [Source],
+    tree: &Tree,
     settings: &Settings,
     mode: RunMode,
 ) -> Result<Outcome, Error> {
@@ -96,7 +108,7 @@ pub(super) fn run_rules(
     // The input is read again only after a round that edited it.
     loop {
         let arena = Arena::new();
-        let input = Input::read(sources, &arena);
+        let input = Input::read(sources, tree, &arena);
         let (objects, environments) = (input.objects(), input.environments());
         let rbac_graphs = environments.iter().map(|_| OnceLock::new()).collect_vec();
         let scope = Scope {
@@ -131,13 +143,10 @@ pub(super) fn run_rules(
             if let Some(next) = round.next(&mut findings)? {
                 rounds.push_front(next);
             }
-            let edits = findings
+            findings
                 .iter()
                 .filter(|it| it.is_made())
-                .flat_map(|it| &it.edits);
-            changes
-                .0
-                .extend(edits.map(|it| input.inventory[it.manifest].location.clone()));
+                .for_each(|it| changes.add(it, &input));
             unlocated.extend(findings.into_iter().filter_map(detach));
         }
         if plan.edits.is_empty() {

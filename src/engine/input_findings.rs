@@ -3,19 +3,19 @@
 use super::planned_finding::PlannedFinding;
 use super::settings::{INPUT, rule_names};
 use crate::finding::{Code, Finding, Location, Severity, Status, codes};
-use crate::input::{Input, ManifestField, UnresolvedPatch};
+use crate::input::{Input, ManifestField, UnresolvedPatch, UnresolvedReason};
 use crate::k8s::{Builtin, NEWEST, Object};
-use crate::kustomize::UnresolvedReason;
 use crate::rules::Defect;
 use crate::settings::{FixedIds, SKIP_ANNOTATION, Settings};
 use crate::suggest;
-use crate::text::shell_path;
 use crate::yaml::Path;
 
 pub use code as input_code;
 
 codes!("input":
     API_VERSION_MISSING = "api-version-missing",
+    BUILD_NOT_PROVED = "build-not-proved",
+    CHART_NOT_RENDERED = "chart-not-rendered",
     CHART_SKIPPED = "chart-passed-over",
     CONFIG_NOT_USED = "config-not-used",
     DIFF_LEFT_OUT = "diff-left-out",
@@ -31,6 +31,7 @@ codes!("input":
     PATCH_NOT_READ = "patch-not-read",
     PATCH_WITHOUT_OBJECT = "patch-without-object",
     READ_ONLY_FILE = "read-only-file",
+    RESOURCE_NOT_READ = "resource-not-read",
     SUBFOLDER_NOT_RENDERED = "subfolder-not-rendered",
     TEMPLATE_OBJECTS_NOT_READ = "template-objects-not-read",
     TEMPLATE_SKIPPED = "template-passed-over",
@@ -51,7 +52,7 @@ use on_settings::code as settings_code;
 pub const INPUT_CODES: [&[Code]; 2] = [code::ALL, settings_code::ALL];
 
 pub(super) fn all<'a>(
-    input: &Input,
+    input: &Input<'a>,
     objects: &[&'a Object<'a>],
     settings: &Settings,
 ) -> Vec<PlannedFinding<'a>> {
@@ -143,7 +144,7 @@ fn version_too_new<'a>(settings: &Settings) -> Option<Defect<'a>> {
 
 /// Without this note, `check` would call a manifest clean that no current cluster accepts.
 pub(super) fn version_not_given<'a>(
-    input: &Input,
+    input: &Input<'a>,
     objects: &[&Object],
     settings: &Settings,
 ) -> Option<PlannedFinding<'a>> {
@@ -180,10 +181,10 @@ fn unread_template<'a>(object: &'a Object<'a>) -> Option<Defect<'a>> {
 
 fn unresolved_patch<'a>(
     patch: &UnresolvedPatch,
-    input: &Input,
+    input: &Input<'a>,
     settings: &Settings,
 ) -> PlannedFinding<'a> {
-    let defect = match &patch.reason {
+    let mut defect = match &patch.reason {
         UnresolvedReason::UnreadPatch(file) => Defect::new(
             code::PATCH_NOT_READ,
             format!(
@@ -205,16 +206,12 @@ fn unresolved_patch<'a>(
              files. That happens with a remote base.",
         ),
     };
-    let (folder, check) = (
-        shell_path(&input.folder_of(patch.root)),
-        settings.command("check"),
-    );
-    let defect = defect.help(format!("Run `kustomize build {folder} | {check}`."));
+    defect.explanation.help = patch
+        .command
+        .as_ref()
+        .map(|it| format!("Run `{it} | {}`.", settings.command("check")));
     PlannedFinding {
-        field: Some(ManifestField {
-            manifest: patch.manifest,
-            path: Path::default(),
-        }),
+        field: Some(ManifestField::new(patch.manifest, Path::default())),
         ..PlannedFinding::new(defect, input)
     }
 }

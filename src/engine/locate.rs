@@ -13,7 +13,7 @@ use crate::error::{Cause, Error};
 use crate::finding::{Excerpt, Finding, Location, ObjectRef};
 use crate::input::{Input, ManifestField};
 use crate::settings::Settings;
-use crate::source::{DocumentPath, Source, SourceKind};
+use crate::source::{DocumentPath, FileOrigin, Source, SourceKind};
 use crate::yaml::{Cursor, Index, Path, Position};
 
 /// The most characters of the input that a finding carries.
@@ -29,44 +29,79 @@ pub(super) struct UnlocatedFinding {
     finding: Finding,
     /// The manifest, and the field's path before any edit.
     field: Option<(DocumentPath, Path)>,
+    /// Where the field is in the file, if it is inside an inline patch.
+    offset: Option<usize>,
     evidence: Option<(Path, String)>,
 }
 
 impl UnlocatedFinding {
     /// `None` if the finding turns out to be one that the user skips.
     pub fn new(mut planned: PlannedFinding, input: &Input, settings: &Settings) -> Option<Self> {
-        let (object, evidence) = (planned.defect.object, planned.defect.evidence.take());
-        let located = planned
-            .field
-            .take()
-            .map(|ManifestField { manifest, path }| {
-                let written = &input.inventory[manifest];
-                let at = written.location.clone();
-                let stream = &input.inventory.sources[at.source].stream;
-                let traced = stream.trace(at.document, at.path.join(path.steps()));
-                let steps = traced.steps().strip_prefix(at.path.steps());
-                let path = steps.map_or(path, |steps| Path::default().join(steps));
-                let index = |key| written.object.annotation(key)?.parse().ok();
-                let location = Location {
-                    object: object
-                        .or(input.written_object(manifest))
-                        .map(|it| ObjectRef {
-                            gvk: it.gvk.clone(),
-                            namespace: it.namespace.map(str::to_owned),
-                            name: it.name.to_owned(),
-                        }),
-                    field: path.to_string(),
-                    file: input.inventory.file_name(manifest).map(str::to_owned),
-                    index: INDEX_ANNOTATIONS.into_iter().find_map(index),
-                    ..Location::default()
-                };
-                (location, (at, path))
+        let (object, mut evidence) = (planned.defect.object, planned.defect.evidence.take());
+        let Some(ManifestField {
+            manifest,
+            path,
+            offset,
+        }) = planned.field.take()
+        else {
+            let finding = planned.into_finding(None, settings)?;
+            return Some(Self {
+                finding,
+                field: None,
+                offset: None,
+                evidence: None,
             });
-        let (location, field) = located.unzip();
-        let finding = planned.into_finding(location, settings)?;
+        };
+        let written = &input.inventory[manifest];
+        let origin = input.origin_of(manifest);
+        let is_reported = match origin {
+            Some(_) => object
+                .and_then(|it| input.root_of(it))
+                .is_some_and(|it| it.is_named),
+            None => input.inventory[written.file].origin != FileOrigin::Context,
+        };
+        if !is_reported {
+            return None;
+        }
+        if let Some((object, (path, label))) = object.zip(evidence.take()) {
+            let found = input.find_field(object, &path, None);
+            evidence = (found.manifest == manifest && found.offset.is_none())
+                .then_some((found.path, label));
+        }
+
+        let at = written.location.clone();
+        let stream = &input.inventory.sources[at.source].stream;
+        let traced = stream.trace(at.document, at.path.join(path.steps()));
+        let steps = traced.steps().strip_prefix(at.path.steps());
+        let path = steps.map_or(path, |steps| Path::default().join(steps));
+        let index = |key| written.object.annotation(key)?.parse().ok();
+        // In a JSON patch or an inline patch, the path is not that of the object's field.
+        let is_patch = offset.is_some() || written.object.node.is_list();
+        let location = Location {
+            object: object
+                .or(input.written_object(manifest))
+                .map(|it| ObjectRef {
+                    gvk: it.gvk.clone(),
+                    namespace: it.written_as.0.map(str::to_owned),
+                    name: it.written_as.1.to_owned(),
+                }),
+            field: if is_patch {
+                &planned.defect.field
+            } else {
+                &path
+            }
+            .to_string(),
+            file: origin
+                .or(input.inventory.file_name(manifest))
+                .map(str::to_owned),
+            index: INDEX_ANNOTATIONS.into_iter().find_map(index),
+            ..Location::default()
+        };
+        let finding = planned.into_finding(Some(location), settings)?;
         Some(Self {
             finding,
-            field,
+            field: Some((at, path)),
+            offset,
             evidence,
         })
     }
@@ -81,6 +116,7 @@ pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> 
     for UnlocatedFinding {
         mut finding,
         field,
+        offset: inline,
         evidence,
     } in unlocated
     {
@@ -94,12 +130,17 @@ pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> 
                 .map(str::parse::<GroupVersion>);
             if let Some(object) = finding.location.as_mut().and_then(|it| it.object.as_mut())
                 && let Some(Ok(written)) = api_version
+                && inline.is_none()
             {
                 object.gvk = written.with_kind(&object.gvk.kind);
             }
             let evidence = evidence.map(|(path, label)| (path, Some(label)));
             for (path, label) in [(field, None)].into_iter().chain(evidence) {
-                let (offset, text) = index.locate(manifest, &path);
+                let (offset, text) = match inline.filter(|_| label.is_none()) {
+                    // The rest of the line may be another patch, even a Secret's.
+                    Some(offset) => (offset, ""),
+                    None => index.locate(manifest, &path),
+                };
                 order.get_or_insert((at.source, offset));
                 marks.push((at.source, offset, text, findings.len(), label));
             }
@@ -109,7 +150,12 @@ pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> 
 
     // A cursor counts lines as it moves forwards, so the marks are visited in order.
     marks.sort_by_key(|&(source, offset, ..)| (source, offset));
-    marks.retain(|(source, ..)| !matches!(sources[*source].kind, SourceKind::ResourceList));
+    marks.retain(|(source, ..)| {
+        matches!(
+            sources[*source].kind,
+            SourceKind::Piped | SourceKind::Disk { .. }
+        )
+    });
     let mut cursors = HashMap::new();
     for (source, offset, text, finding, label) in marks {
         let cursor = cursors

@@ -16,6 +16,6 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use driver::{Outcome, RunMode, run};
+pub use driver::{Outcome, RunMode, run, run_on_tree};
 pub use input_findings::{INPUT_CODES, finding_on_file, input_code};
 pub use settings::{amend_settings, resolve_settings};

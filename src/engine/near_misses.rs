@@ -48,7 +48,7 @@ fn is_in_manifest_file(manifest: &Manifest, input: &Input) -> bool {
         SourceKind::Piped | SourceKind::ResourceList | SourceKind::Disk { .. }
     );
     is_given
-        && file.origin != FileOrigin::ParentKustomization
+        && file.origin != FileOrigin::Context
         && !(is_values && manifest.used_as == ManifestType::Other)
 }
 

@@ -9,7 +9,9 @@ use itertools::Itertools;
 
 use super::planned_finding::PlannedFinding;
 use crate::blocker::Blocker;
+use crate::finding::Explanation;
 use crate::input::{Input, ManifestEdit};
+use crate::rules::Defect;
 use crate::source::SourceId;
 use crate::yaml::EditTree;
 
@@ -21,7 +23,7 @@ pub(super) struct Plan {
 
 impl Plan {
     /// Blocks the repairs that cannot be made, adds the follow-ups of the others, and drops repeats.
-    pub fn new(findings: &mut Vec<PlannedFinding>, input: &Input) -> Self {
+    pub fn new<'a>(findings: &mut Vec<PlannedFinding<'a>>, input: &Input<'a>) -> Self {
         let plan = resolve_conflicts(findings, input);
         let repairs = findings.iter_mut().filter(|it| it.is_made());
         let follow_ups = repairs.flat_map(|it| {
@@ -36,27 +38,84 @@ impl Plan {
         });
         let follow_ups = follow_ups.collect_vec();
         findings.extend(follow_ups);
-        let mut seen = HashSet::new();
-        findings.retain(|it| {
-            // Environments may want one repair for different reasons, and then one reason will do.
-            let reason =
-                (!it.is_made() || it.user_count == 1).then(|| it.defect.explanation.clone());
-            let action = it
-                .defect
-                .repair
-                .as_ref()
-                .filter(|_| reason.is_some())
-                .map(|repair| repair.action.clone());
-            seen.insert((
-                it.code().rule,
-                it.field.clone(),
-                it.edits.clone(),
-                reason,
-                action,
-            ))
-        });
+        merge_repeats(findings);
         plan
     }
+}
+
+/// Leaves one finding for a defect that several environments or builds have, with all their roots.
+fn merge_repeats(findings: &mut Vec<PlannedFinding>) {
+    let (mut kept, mut positions) = (Vec::<PlannedFinding>::new(), HashMap::new());
+    let mut earlier_in_object = HashMap::new();
+    for finding in findings.drain(..) {
+        let Defect {
+            explanation,
+            repair,
+            object,
+            severity,
+            ..
+        } = &finding.defect;
+        let edits = finding
+            .edits
+            .iter()
+            .filter(|_| finding.roots.is_empty())
+            .cloned()
+            .collect_vec();
+        let (reason, in_build) = if finding.roots.is_empty() {
+            // Environments may want one repair for different reasons, and then one reason will do.
+            let has_own_reason = !finding.is_made() || finding.user_count == 1;
+            (
+                has_own_reason.then(|| {
+                    (
+                        explanation.clone(),
+                        repair.as_ref().map(|it| it.action.clone()),
+                    )
+                }),
+                None,
+            )
+        } else {
+            // The wording may have names that each overlay changes, so it cannot tell repeats.
+            let kind = (
+                explanation.code,
+                explanation.owners.clone(),
+                *severity,
+                finding.is_made(),
+                finding.waits,
+            );
+            let earlier: &mut Vec<Explanation> = earlier_in_object
+                .entry((object.map(|it| it.id), finding.field.clone(), kind.clone()))
+                .or_default();
+            let number = earlier
+                .iter()
+                .position(|it| it == explanation)
+                .unwrap_or_else(|| {
+                    earlier.push(explanation.clone());
+                    earlier.len() - 1
+                });
+            (None, Some((kind, number)))
+        };
+        let key = (
+            finding.code().rule,
+            finding.field.clone(),
+            edits,
+            reason,
+            in_build,
+        );
+        let position = *positions.entry(key).or_insert(kept.len());
+        match kept.get_mut(position) {
+            Some(first) => {
+                first.roots.extend(finding.roots);
+                first.edits.extend(finding.edits);
+                first.build_edits.extend(finding.build_edits);
+            }
+            None => kept.push(finding),
+        }
+    }
+    for finding in &mut kept {
+        finding.roots.sort_unstable();
+        finding.roots.dedup();
+    }
+    *findings = kept;
 }
 
 /// To block one repair may block another, so this goes on until nothing changes.
@@ -84,11 +143,14 @@ fn block_if_environments_disagree(findings: &mut [PlannedFinding], input: &Input
     };
     let supporters = findings.iter().filter_map(proposed_edit).counts();
     block(findings, |finding| {
-        (supporters[&proposed_edit(finding)?] < finding.user_count).then(|| {
-            let folder = finding.defect.object.and_then(|it| input.build_folder(it));
-            Blocker::EnvironmentsDisagree { folder }
-        })
+        (supporters[&proposed_edit(finding)?] < finding.user_count)
+            .then(|| disagreement(finding, input))
     })
+}
+
+fn disagreement(finding: &PlannedFinding, input: &Input) -> Blocker {
+    let command = finding.defect.object.and_then(|it| input.build_command(it));
+    Blocker::EnvironmentsDisagree { command }
 }
 
 /// Objects that share one `apiVersion` field, in a patch or a typed list, are migrated all or none.
@@ -115,24 +177,42 @@ fn block_if_half_migrated(findings: &mut [PlannedFinding], input: &Input) -> boo
 /// `None` if a repair overlaps an earlier one. It then waits, and the edits must be gathered again.
 fn gather_edits(findings: &mut [PlannedFinding], input: &Input) -> Option<Plan> {
     let mut plan = Plan::default();
-    let mut add = |edits: &[ManifestEdit]| {
-        edits
-            .chunk_by(|a, b| a.manifest == b.manifest)
-            .all(|chunk| {
-                let location = &input.inventory[chunk[0].manifest].location;
-                let edits = chunk.iter().map(|it| it.edit.clone()).collect_vec();
-                let tree = plan.edits.entry((location.source, location.document));
-                tree.or_default().add(&location.path, &edits).is_ok()
-            })
-    };
-    // Several environments, or several findings, may ask for the very same edits.
-    let mut fits = HashMap::new();
-    let overlapping = findings
-        .iter()
-        .positions(|it| it.is_made() && !*fits.entry(&it.edits).or_insert_with(|| add(&it.edits)));
+    // Several environments, or several findings, may ask for the very same edit.
+    let mut gathered = HashSet::new();
+    let overlapping = findings.iter().positions(|finding| {
+        let edits = finding
+            .edits
+            .iter()
+            .chain(&finding.build_edits)
+            .filter(|_| finding.is_made());
+        let new = edits.filter(|it| !gathered.contains(it)).collect_vec();
+        let fits = new.chunk_by(|a, b| a.manifest == b.manifest).all(|chunk| {
+            let location = &input.inventory[chunk[0].manifest].location;
+            let edits = chunk.iter().map(|it| it.edit.clone()).collect_vec();
+            let tree = plan.edits.entry((location.source, location.document));
+            tree.or_default().add(&location.path, &edits).is_ok()
+        });
+        gathered.extend(new.into_iter().filter(|_| fits));
+        !fits
+    });
     let overlapping = overlapping.collect_vec();
     for &index in &overlapping {
-        findings[index].waits = true;
+        // If two builds need different edits from one rule, a further round would not settle it.
+        let object = |it: &PlannedFinding| {
+            it.defect
+                .object
+                .map(|object| (it.code().rule, object.manifest, object.id))
+        };
+        let is_rival = |other: &PlannedFinding| {
+            let pair = object(other).zip(object(&findings[index]));
+            other.is_made() && pair.is_some_and(|(a, b)| (a.0, a.1) == (b.0, b.1) && a.2 != b.2)
+        };
+        if findings.iter().any(is_rival) {
+            let blocker = disagreement(&findings[index], input);
+            findings[index].block(blocker);
+        } else {
+            findings[index].waits = true;
+        }
     }
     overlapping.is_empty().then_some(plan)
 }

@@ -2,12 +2,11 @@
 //! repair would edit.
 
 use std::collections::HashMap;
-use std::mem;
 
 use crate::blocker::Blocker;
 use crate::finding::{Code, Finding, Location, Severity, Status};
-use crate::input::{Input, ManifestEdit, ManifestField};
-use crate::k8s::{Object, ObjectId};
+use crate::input::{Input, ManifestEdit, ManifestField, ProposedRepair};
+use crate::k8s::{ManifestId, Object};
 use crate::rules::{Defect, Repair};
 use crate::settings::{Deployer, Settings};
 use crate::yaml::{Edit, Index, Path, Step};
@@ -18,6 +17,10 @@ pub(super) struct PlannedFinding<'a> {
     pub field: Option<ManifestField>,
     /// The repair's edits, each for the manifest in which its field is written.
     pub edits: Vec<ManifestEdit>,
+    /// The same edits for the object as kustomize printed it, if it did.
+    pub build_edits: Vec<ManifestEdit>,
+    /// The names of the roots whose real builds have the defect.
+    pub roots: Vec<&'a str>,
     /// How many objects or environments use the field's manifest, and so must agree on its edit.
     pub user_count: usize,
     /// Whether the repair overlaps another, and waits for the next round.
@@ -27,7 +30,8 @@ pub(super) struct PlannedFinding<'a> {
 }
 
 impl<'a> PlannedFinding<'a> {
-    pub fn new(defect: Defect<'a>, input: &Input) -> Self {
+    pub fn new(defect: Defect<'a>, input: &Input<'a>) -> Self {
+        let root = defect.object.and_then(|it| input.root_of(it));
         let sibling = defect
             .repair
             .as_ref()
@@ -38,6 +42,8 @@ impl<'a> PlannedFinding<'a> {
                 .map(|it| input.find_field(it, &defect.field, sibling)),
             defect,
             edits: Vec::new(),
+            build_edits: Vec::new(),
+            roots: Vec::from_iter(root.map(|it| &*it.name)),
             user_count: 1,
             waits: false,
             is_follow_up: false,
@@ -70,9 +76,9 @@ impl<'a> PlannedFinding<'a> {
     /// Fills in `edits`, or blocks the repair. `indices` speeds up many edits to one large object.
     pub fn plan_edits(
         &mut self,
-        input: &Input,
+        input: &Input<'a>,
         settings: &Settings,
-        indices: &mut HashMap<ObjectId, Index<'a>>,
+        indices: &mut HashMap<ManifestId, Index<'a>>,
     ) {
         let Some(object) = self.defect.object else {
             return;
@@ -80,8 +86,7 @@ impl<'a> PlannedFinding<'a> {
         if settings.only_reports(self.code().rule, Some(object)) {
             self.block(Blocker::ReportOnly);
         } else if self.repair().is_some()
-            && let Err(blocker) =
-                self.try_plan_edits(object, input, indices.entry(object.id).or_default())
+            && let Err(blocker) = self.try_plan_edits(object, input, indices)
         {
             self.block(blocker);
         }
@@ -132,49 +137,69 @@ impl<'a> PlannedFinding<'a> {
                 severity = Severity::Warning;
             }
         }
-        Some(Finding::new(severity, status, explanation, location))
+        let mut finding = Finding::new(severity, status, explanation, location);
+        finding.roots = self.roots.into_iter().map(str::to_owned).collect();
+        Some(finding)
     }
 
     fn try_plan_edits(
         &mut self,
-        object: &Object<'a>,
-        input: &Input,
-        index: &mut Index<'a>,
+        object: &'a Object<'a>,
+        input: &Input<'a>,
+        indices: &mut HashMap<ManifestId, Index<'a>>,
     ) -> Result<(), Blocker> {
-        let Defect {
-            repair: Some(repair),
-            field,
-            explanation,
-            ..
-        } = &mut self.defect
-        else {
+        let (field, rule) = (&self.defect.field, self.code().rule);
+        let Some(repair) = &self.defect.repair else {
             return Ok(());
         };
-        if let Some(field) = repair
-            .edits
-            .iter()
-            .find_map(|edit| wrong_type(object, edit, index))
-        {
-            return Err(Blocker::UnexpectedType(field));
-        }
-        if object.has_sops_checksum() {
-            return Err(Blocker::Sops);
-        }
-        let api_version = repair.api_version.as_ref();
+        let (edits, api_version) = (&repair.edits, repair.api_version.as_ref());
         if api_version.is_some() && input.inventory.is_ytt_template(object.manifest) {
             return Err(Blocker::YttTemplate);
         }
-        let caveat = input.check_preconditions(object, api_version, &repair.preconditions)?;
-        explanation.caveat = explanation.caveat.take().or(caveat);
+        let preconditions = &repair.preconditions;
+        input.check_kustomizations(&ProposedRepair {
+            rule,
+            object,
+            field,
+            edits,
+            api_version,
+            preconditions,
+        })?;
         self.edits.extend(
             api_version
                 .into_iter()
                 .flat_map(|new| input.api_version_edits(object, new)),
         );
-        let sibling = repair.in_same_patch_as.as_ref();
-        for edit in mem::take(&mut repair.edits) {
+        for edit in edits {
+            let sibling = repair
+                .in_same_patch_as
+                .as_ref()
+                .filter(|_| edit.path == *field);
             self.edits
-                .push(input.edit_for_source_file(object, edit, field, sibling)?);
+                .extend(input.edits_for_source_files(object, edit, sibling)?);
+        }
+        if let Some(manifest) = input.printed_manifest(object) {
+            let version = api_version.map(|it| Edit::set(Path::of("apiVersion"), it.api_version()));
+            let edits = version.into_iter().chain(edits.iter().cloned());
+            self.build_edits
+                .extend(edits.map(|edit| ManifestEdit { manifest, edit }));
+        }
+
+        for ManifestEdit { manifest, edit } in self.edits.iter().chain(&self.build_edits) {
+            let written = &input.inventory[*manifest].object;
+            if let Some(field) = wrong_type(written, edit, indices.entry(*manifest).or_default()) {
+                return Err(Blocker::UnexpectedType(field));
+            }
+        }
+        for manifest in self.edits.iter().map(|it| &input.inventory[it.manifest]) {
+            let file = &input.inventory[manifest.file];
+            if manifest.object.has_sops_checksum() {
+                return Err(Blocker::Sops);
+            } else if !file.origin.is_named() {
+                return Err(Blocker::OutsidePaths {
+                    file: file.name.clone(),
+                });
+            }
         }
         Ok(())
     }

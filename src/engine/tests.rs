@@ -8,7 +8,7 @@ use crate::finding::{Code, Verb};
 use crate::k8s::Object;
 use crate::rules::{Check, Defect, Repair, Rule, Stage};
 use crate::settings::Settings;
-use crate::source::Source;
+use crate::source::{Source, Tree};
 use crate::yaml::{Edit, Path, Stream};
 
 const INPUT: &str = "\
@@ -53,7 +53,13 @@ const APPEND: &[(Stage, Check)] = &[(Stage::Repair, Check::Object(|cx, it| appen
 
 fn run(rules: &[Rule]) -> (Result<Outcome, Error>, [Source<'static>; 1]) {
     let mut sources = [Source::of_pipe(Stream::parse(INPUT).unwrap())];
-    let result = run_rules(rules, &mut sources, &Settings::default(), RunMode::Fix);
+    let result = run_rules(
+        rules,
+        &mut sources,
+        &Tree::default(),
+        &Settings::default(),
+        RunMode::Fix,
+    );
     (result, sources)
 }
 

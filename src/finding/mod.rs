@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 pub(crate) use explanation::{Action, Code, Confidence, Explanation, Verb, codes};
 pub(crate) use location::{Excerpt, Location, ObjectRef};
 
-use crate::text::sentences;
+use crate::text::{join_truncated, sentences};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,6 +65,8 @@ pub struct Finding {
     pub(crate) explanation: Explanation,
     /// `None` if the finding is about the settings.
     pub(crate) location: Option<Location>,
+    /// The roots whose builds have the problem. Empty if it was found in the files alone.
+    pub(crate) roots: Vec<String>,
     /// Filled in on first use.
     message: OnceLock<String>,
 }
@@ -81,6 +83,7 @@ impl Finding {
             status,
             explanation,
             location,
+            roots: Vec::new(),
             message: OnceLock::new(),
         }
     }
@@ -178,7 +181,18 @@ impl Finding {
             self.remedy(verbosity).as_deref(),
             self.explanation.generator_advice().as_deref(),
             self.explanation.help.as_deref(),
+            self.affected_builds().as_deref(),
         ])
+    }
+
+    pub(crate) fn affected_builds(&self) -> Option<String> {
+        let roots = join_truncated(self.roots.iter().map(|it| format!("`{it}`")));
+        let builds = if self.roots.len() == 1 {
+            "build"
+        } else {
+            "builds"
+        };
+        (!roots.is_empty()).then(|| format!("Affects the {builds} of {roots}."))
     }
 }
 

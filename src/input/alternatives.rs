@@ -8,18 +8,18 @@ use std::collections::{BTreeSet, HashSet};
 use itertools::Itertools;
 
 use crate::k8s::{Identity, Kind, Object};
-use crate::source::FileId;
 
 /// A file's path, and the objects in it that show an alternative if another file repeats them.
 pub struct FileObjects<'i> {
-    file: FileId,
+    /// The caller's number for the file.
+    file: usize,
     steps: Vec<&'i str>,
     identities: Vec<Identity<'i>>,
 }
 
 impl<'i> FileObjects<'i> {
     pub fn new<'a: 'i>(
-        file: FileId,
+        file: usize,
         path: &'i str,
         objects: impl Iterator<Item = &'i Object<'a>>,
     ) -> Self {
@@ -38,13 +38,13 @@ fn is_referred_to(kind: Kind) -> bool {
 }
 
 /// The sets of files that may be deployed together. There is at least one, and each file is in one.
-pub fn combinations(mut files: Vec<FileObjects>) -> Vec<Vec<FileId>> {
+pub fn combinations(mut files: Vec<FileObjects>) -> Vec<Vec<usize>> {
     files.sort_by(|left, right| left.steps.cmp(&right.steps));
     combinations_in_folder(&files, 0)
 }
 
 /// `files` are sorted, and the first `depth` steps of their paths are the same.
-fn combinations_in_folder(files: &[FileObjects], depth: usize) -> Vec<Vec<FileId>> {
+fn combinations_in_folder(files: &[FileObjects], depth: usize) -> Vec<Vec<usize>> {
     if files.iter().all(|file| file.steps.len() <= depth) {
         return vec![files.iter().map(|file| file.file).collect()];
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::objects::Input;
 use crate::k8s::Object;
+use crate::source::FileOrigin;
 use crate::source::ManifestType::{Patch, UnlistedPatch};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,10 +20,23 @@ pub struct InputCounts {
 
 impl InputCounts {
     pub fn of(input: &Input) -> Self {
-        let layers = input.builds.patched.iter().flat_map(|it| &it.layers);
-        let merged: HashSet<_> = layers.filter_map(|it| it.manifest).collect();
+        let layers = input.builds.objects.iter().flat_map(|it| &it.layers);
+        let merged: HashSet<_> = layers
+            .filter(|it| it.inline.is_none())
+            .map(|it| it.manifest)
+            .collect();
         let mut counts = Self::default();
-        for (id, file) in input.inventory.files() {
+        let unwritten = input
+            .builds
+            .objects
+            .iter()
+            .filter(|it| it.layers.is_empty());
+        counts.objects += unwritten.count();
+        for (id, file) in input
+            .inventory
+            .files()
+            .filter(|(_, it)| it.origin != FileOrigin::Context)
+        {
             let objects = input.inventory.objects_of(id).count();
             counts.objects += objects;
             counts.configs += input

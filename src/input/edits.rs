@@ -1,23 +1,33 @@
-//! Turns a rule's edit of an object into an edit of the manifest in which that field is written.
+//! Turns a rule's edit of an object into edits of the manifests in which that field is written.
 //!
-//! For most objects the two are the same. For an object that is merged with kustomize patches, the
-//! field may be in any of the patches.
-
-use std::collections::BTreeSet;
+//! For most objects the two are the same. For an object that a kustomization builds, the field may
+//! be in the base or in any of the patches.
 
 use kube_core::GroupVersionKind;
 
-use super::objects::{Input, Patched};
+use super::builds::BuiltObject;
+use super::objects::Input;
 use crate::blocker::Blocker;
 use crate::k8s::{ManifestId, Object};
-use crate::kustomize::{Conflict, FieldSource, MergedValue, Precondition};
-use crate::source::paths;
-use crate::yaml::{Edit, Path};
+use crate::kustomize::{FieldSource, FieldSources};
+use crate::yaml::{Edit, Path, Step};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ManifestField {
     pub manifest: ManifestId,
     pub path: Path,
+    /// Set if the field is inside one of the manifest's strings: its offset in the file.
+    pub offset: Option<usize>,
+}
+
+impl ManifestField {
+    pub fn new(manifest: ManifestId, path: Path) -> Self {
+        Self {
+            manifest,
+            path,
+            offset: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -26,13 +36,21 @@ pub struct ManifestEdit {
     pub edit: Edit,
 }
 
-impl Input<'_> {
-    /// The manifests that an object is merged from: its own, and those of its patches.
+impl<'a> Input<'a> {
+    /// The manifests that an object is built from: its own, and those of its patches.
     pub fn manifests_of(&self, object: &Object) -> Vec<ManifestId> {
-        match self.patched(object.id) {
-            Some(patched) => patched.layers.iter().filter_map(|it| it.manifest).collect(),
-            None => vec![object.manifest],
-        }
+        let layers = self
+            .layered(object)
+            .into_iter()
+            .flat_map(|it| &it.layers[1..]);
+        let patches = layers.filter(|it| it.is_editable()).map(|it| it.manifest);
+        [object.manifest].into_iter().chain(patches).collect()
+    }
+
+    /// The object's place in the output of kustomize, which gets the repairs too. It then shows what
+    /// kustomize must print for the repaired files.
+    pub fn printed_manifest(&self, object: &Object) -> Option<ManifestId> {
+        self.built(object.id)?.printed
     }
 
     /// Where a field is written, or would be. With `sibling`, that is no earlier than the patch
@@ -43,115 +61,148 @@ impl Input<'_> {
         path: &Path,
         sibling: Option<&Path>,
     ) -> ManifestField {
-        let source = self
-            .patched(object.id)
-            .and_then(|it| it.field_source(path, sibling));
-        let (manifest, path) = source.map_or_else(
-            || (object.manifest, path.clone()),
-            |it| (it.manifest, it.path),
-        );
-        ManifestField { manifest, path }
+        let Some(built) = self.layered(object) else {
+            return ManifestField::new(object.manifest, path.clone());
+        };
+        let FieldSource { layer, path, .. } = built.sources(path, sibling).main;
+        let text = self.inventory.sources[self.inventory[layer.manifest].location.source]
+            .stream
+            .text();
+        ManifestField {
+            manifest: layer.manifest,
+            offset: layer.offset_of(&path, text),
+            path,
+        }
     }
 
-    /// `sibling` is as for [`Self::find_field`]. `defect` is the field that the edit is to repair.
-    pub fn edit_for_source_file(
+    /// `sibling` is as for [`Self::find_field`].
+    pub fn edits_for_source_files(
         &self,
         object: &Object,
-        edit: Edit,
-        defect: &Path,
+        edit: &Edit,
         sibling: Option<&Path>,
-    ) -> Result<ManifestEdit, Blocker> {
-        let Some(patched) = self.patched(object.id) else {
-            let manifest = object.manifest;
-            return Ok(ManifestEdit { manifest, edit });
+    ) -> Result<Vec<ManifestEdit>, Blocker> {
+        let Some(built) = self.layered(object) else {
+            let (manifest, edit) = (object.manifest, edit.clone());
+            return Ok(vec![ManifestEdit { manifest, edit }]);
         };
-        let folder = || self.build_folder(object).unwrap_or_default();
-        if let Some(change) = patched
-            .unmerged_changes
-            .iter()
-            .find(|it| it.affects(&edit.path))
-        {
-            return Err(Blocker::UnmergedChange {
-                file: self.inventory[change.file].name.clone(),
-                field: edit.path,
-                may_repair: change.affects(defect),
-                folder: folder(),
+        let blocked = |source: &FieldSource, reason: &str| {
+            let file = self
+                .inventory
+                .file_name(source.layer.manifest)
+                .unwrap_or_default();
+            self.blocked_by_kustomization(object, format!("{file} {reason}"))
+        };
+        let field = edit.source().unwrap_or(&edit.path);
+        let sources = built.sources(field, sibling);
+        let edits = if edit.source().is_some() || edit.is_rename() {
+            // Each layer's share of the value moves within that layer.
+            let is_new = sources.written.is_empty() && edit.is_rename();
+            let shares = sources
+                .written
+                .iter()
+                .chain(is_new.then_some(&sources.main));
+            let moved = shares.map(|share| match built.destination(share, field, &edit.path) {
+                Some(to) => Ok((share, edit.between(share.path.clone(), to))),
+                None => Err(blocked(
+                    share,
+                    &format!("has `{field}`, and another file has the place that it moves to."),
+                )),
             });
-        }
-        let source = patched.field_source(&edit.path, sibling.filter(|_| edit.path == *defect));
-        let source = source.ok_or_else(|| Blocker::InlinePatch { folder: folder() })?;
-        let edit = if edit.is_removal() && source.hides {
+            moved.collect::<Result<_, _>>()?
+        } else if edit.is_removal() && sources.written.len() > 1 {
             // In a patch, null also deletes the value that the base or an earlier patch has.
-            Edit::set(source.path, ())
+            vec![(&sources.main, Edit::set(sources.main.path.clone(), ()))]
         } else {
-            edit.at(source.path)
+            vec![(&sources.main, edit.at(sources.main.path.clone()))]
         };
-        let manifest = source.manifest;
-        Ok(ManifestEdit { manifest, edit })
-    }
-
-    /// Fails if a kustomization conflicts with the repair. Otherwise there may be a caveat.
-    pub fn check_preconditions(
-        &self,
-        object: &Object,
-        api_version: Option<&GroupVersionKind>,
-        preconditions: &[Precondition],
-    ) -> Result<Option<String>, Blocker> {
-        match self
-            .transforms
-            .conflict(&self.inventory, object, api_version, preconditions)
-        {
-            None => Ok(None),
-            Some((Conflict::Warns(caveat), _)) => Ok(Some(caveat)),
-            Some((Conflict::Blocks(reason), root)) => {
-                let folder = self.folder_of(root);
-                Err(Blocker::Kustomization { reason, folder })
-            }
-        }
-    }
-
-    /// The edits that set an object's `apiVersion`, in its patches and its typed list too.
-    pub fn api_version_edits(&self, object: &Object, new: &GroupVersionKind) -> Vec<ManifestEdit> {
-        let holders = self.transforms.api_version_holders(&self.inventory, object);
-        let edits = holders.into_iter().map(|manifest| ManifestEdit {
-            manifest,
-            edit: Edit::set(Path::of("apiVersion"), new.api_version()),
+        let edits = edits.into_iter().map(|(source, edit)| match source.layer.inline {
+            Some(_) => Err(blocked(source, &format!("sets `{field}` in a patch that is written inside that file. Edit the patch by hand."))),
+            None if !source.layer.is_editable() => Err(blocked(source, &format!("sets `{field}` in a JSON patch. Edit the patch by hand."))),
+            None => Ok(ManifestEdit { manifest: source.layer.manifest, edit }),
         });
         edits.collect()
     }
 
-    /// The objects whose `apiVersion` a patch or a typed list repeats, if there are several.
-    pub fn objects_sharing_api_version(&self, holder: ManifestId) -> Option<&BTreeSet<ManifestId>> {
-        self.transforms
-            .objects_sharing(holder)
-            .filter(|it| it.len() > 1)
+    /// The first of the object's patches that replaces a list in which `edits` change something.
+    pub(super) fn patch_that_replaces_list(
+        &self,
+        object: &Object,
+        edits: &[Edit],
+    ) -> Option<ManifestId> {
+        let built = self.layered(object).filter(|it| it.layers.len() > 1)?;
+        let mut sources = edits.iter().map(|it| built.sources(&it.path, None));
+        Some(
+            sources
+                .find(|it| it.is_in_replaced_list)?
+                .main
+                .layer
+                .manifest,
+        )
     }
 
-    /// The folder of a kustomization that builds the object, if any does.
-    pub fn build_folder(&self, object: &Object) -> Option<String> {
-        Some(self.folder_of(*self.builds.roots.get(&object.id)?))
+    /// The edits that set an object's `apiVersion`, in its patches and its typed list too.
+    pub fn api_version_edits(&self, object: &Object, new: &GroupVersionKind) -> Vec<ManifestEdit> {
+        let has_own = self.inventory[object.manifest]
+            .object
+            .node
+            .get("apiVersion")
+            .exists();
+        let mut holders = self.api_version_repeats(object.manifest);
+        holders.extend(has_own.then_some(object.manifest));
+        let edit = Edit::set(Path::of("apiVersion"), new.api_version());
+        holders
+            .into_iter()
+            .map(|manifest| ManifestEdit {
+                manifest,
+                edit: edit.clone(),
+            })
+            .collect()
     }
 
-    /// The folder of a manifest's file, as messages name it.
-    pub fn folder_of(&self, manifest: ManifestId) -> String {
-        let file = self.inventory.file_name(manifest).unwrap_or_default();
-        paths::split(file).0.to_owned()
+    fn layered(&self, object: &Object) -> Option<&BuiltObject<'a>> {
+        self.built(object.id).filter(|it| !it.layers.is_empty())
     }
 }
 
-impl Patched<'_> {
-    fn field_source(&self, path: &Path, sibling: Option<&Path>) -> Option<FieldSource> {
-        // A patch has an `apiVersion` to find its object, not to change the object's.
+impl<'a> BuiltObject<'a> {
+    fn sources(&self, path: &Path, sibling: Option<&Path>) -> FieldSources<'a> {
+        // A strategic-merge patch has an `apiVersion` to find its object, not to change the object's.
         let is_api_version = *path == Path::of("apiVersion");
-        let merged = MergedValue::new(if is_api_version {
+        let layers = if is_api_version {
             &self.layers[..1]
         } else {
             &self.layers
-        });
-        let own = merged.field_source(path)?;
-        let sibling = sibling.and_then(|it| merged.field_source(it));
-        let later = sibling.filter(|it| it.layer_index > own.layer_index);
-        let path = path.clone();
-        Some(later.map_or(own, |later| FieldSource { path, ..later }))
+        };
+        let mut sources = FieldSources::find(self.object.node, layers, path);
+        let sibling = sibling.map(|it| FieldSources::find(self.object.node, layers, it).main);
+        if let Some(mut later) =
+            sibling.filter(|it| it.layer_index > sources.main.layer_index && it.layer.is_editable())
+        {
+            later.path = path.clone();
+            sources.main = later;
+        }
+        sources
+    }
+
+    /// Where the built object's field `to` is in the layer that has the field `from` as `share`.
+    fn destination(&self, share: &FieldSource, from: &Path, to: &Path) -> Option<Path> {
+        let common = from
+            .steps()
+            .iter()
+            .zip(to.steps())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let parent = &share.path.steps()[..share
+            .path
+            .steps()
+            .len()
+            .checked_sub(from.steps().len() - common)?];
+        let rest = &to.steps()[common..];
+        if rest.iter().all(|it| matches!(it, Step::Key(_))) {
+            return Some(Path::default().join(parent).join(rest));
+        }
+        let place = self.sources(to, None).main;
+        (place.layer_index == share.layer_index).then_some(place.path)
     }
 }

@@ -1,5 +1,5 @@
 //! Tells real objects from YAML that only looks like one: kustomize patches, local configuration,
-//! and Helm values that mention a `kind`.
+//! the files of a generator, and Helm values that mention a `kind`.
 
 use std::collections::HashSet;
 
@@ -7,40 +7,39 @@ use typed_arena::Arena;
 
 use crate::k8s::{Builtin, Kind, Object};
 use crate::kustomize::Kustomizations;
-use crate::source::{FileOrigin, Inventory, ManifestType};
+use crate::source::{FileOrigin, Inventory, ManifestType, Tree};
 use crate::yaml::OwnedDocument;
 
 /// Sets `used_as` on each manifest.
-pub fn assign<'a>(inventory: &mut Inventory<'a>, arena: &'a Arena<OwnedDocument>) {
-    let kustomizations = Kustomizations::new(inventory, arena);
-    let patch_paths = kustomizations.patch_paths();
-    let patches: HashSet<_> = patch_paths
-        .iter()
-        .filter_map(|it| kustomizations.file(it))
-        .collect();
+pub fn assign<'a>(inventory: &mut Inventory<'a>, tree: &'a Tree, arena: &'a Arena<OwnedDocument>) {
+    let kustomizations = Kustomizations::new(inventory, tree, arena);
+    let files = |paths: HashSet<String>| -> HashSet<_> {
+        paths
+            .iter()
+            .filter_map(|it| kustomizations.file(it))
+            .collect()
+    };
+    let patches = files(kustomizations.patch_paths());
+    // A generated name has a hash of the content, so an edit to a generator's file restarts pods.
+    let data = files(kustomizations.data_paths());
     let mut types = Vec::new();
-    for (id, file) in inventory.files() {
+    for (id, file) in inventory.files().filter(|(id, _)| !data.contains(id)) {
         let is_unnamed = file.origin == FileOrigin::InDirectory;
         let all = inventory.manifests_of(id).map(|it| &it.object);
         let deployed = all
             .clone()
-            .filter(|it| is_deployed(it) && !(is_unnamed && is_helm_values(it)));
+            .filter(|it| it.is_deployed() && !(is_unnamed && is_helm_values(it)));
         if patches.contains(&id) {
             types.extend(all.map(|it| (it.manifest, ManifestType::Patch)));
         } else if is_unnamed && deployed.clone().all(is_crd_fragment) {
             types.extend(deployed.map(|it| (it.manifest, ManifestType::UnlistedPatch)));
-        } else if file.origin != FileOrigin::ParentKustomization {
+        } else {
             types.extend(deployed.map(|it| (it.manifest, ManifestType::Object)));
         }
     }
     for (id, used_as) in types {
         inventory.manifests[id.0].used_as = used_as;
     }
-}
-
-fn is_deployed(object: &Object) -> bool {
-    let local = object.annotation("config.kubernetes.io/local-config");
-    !object.gvk.kind.is_empty() && local.is_none_or(|value| value == "false")
 }
 
 /// A chart's values may hold the `apiVersion` and `kind` that its templates are to use.

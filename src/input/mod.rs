@@ -4,12 +4,17 @@
 //! objects and environments.
 
 mod alternatives;
+mod builds;
+mod conflicts;
 mod counts;
 mod edits;
 mod environment;
 mod manifest_type;
 mod objects;
+mod unresolved;
 
+pub use conflicts::ProposedRepair;
 pub use counts::InputCounts;
 pub use edits::{ManifestEdit, ManifestField};
-pub use objects::{Input, UnresolvedPatch, patch_paths};
+pub use objects::{Input, paths_without_objects};
+pub use unresolved::{UnresolvedPatch, UnresolvedReason};

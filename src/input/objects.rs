@@ -1,100 +1,79 @@
-//! Reads the sources into objects, and merges each CRD or webhook configuration with its patches.
+//! Reads the sources into the objects and the environments that the rules see.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
 use typed_arena::Arena;
 
+use super::builds::{self, Builds, BuiltObject};
 use super::environment::{self, EnvironmentMembers};
 use super::manifest_type;
+use super::unresolved::UnresolvedPatch;
 use crate::k8s::{Environment, ManifestId, Object, ObjectId};
-use crate::kustomize::{
-    BuiltResource, Kustomizations, MergedValue, PatchLayer, TransformIndex, UnmergedChange,
-    UnresolvedReason,
-};
-use crate::source::{Inventory, Source};
+use crate::kustomize::Kustomizations;
+use crate::source::{Inventory, Origin, Root, Source, Tree};
 use crate::yaml::OwnedDocument;
 
 /// The input as it stands between two edits.
 pub struct Input<'a> {
     pub inventory: Inventory<'a>,
+    pub tree: &'a Tree,
     pub(super) builds: Builds<'a>,
-    pub(super) transforms: TransformIndex<'a>,
+    environments: Vec<EnvironmentMembers>,
+    /// For each patch or typed list, the objects whose `apiVersion` it repeats.
+    pub(super) objects_by_shared_api_version: HashMap<ManifestId, BTreeSet<ManifestId>>,
 }
 
-/// What the kustomizations and folders make of the manifests.
-#[derive(Default)]
-pub(super) struct Builds<'a> {
-    /// Their ids follow those of the unpatched objects, of which each manifest is one.
-    pub patched: Vec<Patched<'a>>,
-    /// The own objects and the context objects of each environment.
-    environments: Vec<(Vec<ObjectId>, HashSet<ObjectId>)>,
-    /// For each object that is built, the root kustomization of the first build that has it.
-    pub roots: HashMap<ObjectId, ManifestId>,
-    unresolved: Vec<UnresolvedPatch>,
-    /// Overlays often patch an object alike, and then they share one merged object.
-    by_patches: HashMap<(ManifestId, Vec<String>, Vec<UnmergedChange>), ObjectId>,
-}
-
-/// An object merged with its kustomize patches.
-pub(super) struct Patched<'a> {
-    object: Object<'a>,
-    /// The object as written, then its patches.
-    pub layers: Vec<PatchLayer<'a>>,
-    pub unmerged_changes: Vec<UnmergedChange>,
-}
-
-/// A patch whose result only `kustomize build` can show.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct UnresolvedPatch {
-    /// The manifest at which to report it.
-    pub manifest: ManifestId,
-    pub reason: UnresolvedReason,
-    /// The kustomization to build.
-    pub root: ManifestId,
-}
-
-/// The paths that the sources list as kustomize patches.
-pub fn patch_paths(sources: &[Source]) -> HashSet<String> {
-    Kustomizations::new(&Inventory::new(sources), &Arena::new()).patch_paths()
+/// The paths that the sources list as kustomize patches, or as the content of a generator.
+pub fn paths_without_objects(sources: &[Source]) -> HashSet<String> {
+    let (inventory, tree, arena) = (Inventory::new(sources), Tree::default(), Arena::new());
+    let kustomizations = Kustomizations::new(&inventory, &tree, &arena);
+    &kustomizations.patch_paths() | &kustomizations.data_paths()
 }
 
 impl<'a> Input<'a> {
     /// `arena` holds the merged objects, which are in no source.
-    pub fn read(sources: &'a [Source], arena: &'a Arena<OwnedDocument>) -> Self {
+    pub fn read(sources: &'a [Source], tree: &'a Tree, arena: &'a Arena<OwnedDocument>) -> Self {
         let mut inventory = Inventory::new(sources);
-        manifest_type::assign(&mut inventory, arena);
-        let kustomizations = Kustomizations::new(&inventory, arena);
-        let mut transforms = TransformIndex::new(&inventory);
-        let mut builds = Builds::default();
-        for members in environment::all(&kustomizations, &mut transforms) {
-            builds.add_environment(members, inventory.manifests.len(), arena);
-        }
-        // If several builds have the same unresolved patch, any one of them will show its result.
-        builds.unresolved.sort();
-        builds
-            .unresolved
-            .dedup_by(|a, b| (a.manifest, &a.reason) == (b.manifest, &b.reason));
-        Self {
+        manifest_type::assign(&mut inventory, tree, arena);
+        let builds = Builds::new(&Kustomizations::new(&inventory, tree, arena), tree, arena);
+        let mut input = Self {
             inventory,
+            tree,
             builds,
-            transforms,
+            environments: Vec::new(),
+            objects_by_shared_api_version: HashMap::new(),
+        };
+        input.environments =
+            environment::all(&input.inventory, &input.builds.all, |id| input.object(id));
+        let mut shared = HashMap::<_, BTreeSet<_>>::new();
+        for manifest in input
+            .inventory
+            .manifests
+            .iter()
+            .map(|it| it.object.manifest)
+        {
+            for holder in input.api_version_repeats(manifest) {
+                shared.entry(holder).or_default().insert(manifest);
+            }
         }
+        input.objects_by_shared_api_version = shared;
+        input
     }
 
     pub fn environments(&'a self) -> Vec<Environment<'a>> {
-        let members = self.builds.environments.iter().enumerate();
-        let environments = members.map(|(index, (own, context))| {
+        let members = self.environments.iter().enumerate();
+        let environments = members.map(|(index, EnvironmentMembers { own, context })| {
             let ids = own.iter().chain(context).sorted_unstable().dedup();
             let objects = ids.map(|id| self.object(*id)).collect();
-            Environment::new(index, objects, context.clone())
+            Environment::new(index, objects, context.iter().copied().collect())
         });
         environments.collect()
     }
 
     /// Each object that is checked in some environment, once.
     pub fn objects(&'a self) -> Vec<&'a Object<'a>> {
-        let ids = self.builds.environments.iter().flat_map(|(own, _)| own);
+        let ids = self.environments.iter().flat_map(|it| &it.own);
         ids.sorted_unstable()
             .dedup()
             .map(|id| self.object(*id))
@@ -110,83 +89,27 @@ impl<'a> Input<'a> {
         &self.builds.unresolved
     }
 
-    pub(super) fn patched(&self, id: ObjectId) -> Option<&Patched<'a>> {
+    /// The root for which kustomize or Helm printed the object.
+    pub fn root_of(&self, object: &Object) -> Option<&'a Root> {
+        self.builds.all[*self.builds.first_build.get(&object.id)?].root
+    }
+
+    /// For a manifest that is in the output of kustomize or Helm, the template, URL or kustomization
+    /// that it came from.
+    pub fn origin_of(&self, manifest: ManifestId) -> Option<&'a str> {
+        let (_, origin) = builds::origin(&self.inventory, &self.inventory[manifest])?;
+        let (Origin::File(path) | Origin::Chart(path) | Origin::Other(path)) = origin;
+        Some(path.strip_prefix(&self.tree.current_folder).unwrap_or(path))
+    }
+
+    pub(super) fn built(&self, id: ObjectId) -> Option<&BuiltObject<'a>> {
         self.builds
-            .patched
+            .objects
             .get(id.0.checked_sub(self.inventory.manifests.len())?)
     }
 
     fn object(&self, id: ObjectId) -> &Object<'a> {
-        let patched = self.patched(id).map(|it| &it.object);
-        patched.unwrap_or_else(|| &self.inventory[ManifestId(id.0)].object)
-    }
-}
-
-impl<'a> Builds<'a> {
-    fn add_environment(
-        &mut self,
-        members: EnvironmentMembers<'_, 'a>,
-        manifests: usize,
-        arena: &'a Arena<OwnedDocument>,
-    ) {
-        let mut own = members.own_objects.iter().map(|it| it.id).collect_vec();
-        if let Some((root, build)) = members.build {
-            let unresolved = |(manifest, reason)| UnresolvedPatch {
-                manifest,
-                reason,
-                root,
-            };
-            self.unresolved
-                .extend(build.unresolved.into_iter().map(unresolved));
-            for resource in build.resources {
-                for change in resource
-                    .unmerged_changes
-                    .iter()
-                    .filter(|it| it.writes_webhook_field())
-                {
-                    let reason = UnresolvedReason::UnmergedChange(change.file);
-                    self.unresolved
-                        .push(unresolved((resource.object.manifest, reason)));
-                }
-                let unpatched = resource.object.id;
-                let id = self.merge(resource, manifests, arena).unwrap_or(unpatched);
-                self.roots.entry(id).or_insert(root);
-                own.push(id);
-            }
-        }
-        let context = members.context_objects.iter().map(|it| it.id).collect();
-        self.environments.push((own, context));
-    }
-
-    /// The id of the merged object, or `None` if the resource has no patches.
-    fn merge(
-        &mut self,
-        resource: BuiltResource<'_, 'a>,
-        manifests: usize,
-        arena: &'a Arena<OwnedDocument>,
-    ) -> Option<ObjectId> {
-        if !resource.is_patched() {
-            return None;
-        }
-        let patches = resource.patches.iter().map(|patch| match patch.manifest {
-            Some(id) => id.0.to_string(),
-            None => patch.node.to_value().to_string(),
-        });
-        let (base, unmerged_changes) = (resource.object, resource.unmerged_changes);
-        let key = (base.manifest, patches.collect(), unmerged_changes.clone());
-        if let Some(id) = self.by_patches.get(&key) {
-            return Some(*id);
-        }
-        let layers = [vec![PatchLayer::of(base)], resource.patches].concat();
-        let merged = arena.alloc(OwnedDocument::new(&MergedValue::new(&layers))?);
-        let id = ObjectId(manifests + self.patched.len());
-        let object = base.with_node(id, merged.root());
-        self.patched.push(Patched {
-            object,
-            layers,
-            unmerged_changes,
-        });
-        self.by_patches.insert(key, id);
-        Some(id)
+        let built = self.built(id).map(|it| &it.object);
+        built.unwrap_or_else(|| &self.inventory[ManifestId(id.0)].object)
     }
 }

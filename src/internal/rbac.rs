@@ -27,7 +27,8 @@ pub fn permits(manifests: &str, requests: &[Request]) -> Result<Vec<bool>, Error
     let text = Text::lossy(manifests.as_bytes());
     let sources = [Source::piped(&text).map_err(Error::in_input(None))?];
     let arena = Arena::new();
-    let input = Input::read(&sources, &arena);
+    let tree = crate::source::Tree::default();
+    let input = Input::read(&sources, &tree, &arena);
     let graph = RbacGraph::new(&input.environments()[0]);
     let rbac = EffectiveRbac::new(&graph);
     let answers = requests.iter().map(|request| {

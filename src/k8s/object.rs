@@ -36,6 +36,8 @@ pub struct Object<'a> {
     /// `None` if the manifest leaves the namespace to the deployer, or the kind is cluster-scoped.
     pub namespace: Option<&'a str>,
     pub name: &'a str,
+    /// The namespace and name in the object's manifest, which a kustomization may have changed.
+    pub written_as: (Option<&'a str>, &'a str),
     pub lifetime: HookLifetime,
     annotations: Node<'a>,
 }
@@ -48,26 +50,46 @@ impl<'a> Object<'a> {
         let metadata = node.get("metadata");
         let has_namespace = Builtin::of(&gvk).is_none_or(|it| !it.is_cluster_scoped);
         let namespace = metadata.get("namespace").as_str();
+        let namespace = namespace.filter(|name| has_namespace && !name.is_empty());
+        let name = metadata.get("name").as_str().unwrap_or_default();
         Self {
             id: ObjectId(manifest.0),
             manifest,
             node,
             kind: Kind::of(&gvk),
             gvk,
-            namespace: namespace.filter(|name| has_namespace && !name.is_empty()),
-            name: metadata.get("name").as_str().unwrap_or_default(),
+            namespace,
+            name,
+            written_as: (namespace, name),
             lifetime: HookLifetime::of(metadata.get("annotations")),
             annotations: metadata.get("annotations"),
         }
     }
 
-    /// The object with patched fields. A patch changes neither its kind nor its name.
+    /// The object with patched fields, and with the same type and name.
     pub fn with_node(&self, id: ObjectId, node: Node<'a>) -> Self {
+        let annotations = node.get("metadata").get("annotations");
         Self {
             id,
             node,
-            annotations: node.get("metadata").get("annotations"),
+            annotations,
             ..self.clone()
+        }
+    }
+
+    /// What a kustomization makes of this object. `node` has the result.
+    pub fn built_as(&self, id: ObjectId, node: Node<'a>) -> Self {
+        let text = |key| node.get(key).as_str();
+        let api_version = text("apiVersion").map_or_else(|| self.gvk.api_version(), str::to_owned);
+        Self {
+            id,
+            written_as: self.written_as,
+            ..Self::new(
+                self.manifest,
+                node,
+                &api_version,
+                text("kind").unwrap_or(&self.gvk.kind),
+            )
         }
     }
 
@@ -77,6 +99,12 @@ impl<'a> Object<'a> {
 
     pub fn is(&self, kind: Kind) -> bool {
         self.kind == Some(kind)
+    }
+
+    /// False for local configuration, and for YAML that has no `apiVersion` and `kind`.
+    pub fn is_deployed(&self) -> bool {
+        let local = self.annotation("config.kubernetes.io/local-config");
+        !self.gvk.kind.is_empty() && local.is_none_or(|value| value == "false")
     }
 
     pub fn is_permanent(&self) -> bool {
@@ -115,6 +143,15 @@ impl<'a> Object<'a> {
         let previous = self.list("internal.config.kubernetes.io/previousNamespaces");
         let previous = previous.filter(|namespace| *namespace != "_non_namespaceable_");
         iter::once(self.namespace).chain(previous.map(Some))
+    }
+
+    /// The names by which a user may know the object: [`Self::names`], and the one in its manifest.
+    pub fn known_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.names().chain([self.written_as.1])
+    }
+
+    pub fn known_namespaces(&self) -> impl Iterator<Item = Option<&'a str>> + use<'a> {
+        self.namespaces().chain([self.written_as.0])
     }
 
     /// The `namePrefix`es and `nameSuffix`es of the kustomizations that built the object.

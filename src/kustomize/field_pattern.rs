@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use super::config;
+use crate::k8s::Object;
 use crate::yaml::{Node, Path, Step};
 
 /// Each step is a key or an index. `None` is any item of a list.
@@ -24,19 +26,24 @@ impl FieldPattern {
     }
 
     /// Reads the `path` of a JSON patch operation: `/webhooks/0/clientConfig`.
-    pub fn from_json_pointer(pointer: &str) -> Self {
-        let steps = pointer.split('/').skip(1).map(|token| match token {
+    pub fn of_operation(operation: Node) -> Option<Self> {
+        let tokens = operation.get("path").as_str()?.split('/').skip(1);
+        let steps = tokens.map(|token| match token {
             "-" => None,
             _ => step(&token.replace("~1", "/").replace("~0", "~")),
         });
-        Self(steps.collect())
+        Some(Self(steps.collect()))
     }
 
     /// Reads a field spec, or gives `None` if kustomize would not write its field in `object`. A
     /// spec's path, such as `spec/rules/host`, does not show where it passes through a list.
-    pub fn from_field_spec(path: &str, creates: bool, object: Node) -> Option<Self> {
+    pub fn of_field_spec(spec: Node, object: Node) -> Option<Self> {
         let (mut steps, mut node) = (Vec::new(), object);
-        for key in path.split('/').map(|it| it.trim_end_matches("[]")) {
+        for key in config::get(spec, "path")
+            .as_str()?
+            .split('/')
+            .map(|it| it.trim_end_matches("[]"))
+        {
             if let Some(item) = node.items().next() {
                 steps.push(None);
                 node = item;
@@ -44,35 +51,103 @@ impl FieldPattern {
             steps.push(step(key));
             node = node.get(key);
         }
-        (creates || node.exists()).then_some(Self(steps))
+        (node.exists() || config::get(spec, "create").as_bool() == Some(true))
+            .then_some(Self(steps))
     }
 
-    /// The fields that `rest`, in the syntax of [`Self::parse`], names below `path`.
-    pub fn below(path: &Path, rest: &str) -> Self {
-        let steps = path.steps().iter().cloned().map(Some);
-        Self(steps.chain(Self::parse(rest).0).collect())
+    /// The fields that a JSON or strategic-merge patch sets, and perhaps those that it only removes
+    /// or tests. The fields by which a patch finds its object or a list item are not among them.
+    pub fn all_in_patch(patch: Node, with_removals: bool) -> Vec<Self> {
+        fn leaves(node: Node, steps: Vec<Option<Step>>) -> Vec<FieldPattern> {
+            let entries = node
+                .entries()
+                .into_iter()
+                .filter(|(key, _)| key != "name" || steps.last() != Some(&None));
+            let entries =
+                entries.map(|(key, value)| (Some(Step::Key(key.into_owned().into())), value));
+            let children = entries.chain(node.items().map(|item| (None, item)));
+            let found: Vec<_> = children
+                .flat_map(|(step, it)| leaves(it, [&steps[..], &[step]].concat()))
+                .collect();
+            if found.is_empty() {
+                vec![FieldPattern(steps)]
+            } else {
+                found
+            }
+        }
+        if patch.is_list() {
+            let is_write = |it: &Node| !matches!(it.get("op").as_str(), Some("remove" | "test"));
+            return patch
+                .items()
+                .filter(|it| with_removals || is_write(it))
+                .filter_map(Self::of_operation)
+                .collect();
+        }
+        let identity = [
+            "",
+            "apiVersion",
+            "kind",
+            "metadata.name",
+            "metadata.namespace",
+        ]
+        .map(Self::parse);
+        leaves(patch, Vec::new())
+            .into_iter()
+            .filter(|it| !identity.contains(it))
+            .collect()
     }
 
     pub fn steps(&self) -> &[Option<Step>] {
         &self.0
     }
 
-    /// Whether a strategic-merge patch sets such a field. A patch's list has its own indices.
-    pub fn is_in(&self, patch: Node) -> bool {
-        fn has(node: Node, steps: &[Option<Step>]) -> bool {
-            match steps {
-                [] => node.exists(),
-                [Some(Step::Key(key)), rest @ ..] => has(node.get(key), rest),
-                [_, rest @ ..] => node.items().any(|item| has(item, rest)),
-            }
-        }
-        has(patch, &self.0)
+    #[must_use]
+    pub fn parent(mut self) -> Self {
+        self.0.pop();
+        self
     }
 
-    /// Whether one of the two may be the other, or lie inside it.
-    pub fn overlaps(&self, other: &Self) -> bool {
+    pub(super) fn is(&self, steps: &[Step]) -> bool {
+        self.0.len() == steps.len()
+            && self.0.iter().zip(steps).all(|(own, step)| match own {
+                Some(own) => own == step,
+                None => matches!(step, Step::Index(_)),
+            })
+    }
+
+    pub(super) fn ends_in_item(&self) -> bool {
+        matches!(self.0.last(), Some(None | Some(Step::Index(_))))
+    }
+
+    /// Whether the field is the one at `path`, is inside it or is around it. kustomize chooses the
+    /// indices of a merged list, so any index may be meant.
+    pub fn affects(&self, path: &Path) -> bool {
+        let mut pairs = self.0.iter().zip(path.steps());
+        pairs.all(|(own, step)| matches!(step, Step::Index(_)) || own.as_ref() == Some(step))
+    }
+
+    /// Whether `other` may be this field, or lie inside it.
+    pub fn contains(&self, other: &Self) -> bool {
         let mut pairs = self.0.iter().zip(&other.0);
-        pairs.all(|(own, other)| own == other || own.is_none() || other.is_none())
+        self.0.len() <= other.0.len()
+            && pairs.all(|(own, other)| own == other || own.is_none() || other.is_none())
+    }
+
+    /// Whether a new value for the field leaves the object's shape and its pods as they are.
+    pub(super) fn is_harmless_in(&self, object: &Object) -> bool {
+        let key = |depth| match self.0.get(depth) {
+            Some(Some(Step::Key(key))) => &**key,
+            _ => "",
+        };
+        let value = object.node.get("spec").get(key(1));
+        match (key(0), key(1)) {
+            ("spec", "replicas") => true,
+            _ if object.gvk.kind == "Pod" => false,
+            ("metadata", "labels" | "annotations") => true,
+            (first, _) => {
+                first == "spec" && value.exists() && !value.is_mapping() && !value.is_list()
+            }
+        }
     }
 }
 

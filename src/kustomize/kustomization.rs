@@ -1,13 +1,14 @@
 //! Finds the kustomizations among the input's files, and reads what they list.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use typed_arena::Arena;
 
 use super::config;
-use super::merge::PatchLayer;
+use super::field_source::PatchLayer;
 use crate::k8s::ManifestId;
-use crate::source::{FileId, Inventory, Manifest, paths};
+use crate::source::{FileId, Inventory, Manifest, Root, Tree, paths};
 use crate::yaml::{Node, OwnedDocument, Stream};
 
 pub use paths::KUSTOMIZATION_NAMES;
@@ -22,6 +23,9 @@ const PATCH_KEYS: [&str; 4] = [
     "paths",
 ];
 
+/// Bases that each list the next one twice would take for ever to follow.
+const MAX_VISITS: usize = 100_000;
+
 /// Whether an entry that could be a path is YAML written inside the kustomization.
 pub fn is_inline(entry: &str) -> bool {
     entry.contains(['\n', '{'])
@@ -30,6 +34,8 @@ pub fn is_inline(entry: &str) -> bool {
 /// The input's kustomizations by folder, and its files by path.
 pub struct Kustomizations<'i, 'a> {
     pub inventory: &'i Inventory<'a>,
+    tree: &'a Tree,
+    visits: Cell<usize>,
     /// Holds documents that are in no file, such as parsed inline patches.
     arena: &'a Arena<OwnedDocument>,
     by_folder: BTreeMap<&'i str, &'i Manifest<'a>>,
@@ -37,7 +43,11 @@ pub struct Kustomizations<'i, 'a> {
 }
 
 impl<'i, 'a> Kustomizations<'i, 'a> {
-    pub fn new(inventory: &'i Inventory<'a>, arena: &'a Arena<OwnedDocument>) -> Self {
+    pub fn new(
+        inventory: &'i Inventory<'a>,
+        tree: &'a Tree,
+        arena: &'a Arena<OwnedDocument>,
+    ) -> Self {
         let (mut by_folder, mut files) = (BTreeMap::new(), HashMap::new());
         for (id, file) in inventory.files() {
             for path in file.links.iter().chain([&file.path]) {
@@ -50,6 +60,8 @@ impl<'i, 'a> Kustomizations<'i, 'a> {
         }
         Self {
             inventory,
+            tree,
+            visits: Cell::new(0),
             arena,
             by_folder,
             files,
@@ -62,7 +74,29 @@ impl<'i, 'a> Kustomizations<'i, 'a> {
             all: self,
             folder,
             manifest,
+            node: manifest.object.node,
         })
+    }
+
+    /// The root's kustomization. A Flux or Argo CD object is one too, with its folder as the base.
+    pub fn of_root(&'i self, root: &'i Root) -> Option<Kustomization<'i, 'a>> {
+        let folder = root.folder.as_deref()?;
+        let Some(file) = &root.deployed_by else {
+            return self.in_folder(folder);
+        };
+        let mut manifests = self.inventory.manifests_of(self.file(&file.path)?);
+        let manifest = manifests.nth(file.index)?;
+        let node = manifest.object.node.at(&file.options);
+        Some(Kustomization {
+            all: self,
+            folder,
+            manifest,
+            node,
+        })
+    }
+
+    pub(super) fn may_visit(&self) -> bool {
+        self.visits.replace(self.visits.get() + 1) < MAX_VISITS
     }
 
     pub fn iter(&'i self) -> impl Iterator<Item = Kustomization<'i, 'a>> {
@@ -75,29 +109,43 @@ impl<'i, 'a> Kustomizations<'i, 'a> {
 
     /// The paths that a kustomization or a transformer lists as patches.
     pub fn patch_paths(&self) -> HashSet<String> {
-        let kustomizations = self.by_folder.iter().map(|(folder, it)| (*folder, *it));
-        // A transformer's paths start at the kustomization that uses it, in some folder above.
-        let manifests = self.inventory.manifests.iter();
-        let transformers = manifests.filter(|it| is_transformer(it.object.node));
-        let transformers = transformers.flat_map(|transformer| {
-            let folders = paths::folders(&self.inventory[transformer.file].path);
-            folders.map(move |folder| (folder, transformer))
-        });
-        let listed = kustomizations
-            .chain(transformers)
-            .flat_map(|(folder, manifest)| {
-                PatchEntry::all_in(manifest)
-                    .filter_map(|entry| Some(paths::join(folder, entry.path?)))
-            });
-        listed.collect()
+        self.listed_paths(|it| {
+            PatchEntry::all_in(it.object.manifest, it.object.node)
+                .filter_map(|it| it.path)
+                .collect()
+        })
     }
 
-    /// A patch that is in no file of its own, and so cannot be edited.
-    pub(super) fn inline_patch(&self, value: &impl serde::Serialize) -> Option<PatchLayer<'a>> {
-        Some(PatchLayer {
-            node: self.arena.alloc(OwnedDocument::new(value)?).root(),
-            manifest: None,
+    /// The paths that are the content of a generated ConfigMap or Secret.
+    pub fn data_paths(&self) -> HashSet<String> {
+        self.listed_paths(|it| {
+            let lists = ["configMapGenerator", "secretGenerator"]
+                .map(|key| config::items(it.object.node, key));
+            let generators = lists.into_iter().flatten().chain([it.object.node]);
+            let entries = generators.flat_map(|it| config::strings(it, &["files", "envs"]));
+            entries.filter_map(|it| it.splitn(2, '=').last()).collect()
         })
+    }
+
+    fn listed_paths(&self, entries: impl Fn(&Manifest<'a>) -> Vec<&'a str>) -> HashSet<String> {
+        let kustomizations = self.by_folder.iter().map(|(folder, it)| (*folder, *it));
+        // A transformer's paths start at the kustomization that uses it, in some folder above.
+        let builtins = self
+            .inventory
+            .manifests
+            .iter()
+            .filter(|it| is_builtin(it.object.node));
+        let builtins = builtins.flat_map(|it| {
+            paths::folders(&self.inventory[it.file].path).map(move |folder| (folder, it))
+        });
+        let listed = kustomizations
+            .chain(builtins)
+            .flat_map(|(folder, manifest)| {
+                entries(manifest)
+                    .into_iter()
+                    .map(|it| self.tree.real_path(paths::join(folder, it)))
+            });
+        listed.collect()
     }
 }
 
@@ -106,16 +154,23 @@ pub struct Kustomization<'i, 'a> {
     pub(super) all: &'i Kustomizations<'i, 'a>,
     pub folder: &'i str,
     pub manifest: &'i Manifest<'a>,
+    /// The mapping that has `patches` and the like.
+    pub(super) node: Node<'a>,
 }
 
 impl<'i, 'a> Kustomization<'i, 'a> {
     pub fn get(self, key: &str) -> Node<'a> {
-        config::get(self.manifest.object.node, key)
+        config::get(self.node, key)
     }
 
     /// The paths of the resources, bases and components.
     pub fn resources(self) -> impl Iterator<Item = String> {
-        self.paths(&RESOURCE_KEYS)
+        let is_deployer = self
+            .all
+            .in_folder(self.folder)
+            .is_none_or(|it| !std::ptr::eq(it.manifest, self.manifest));
+        let base = is_deployer.then(|| self.folder.to_owned());
+        base.into_iter().chain(self.paths(&RESOURCE_KEYS))
     }
 
     pub fn is_component(self) -> bool {
@@ -131,7 +186,7 @@ impl<'i, 'a> Kustomization<'i, 'a> {
 
     /// The file at a path from the kustomization's folder, if that file is among the input's.
     pub(super) fn file(self, path: &str) -> Option<FileId> {
-        self.all.file(&paths::join(self.folder, path))
+        self.all.file(&self.join(path))
     }
 
     /// The documents in the files that are listed under `key`.
@@ -146,43 +201,73 @@ impl<'i, 'a> Kustomization<'i, 'a> {
     /// The kustomization's own patch entries, and those of its transformers.
     pub(super) fn patch_entries(self) -> impl Iterator<Item = PatchEntry<'a>> {
         let transformers = self.listed_documents("transformers");
-        let transformers = transformers.filter(|it| is_transformer(it.object.node));
-        let holders = [self.manifest].into_iter().chain(transformers);
-        holders.flat_map(PatchEntry::all_in)
+        let transformers = transformers.filter(|it| is_builtin(it.object.node));
+        let holders = transformers.map(|it| (it.object.manifest, it.object.node));
+        let holders = [(self.manifest.object.manifest, self.node)]
+            .into_iter()
+            .chain(holders);
+        holders.flat_map(|(holder, node)| PatchEntry::all_in(holder, node))
     }
 
-    /// The patches of an entry, each with its own manifest or, if inline, the kustomization's.
-    pub(super) fn patches(self, entry: PatchEntry<'a>) -> Vec<(PatchLayer<'a>, ManifestId)> {
-        if let Some(text) = entry.inline {
-            let stream = Stream::parse(text).ok();
-            let roots = stream.iter().flat_map(Stream::roots);
-            let patches = roots.filter_map(|root| self.all.inline_patch(&root));
-            return patches
-                .map(|it| (it, self.manifest.object.manifest))
+    pub(super) fn patches(self, entry: PatchEntry<'a>) -> Vec<PatchLayer<'a>> {
+        let inline = |node| PatchLayer {
+            node,
+            manifest: entry.holder,
+            inline: Some(entry.inline),
+        };
+        if let Some(path) = entry.path {
+            return self
+                .documents(path)
+                .map(|it| PatchLayer::of(&it.object))
                 .collect();
         }
-        let documents = entry.path.into_iter().flat_map(|path| self.documents(path));
-        let patches = documents.map(|it| (PatchLayer::of(&it.object), it.object.manifest));
-        patches.collect()
+        // Flux once took a patch as YAML, and not as a string.
+        let Some(text) = entry.inline.as_str() else {
+            return vec![inline(entry.inline)];
+        };
+        let stream = Stream::parse(text).ok();
+        let documents = stream
+            .iter()
+            .flat_map(Stream::roots)
+            .filter_map(|it| OwnedDocument::new(&it));
+        documents
+            .map(|it| inline(self.all.arena.alloc(it).root()))
+            .collect()
     }
 
-    /// The replacements, whether written in the kustomization or in a file that it lists.
-    pub(super) fn replacements(self) -> impl Iterator<Item = Node<'a>> {
-        let lists = self.get("replacements").items().flat_map(move |entry| {
-            match config::get(entry, "path").as_str() {
-                Some(path) => self.documents(path).map(|it| it.object.node).collect(),
-                None => vec![entry],
-            }
+    /// The replacements of the kustomization and of its transformers, each with its manifest.
+    pub(super) fn replacements(self) -> impl Iterator<Item = (ManifestId, Node<'a>)> {
+        let holders = [self.manifest]
+            .into_iter()
+            .chain(self.listed_documents("transformers"));
+        let entries = holders.flat_map(|it| {
+            config::items(it.object.node, "replacements").map(|entry| (it.object.manifest, entry))
         });
-        lists.flat_map(|it| it.items().chain([it]))
+        let lists =
+            entries.flat_map(
+                move |(holder, entry)| match config::get(entry, "path").as_str() {
+                    Some(path) => self
+                        .documents(path)
+                        .map(|it| (it.object.manifest, it.object.node))
+                        .collect(),
+                    None => vec![(holder, entry)],
+                },
+            );
+        lists.flat_map(|(holder, list)| list.items().chain([list]).map(move |it| (holder, it)))
     }
 
     fn paths(self, keys: &'static [&str]) -> impl Iterator<Item = String> {
-        let entries = config::strings(self.manifest.object.node, keys);
-        entries.map(move |entry| paths::join(self.folder, entry))
+        config::strings(self.node, keys).map(move |entry| self.join(entry))
     }
 
-    fn documents(self, path: &str) -> impl Iterator<Item = &'i Manifest<'a>> + use<'i, 'a> {
+    fn join(self, path: &str) -> String {
+        self.all.tree.real_path(paths::join(self.folder, path))
+    }
+
+    pub(super) fn documents(
+        self,
+        path: &str,
+    ) -> impl Iterator<Item = &'i Manifest<'a>> + use<'i, 'a> {
         let files = self.file(path).into_iter();
         files.flat_map(|file| self.all.inventory.manifests_of(file))
     }
@@ -192,7 +277,7 @@ impl<'i, 'a> Kustomization<'i, 'a> {
 #[derive(Clone, Copy)]
 pub struct PatchEntry<'a> {
     pub path: Option<&'a str>,
-    pub inline: Option<&'a str>,
+    pub inline: Node<'a>,
     /// Unset if the patch selects its object by its own kind and name.
     pub target: Node<'a>,
     /// The kustomization or transformer in which the entry is written.
@@ -200,30 +285,35 @@ pub struct PatchEntry<'a> {
 }
 
 impl<'a> PatchEntry<'a> {
-    fn all_in(holder: &Manifest<'a>) -> impl Iterator<Item = Self> + use<'a> {
-        let (node, holder) = (holder.object.node, holder.object.manifest);
+    fn all_in(holder: ManifestId, node: Node<'a>) -> impl Iterator<Item = Self> + use<'a> {
         let entries = PATCH_KEYS
             .into_iter()
             .flat_map(move |key| config::items(node, key));
-        let entries = entries.chain(is_transformer(node).then_some(node));
-        entries.filter_map(move |entry| {
-            let text = |key| config::get(entry, key).as_str();
-            let (path, inline) = match entry.as_str() {
-                Some(text) if is_inline(text) => (None, Some(text)),
-                Some(text) => (Some(text), None),
-                None => (text("path"), text("patch").or_else(|| text("jsonOp"))),
-            };
-            let target = config::get(entry, "target");
-            path.or(inline).map(|_| Self {
-                path,
-                inline,
-                target,
-                holder,
+        entries
+            .chain(is_builtin(node).then_some(node))
+            .filter_map(move |entry| {
+                let is_patch = entry.as_str().is_some_and(is_inline)
+                    || (entry.get("metadata").exists() && !is_builtin(entry));
+                let inline = ["patch", "jsonOp"]
+                    .into_iter()
+                    .map(|key| config::get(entry, key))
+                    .find(|it| !it.is_unset());
+                let inline = inline.or(is_patch.then_some(entry));
+                let path = config::get(entry, "path")
+                    .as_str()
+                    .or(entry.as_str().filter(|_| !is_patch));
+                let target = config::get(entry, "target");
+                (path.is_some() || inline.is_some()).then_some(Self {
+                    path,
+                    inline: inline.unwrap_or(entry),
+                    target,
+                    holder,
+                })
             })
-        })
     }
 }
 
-fn is_transformer(node: Node) -> bool {
+/// Whether the document configures one of kustomize's own transformers or generators.
+pub(super) fn is_builtin(node: Node) -> bool {
     node.get("apiVersion").as_str() == Some("builtin")
 }

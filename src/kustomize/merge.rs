@@ -1,199 +1,174 @@
-//! Merges an object with its strategic-merge patches, and finds the file that sets each field.
+//! Merges a CRD or a webhook configuration with its strategic-merge patches, without kustomize.
 //!
 //! kubebuilder keeps a CRD in one file and its `caBundle: Cg==` in a patch. The rules must see the
-//! merged CRD, and the edit that removes the `caBundle` must go into the patch.
+//! merged CRD, even under kpt.
 
-use indexmap::IndexSet;
+use std::sync::LazyLock;
+
+use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
+use serde_json::json;
+use typed_arena::Arena;
 
-use crate::k8s::{ManifestId, Object};
-use crate::yaml::{Node, Path, Step};
+use super::build::BuiltResource;
+use super::field_pattern::FieldPattern;
+use super::field_source::PatchLayer;
+use crate::k8s::Kind;
+use crate::yaml::{Node, OwnedDocument, Step};
 
 /// The key of a directive such as `$patch: delete`.
 const DIRECTIVE: &str = "$patch";
 
-/// The base object, or one of its patches.
-#[derive(Clone, Copy, Debug)]
-pub struct PatchLayer<'a> {
-    pub node: Node<'a>,
-    /// `None` for a patch written inside a kustomization, which is a string and cannot be edited.
-    pub manifest: Option<ManifestId>,
-}
+/// The fields from which the webhook rules decide on a repair.
+pub static WEBHOOK_FIELDS: LazyLock<[FieldPattern; 8]> = LazyLock::new(|| {
+    [
+        "spec.preserveUnknownFields",
+        "spec.conversion.strategy",
+        "spec.conversion.webhook.clientConfig.caBundle",
+        "spec.conversion.webhook.clientConfig.url",
+        "spec.conversion.webhookClientConfig.caBundle",
+        "spec.conversion.webhookClientConfig.url",
+        "webhooks.*.clientConfig.caBundle",
+        "webhooks.*.clientConfig.url",
+    ]
+    .map(FieldPattern::parse)
+});
 
-impl<'a> PatchLayer<'a> {
-    pub fn of(object: &Object<'a>) -> Self {
-        let (node, manifest) = (object.node, Some(object.manifest));
-        Self { node, manifest }
+impl<'a> BuiltResource<'_, 'a> {
+    /// The object as written, and the patches to merge into it. `None` if one of them deletes it.
+    ///
+    /// Annotations show who injects a CA, so those that are set in other ways become patches too.
+    pub fn merged_layers(&self, arena: &'a Arena<OwnedDocument>) -> Option<Vec<PatchLayer<'a>>> {
+        let mut layers = vec![PatchLayer::of(self.object)];
+        if !self.object.kind.is_some_and(Kind::has_webhooks) {
+            return Some(layers);
+        }
+        let layer = |manifest, place, annotations| {
+            let patch = OwnedDocument::new(&json!({ "metadata": { "annotations": annotations } }))?;
+            Some(PatchLayer {
+                node: arena.alloc(patch).root(),
+                manifest,
+                inline: Some(place),
+            })
+        };
+        let prefix = FieldPattern::parse("metadata.annotations");
+        for transform in self.selected_by() {
+            if transform.is_merged_into(self.object) {
+                layers.push(transform.patch().filter(|it| !deletes(it.node))?);
+                continue;
+            }
+            let changes = match transform.patch() {
+                Some(patch) => patch
+                    .node
+                    .items()
+                    .filter_map(|it| {
+                        Some((FieldPattern::of_operation(it)?, it.get("value").to_value()))
+                    })
+                    .collect(),
+                // The rules take this value for a variable, and keep it.
+                None => Vec::from_iter(
+                    transform
+                        .written_fields()
+                        .into_iter()
+                        .map(|it| (it, json!("$(REPLACED)"))),
+                ),
+            };
+            for (field, value) in changes {
+                let annotations = match field.steps().strip_prefix(prefix.steps()) {
+                    Some([]) => value,
+                    Some([Some(Step::Key(key))]) => json!({ &**key: value }),
+                    _ => continue,
+                };
+                layers.extend(layer(transform.holder, transform.selector, annotations));
+            }
+        }
+        layers.extend(
+            self.annotations
+                .iter()
+                .filter_map(|&(holder, it)| layer(holder, it, it.to_value())),
+        );
+        Some(layers)
     }
 }
 
-pub fn deletes(patch: Node) -> bool {
+fn deletes(patch: Node) -> bool {
     patch.get(DIRECTIVE).as_str() == Some("delete")
 }
 
-/// One field's value in the base object or in one of its patches.
-#[derive(Clone)]
-struct LayerValue<'a> {
-    /// 0 for the base object, and higher for each later patch.
-    layer_index: usize,
-    manifest: Option<ManifestId>,
-    path: Path,
-    node: Node<'a>,
-}
-
-impl<'a> LayerValue<'a> {
-    fn below(&self, step: Step, node: Node<'a>) -> Self {
-        Self {
-            path: self.path.join(&[step]),
-            node,
-            ..*self
-        }
-    }
-
-    /// In CRDs and webhook configurations, `webhooks` is the only list whose items merge (by name).
-    fn is_webhooks(&self) -> bool {
-        self.node.is_list() && self.path == Path::of("webhooks")
-    }
-
-    fn merges(&self) -> bool {
-        let has_directive =
-            |node: Node| node.get(DIRECTIVE).as_str().is_some_and(|it| it != "merge");
-        let is_bare_directive = |it: Node| has_directive(it) && !it.get("name").exists();
-        (self.node.is_mapping() && !has_directive(self.node))
-            || (self.is_webhooks() && !self.node.items().any(is_bare_directive))
-    }
-}
-
-/// One field of the merged object: the values that make it up, from the base to the last patch.
-#[derive(Clone)]
+/// One field of the merged object.
 pub struct MergedValue<'a> {
-    values: Vec<LayerValue<'a>>,
-    /// Whether these values replace one from an earlier layer.
-    hides: bool,
-}
-
-/// Where a field of the merged object is written, or would be.
-pub struct FieldSource {
-    pub manifest: ManifestId,
-    pub path: Path,
-    /// Whether removing the field from this manifest would uncover a value from an earlier layer.
-    pub hides: bool,
-    pub layer_index: usize,
+    /// The values that make it up, each with whether it is from a patch.
+    values: Vec<(Node<'a>, bool)>,
+    /// In these kinds, `webhooks` is the only list whose items merge (by name).
+    is_webhooks: bool,
 }
 
 impl<'a> MergedValue<'a> {
-    pub fn new(layers: &[PatchLayer<'a>]) -> Self {
-        Self::of((0..).zip(layers).map(|(layer_index, layer)| LayerValue {
-            layer_index,
-            manifest: layer.manifest,
-            path: Path::default(),
-            node: layer.node,
-        }))
+    /// `layers` are the base object and then its patches.
+    pub fn new(layers: impl Iterator<Item = Node<'a>>) -> Self {
+        Self::of(layers.enumerate().map(|(index, it)| (it, index > 0)), false)
     }
 
-    fn of(values: impl Iterator<Item = LayerValue<'a>>) -> Self {
-        let mut values: Vec<_> = values.filter(|value| value.node.exists()).collect();
-        let first = values
-            .iter()
-            .rposition(|value| !value.merges())
-            .unwrap_or(0);
-        values.drain(..first);
+    fn of(values: impl Iterator<Item = (Node<'a>, bool)>, is_webhooks: bool) -> Self {
+        let has_directive = |it: Node| it.get(DIRECTIVE).as_str().is_some_and(|it| it != "merge");
+        let is_bare_directive = |it: Node| has_directive(it) && !it.get("name").exists();
+        let merges = |it: Node| {
+            (it.is_mapping() && !has_directive(it))
+                || (is_webhooks && it.is_list() && !it.items().any(is_bare_directive))
+        };
+        let mut values: Vec<_> = values.filter(|(it, _)| it.exists()).collect();
+        values.drain(..values.iter().rposition(|(it, _)| !merges(*it)).unwrap_or(0));
         Self {
             values,
-            hides: first > 0,
+            is_webhooks,
         }
     }
 
-    /// Whether a patch takes the value away.
     fn is_deleted(&self) -> bool {
         let top = self.values.last();
-        top.is_some_and(|top| top.layer_index > 0 && (top.node.is_unset() || deletes(top.node)))
+        top.is_some_and(|&(it, is_patch)| is_patch && (it.is_unset() || deletes(it)))
     }
 
     fn get(&self, key: &str) -> Self {
-        let step = Step::Key(key.to_owned().into());
-        Self::of(
-            self.values
-                .iter()
-                .map(|value| value.below(step.clone(), value.node.get(key))),
-        )
+        let values = self
+            .values
+            .iter()
+            .map(|(it, is_patch)| (it.get(key), *is_patch));
+        Self::of(values, key == "webhooks")
     }
 
-    fn items(&self) -> Vec<Self> {
-        let mut by_name = indexmap::IndexMap::<_, Vec<_>>::new();
-        for value in &self.values {
-            for (index, item) in value.node.items().enumerate() {
-                let name = item.get("name").as_str().filter(|_| value.is_webhooks());
+    fn items(&self) -> impl Iterator<Item = Self> {
+        let mut by_name = IndexMap::<_, Vec<_>>::new();
+        for &(list, is_patch) in &self.values {
+            for item in list.items() {
+                let name = item.get("name").as_str().filter(|_| self.is_webhooks);
                 if name.is_some() || !item.get(DIRECTIVE).exists() {
-                    let key = name.ok_or((value.layer_index, index));
-                    by_name
-                        .entry(key)
-                        .or_default()
-                        .push(value.below(Step::Index(index), item));
+                    let key = name.ok_or(by_name.len());
+                    by_name.entry(key).or_default().push((item, is_patch));
                 }
             }
         }
         let items = by_name
             .into_values()
-            .map(|values| Self::of(values.into_iter()));
-        items.filter(|item| !item.is_deleted()).collect()
-    }
-
-    /// The last layer that sets the field. If none does, the first layer that has the field's
-    /// nearest parent. `None` if that layer is an inline patch.
-    pub fn field_source(&self, path: &Path) -> Option<FieldSource> {
-        let steps = path.steps();
-        let field_source = |value: &LayerValue, rest, hides| {
-            Some(FieldSource {
-                manifest: value.manifest?,
-                path: value.path.join(rest),
-                hides,
-                layer_index: value.layer_index,
-            })
-        };
-        let mut merged = self.clone();
-        let mut nearest = None;
-        for (depth, step) in steps.iter().enumerate() {
-            let lowest = merged
-                .values
-                .iter()
-                .find_map(|value| field_source(value, &steps[depth..], false));
-            // A mapping that only an inline patch has still merges with one added to an earlier layer.
-            let is_open = merged.values.iter().all(LayerValue::merges)
-                && !matches!(steps[..depth].last(), Some(Step::Index(_)));
-            nearest = lowest.or(nearest.filter(|_| is_open));
-            merged = match step {
-                Step::Key(key) => merged.get(key),
-                Step::Index(index) => match merged.items().into_iter().nth(*index) {
-                    Some(item) => item,
-                    None => return nearest,
-                },
-            };
-            if merged.values.is_empty() {
-                return nearest;
-            }
-        }
-        let is_shared = merged.hides || merged.values.len() > 1;
-        field_source(merged.values.last()?, &[], is_shared)
+            .map(|it| Self::of(it.into_iter(), false));
+        items.filter(|item| !item.is_deleted())
     }
 }
 
 impl Serialize for MergedValue<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.values.last() {
-            Some(top) if top.layer_index > 0 && top.node.is_mapping() => {
+            Some((top, true)) if top.is_mapping() => {
                 let keys = self
                     .values
                     .iter()
-                    .flat_map(|value| value.node.entries().into_keys());
+                    .flat_map(|(it, _)| it.entries().into_keys());
                 let keys: IndexSet<_> = keys.filter(|key| key != DIRECTIVE).collect();
                 let entries = keys.iter().map(|key| (key, self.get(key)));
                 serializer.collect_map(entries.filter(|(_, value)| !value.is_deleted()))
             }
-            Some(top) if top.layer_index > 0 && top.node.is_list() => {
-                serializer.collect_seq(self.items())
-            }
-            top => top.map(|it| it.node).serialize(serializer),
+            Some((top, true)) if top.is_list() => serializer.collect_seq(self.items()),
+            top => top.map(|it| it.0).serialize(serializer),
         }
     }
 }

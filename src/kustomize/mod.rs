@@ -1,26 +1,27 @@
-//! A model of kustomize, for repairing the files of a tree in place.
+//! A model of kustomize that finds where the fields of a built object are written.
 //!
-//! A rule sees an object as kustomize would build it, but its repair must go into one file: the
-//! base, or the patch that sets the field. For CRDs and webhook configurations this model merges the
-//! patches, and finds that file. For other kinds it only finds the patches and transformers that a
-//! repair would break, so that the repair is not made.
+//! What a tree builds is for the real kustomize to say. But a repair must go into one file: the
+//! base, or the patch that sets the field. [`build`] lists each object's patches, and
+//! [`field_source`] finds the field among them.
+//!
+//! Where kustomize cannot be run, as under kpt, two small parts stand in for it. [`merge`] applies
+//! the patches of CRDs and webhook configurations, and [`transform`] forbids any repair that a
+//! kustomization might interfere with.
 
 mod build;
 pub mod config;
 mod field_pattern;
+mod field_source;
 mod kustomization;
 mod merge;
 mod patch_target;
 mod transform;
-mod transform_index;
-mod unmerged_change;
 
-pub use build::{Build, BuiltResource, UnresolvedReason};
+pub use build::{Build, BuiltResource};
 pub use field_pattern::FieldPattern;
+pub use field_source::{FieldSource, FieldSources, PatchLayer};
 pub use kustomization::{
     KUSTOMIZATION_NAMES, Kustomization, Kustomizations, RESOURCE_KEYS, is_inline,
 };
-pub use merge::{FieldSource, MergedValue, PatchLayer};
-pub use transform::{Conflict, Precondition};
-pub use transform_index::TransformIndex;
-pub use unmerged_change::UnmergedChange;
+pub use merge::{MergedValue, WEBHOOK_FIELDS};
+pub use transform::{Precondition, Transform};

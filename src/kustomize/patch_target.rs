@@ -40,10 +40,6 @@ impl<'a> Pattern<'a> {
 }
 
 impl<'a> PatchTarget<'a> {
-    pub fn new(selector: Node<'a>) -> Self {
-        Self::of_patch(selector, selector)
-    }
-
     /// Without a `selector`, a patch is for the object with the patch's own type and name.
     pub fn of_patch(selector: Node<'a>, patch: Node<'a>) -> Self {
         let text = |mapping, key| {
@@ -68,12 +64,6 @@ impl<'a> PatchTarget<'a> {
     }
 
     /// `names` are the object's own name and each that a `namePrefix` or `nameSuffix` gave it.
-    pub fn may_select(&self, names: &[String], object: &Object) -> bool {
-        self.matches_kind_and_name(names, object)
-            && self.group.matches(&object.gvk.group)
-            && self.version.matches(&object.gvk.version)
-    }
-
     pub fn matches_kind_and_name(&self, names: &[String], object: &Object) -> bool {
         self.kind.matches(&object.gvk.kind) && names.iter().any(|name| self.name.matches(name))
     }
@@ -84,15 +74,17 @@ impl<'a> PatchTarget<'a> {
             && self.version.matches(&gvk.version)
     }
 
+    pub fn may_have_webhooks(&self) -> bool {
+        let kinds = [
+            "CustomResourceDefinition",
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration",
+        ];
+        kinds.iter().any(|it| self.kind.matches(it))
+    }
+
     /// The target's name, unless that is missing or is a regular expression.
     pub fn plain_name(&self) -> Option<&'a str> {
         self.name.text.filter(|_| self.name.expression.is_none())
-    }
-
-    /// Whether the target may be a CRD or a webhook configuration, whose patches are merged.
-    pub fn may_have_webhooks(&self) -> bool {
-        self.kind.matches("CustomResourceDefinition")
-            || self.kind.matches("MutatingWebhookConfiguration")
-            || self.kind.matches("ValidatingWebhookConfiguration")
     }
 }

@@ -1,325 +1,296 @@
-//! Finds the parts of a kustomization that a repair to a base could break.
+//! The parts of a kustomization that may select an object, and whether they forbid a repair to it.
 //!
 //! If a Deployment is migrated to `apps/v1` while an overlay's patch targets `version: v1beta1`, the
-//! patch stops matching, and kustomize does not complain. So a repair lists its [`Precondition`]s,
-//! and is not made if a [`Transform`] of the object conflicts with one.
+//! patch stops matching, and kustomize does not complain. No list of such ties would be complete.
+//! So unless a real build can prove the repair, only what is known to be harmless is let through.
 
 use kube_core::GroupVersionKind;
 
 use super::config;
 use super::field_pattern::FieldPattern;
-use super::kustomization::Kustomization;
-use super::merge::PatchLayer;
+use super::field_source::PatchLayer;
+use super::kustomization::{Kustomization, is_builtin};
 use super::patch_target::PatchTarget;
-use super::unmerged_change::UnmergedChange;
-use crate::k8s::{Builtin, Kind, ManifestId, Object};
-use crate::source::{Inventory, SourceKind};
-use crate::yaml::{Cursor, Node, Path, Step};
-use TransformKind::{
-    Annotations, FieldSpec, JsonPatch, MergePatch, Namespace, Reference, SelectorLabels,
-    TemplateLabels, UnreadPatch,
-};
+use crate::k8s::{Kind, ManifestId, Object};
+use crate::yaml::{Edit, Node, Path};
+use Effect::{FieldSpec, Labels, Namespace, Patch, Reads, UnreadPatch, UnreadTransformer, Writes};
 
-/// What must be true of an object's kustomizations for a repair to be right.
-#[derive(Clone, Debug)]
+/// What must be true of an object's kustomizations for a repair to be right without a build.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Precondition {
-    /// No patch, replacement or variable reads or writes this field.
-    FieldNotPatched(FieldPattern),
+    /// The repair depends on the object as a whole, so nothing may change more than its metadata
+    /// or a plain value in its `spec`.
+    Unpatched,
     /// No kustomization moves the object into this namespace.
     NotInNamespace(String),
     /// No kustomization adds labels to the object's selectors.
     NoSelectorLabels,
-    /// No kustomization changes the pod template's labels, from which the repair makes a selector.
-    TemplateLabelsUnchanged,
 }
 
-/// What a transform means for a repair, in whole sentences.
-pub enum Conflict {
-    /// The repair would break the build, or be undone by it.
-    Blocks(String),
-    /// The repair is right, but the build changes in a way that the user should know of.
-    Warns(String),
-}
-
-/// A patch, variable, replacement, field spec or common field that may apply to an object.
+/// A patch, variable, replacement, transformer or common field.
 #[derive(Clone)]
 pub struct Transform<'a> {
     /// The kustomization, transformer or patch that messages name.
-    holder: ManifestId,
+    pub holder: ManifestId,
     /// The `target`, `select` or `objref`. If unset, a patch selects its own object, and anything
     /// else selects every object.
-    selector: Node<'a>,
-    kind: TransformKind<'a>,
+    pub selector: Node<'a>,
+    effect: Effect<'a>,
 }
 
 #[derive(Clone)]
-enum TransformKind<'a> {
-    MergePatch(PatchLayer<'a>),
-    JsonPatch(Vec<FieldPattern>),
-    /// A patch whose file is not among the input's.
-    UnreadPatch(&'a str),
-    /// A variable or a replacement, with the fields that it reads or writes.
-    Reference(Vec<FieldPattern>),
+enum Effect<'a> {
+    Patch(PatchLayer<'a>),
+    Reads(Vec<FieldPattern>),
+    /// One of the `targets` of a replacement.
+    Writes(Node<'a>),
     /// The selector is a field spec, which also has the field's path.
     FieldSpec,
     Namespace(&'a str),
-    Annotations(Node<'a>),
-    /// Labels for pod templates alone.
-    TemplateLabels(Node<'a>),
-    /// Labels for pod templates and for selectors.
-    SelectorLabels,
+    /// Labels for pod templates, and perhaps for selectors.
+    Labels {
+        in_selectors: bool,
+    },
+    UnreadPatch(&'a str),
+    /// A plugin, or a transformer whose file is not among the input's.
+    UnreadTransformer(&'a str),
 }
 
 impl<'a> Transform<'a> {
-    /// Whether any repair of the object has preconditions, or changes its `apiVersion`.
-    pub(super) fn may_matter_to(object: &Object) -> bool {
-        let has_pods = |kind: Kind| kind.is_workload() || kind == Kind::ClusterServiceVersion;
-        object.kind.is_some_and(has_pods) || Builtin::removal(&object.gvk).is_some()
-    }
-
+    /// The patches come in the order in which kustomize applies them.
     pub(super) fn all_in(at: Kustomization<'_, 'a>) -> Vec<Self> {
-        let holder = at.manifest.object.manifest;
-        let own = |(selector, kind)| Self {
-            holder,
-            selector,
-            kind,
-        };
-        // A kustomization has no `target`, so this absent node selects every object.
-        let common = common_fields(at).map(|kind| (at.get("target"), kind));
-        let mut all: Vec<_> = common.map(own).collect();
+        let mut all = Vec::new();
         for entry in at.patch_entries() {
             let selector = entry.target;
-            let unread = entry.path.filter(|path| at.file(path).is_none());
-            all.extend(unread.map(|path| own((selector, UnreadPatch(path)))));
-            for (layer, patch) in at.patches(entry) {
-                let operations = layer.node.items();
-                let changes =
-                    operations.filter_map(|it| UnmergedChange::of_operation(it, at.manifest.file));
-                let kind = if layer.node.is_list() {
-                    JsonPatch(changes.map(|it| it.field).collect())
-                } else {
-                    MergePatch(layer)
-                };
+            let patches = at.patches(entry).into_iter().map(|it| {
                 let holder = if selector.is_mapping() {
                     entry.holder
                 } else {
-                    patch
+                    it.manifest
                 };
-                all.push(Self {
-                    holder,
-                    selector,
-                    kind,
-                });
-            }
+                (holder, Patch(it))
+            });
+            let unread = entry.path.filter(|path| at.file(path).is_none());
+            let effects = patches.chain(unread.map(|path| (entry.holder, UnreadPatch(path))));
+            all.extend(effects.map(|(holder, effect)| Self {
+                holder,
+                selector,
+                effect,
+            }));
         }
-        all.extend(references(at).into_iter().map(own));
-        all.extend(field_specs(at).map(|spec| own((spec, FieldSpec))));
+        // A kustomization has no `target`, so this absent node selects every object.
+        let common = common_fields(at).map(|effect| (at.get("target"), effect));
+        let specs = field_specs(at).map(|spec| (spec, FieldSpec));
+        let holder = at.manifest.object.manifest;
+        all.extend(common.chain(specs).map(|(selector, effect)| Self {
+            holder,
+            selector,
+            effect,
+        }));
+        all.extend(references(at));
         all
     }
 
-    pub(super) fn target(&self) -> PatchTarget<'a> {
-        match &self.kind {
-            MergePatch(layer) => PatchTarget::of_patch(self.selector, layer.node),
-            _ => PatchTarget::new(self.selector),
+    pub fn target(&self) -> PatchTarget<'a> {
+        PatchTarget::of_patch(
+            self.selector,
+            self.patch().map_or(self.selector, |it| it.node),
+        )
+    }
+
+    pub fn patch(&self) -> Option<PatchLayer<'a>> {
+        if let Patch(layer) = self.effect {
+            Some(layer)
+        } else {
+            None
         }
     }
 
-    /// False for a field spec whose field the object neither has nor would be given.
-    pub(super) fn applies_to(&self, object: &Object) -> bool {
-        !matches!(self.kind, FieldSpec) || self.spec_field(object).is_some()
+    pub(super) fn namespace(&self) -> Option<&'a str> {
+        if let Namespace(name) = self.effect {
+            Some(name)
+        } else {
+            None
+        }
+    }
+
+    pub fn unread_patch(&self) -> Option<&'a str> {
+        if let UnreadPatch(path) = self.effect {
+            Some(path)
+        } else {
+            None
+        }
+    }
+
+    /// The manifest in which the transform's effect is written.
+    pub fn manifest(&self) -> ManifestId {
+        self.patch().map_or(self.holder, |it| it.manifest)
+    }
+
+    /// Whether this is a strategic-merge patch that the model applies, if kustomize cannot.
+    pub fn is_merged_into(&self, object: &Object) -> bool {
+        object.kind.is_some_and(Kind::has_webhooks)
+            && self
+                .patch()
+                .is_some_and(|it| it.node.is_mapping() && self.target().is_certain)
+    }
+
+    /// Whether a replacement's `reject` list is certain to leave the object out.
+    pub(super) fn rejects(&self, names: &[String], object: &Object) -> bool {
+        let Writes(target) = self.effect else {
+            return false;
+        };
+        config::items(target, "reject")
+            .map(|it| PatchTarget::of_patch(it, it))
+            .any(|it| {
+                it.is_certain
+                    && it.matches_kind_and_name(names, object)
+                    && it.matches_api_version(&object.gvk)
+            })
+    }
+
+    /// The fields that the transform is known to give a value.
+    pub fn written_fields(&self) -> Vec<FieldPattern> {
+        match self.effect {
+            Patch(layer) => FieldPattern::all_in_patch(layer.node, false),
+            Writes(target) => config::strings(target, &["fieldPaths"])
+                .map(FieldPattern::parse)
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The fields of `object` that the transform is known to read, write or remove.
+    pub fn used_fields(&self, object: &Object) -> Vec<FieldPattern> {
+        match &self.effect {
+            Patch(layer) => FieldPattern::all_in_patch(layer.node, true),
+            Reads(fields) => fields.clone(),
+            FieldSpec => Vec::from_iter(FieldPattern::of_field_spec(self.selector, object.node)),
+            Labels { .. } => vec![FieldPattern::parse("spec.selector")],
+            _ => self.written_fields(),
+        }
     }
 
     /// The patch, if it finds the object by its own `apiVersion` and so must be migrated with it.
-    pub(super) fn patch_with_same_api_version(&self, object: &Object) -> Option<ManifestId> {
-        let MergePatch(layer) = &self.kind else {
-            return None;
-        };
-        let is_same = !self.selector.is_mapping() && self.target().matches_api_version(&object.gvk);
-        layer.manifest.filter(|_| is_same)
+    pub fn patch_with_same_api_version(&self, object: &Object) -> Option<ManifestId> {
+        let layer = self
+            .patch()
+            .filter(|it| it.is_editable() && !self.selector.is_mapping())?;
+        self.target()
+            .matches_api_version(&object.gvk)
+            .then_some(layer.manifest)
     }
 
-    /// The conflicts with a repair that has `preconditions`, and may set a new `api_version`.
-    pub(super) fn conflicts(
+    /// Whether a migration would make the transform "start" or "stop" matching the object.
+    pub fn change_of_match(&self, object: &Object, new: &GroupVersionKind) -> Option<&'static str> {
+        let [before, after] = [&object.gvk, new].map(|it| self.target().matches_api_version(it));
+        let is_idle = matches!(self.effect, FieldSpec) && self.used_fields(object).is_empty();
+        (before != after && !is_idle && self.patch_with_same_api_version(object).is_none())
+            .then_some(if before { "stop" } else { "start" })
+    }
+
+    /// Why the repair may be wrong under this transform, in words that follow the holder's name.
+    pub fn conflict(
         &self,
-        inventory: &Inventory,
         object: &Object,
-        api_version: Option<&GroupVersionKind>,
-        preconditions: &[Precondition],
-    ) -> Vec<Conflict> {
-        let file = inventory.file_name(self.holder).unwrap_or_default();
-        let target = self.target();
-        let applies = target.matches_api_version(&object.gvk);
-        if api_version.is_some_and(|new| target.matches_api_version(new) != applies)
-            && self.patch_with_same_api_version(object).is_none()
-        {
-            return vec![Conflict::Blocks(
-                self.selects_by_version(inventory, file, applies),
-            )];
-        }
-        if !applies {
-            return Vec::new();
-        }
-        // kustomize knows the merge keys of lists only for current API versions.
-        let merges_lists = (api_version.is_some() && self.patches_a_pod_list()).then(|| {
-            Conflict::Warns(format!(
-                "{file} patches a list in the pod spec. kustomize now merges that list, and may \
-                 have replaced it before: compare the builds."
-            ))
-        });
-        let others = preconditions
-            .iter()
-            .filter_map(|it| self.conflict(file, object, it));
-        merges_lists.into_iter().chain(others).collect()
-    }
-
-    fn selects_by_version(&self, inventory: &Inventory, file: &str, applies: bool) -> String {
-        let change = if applies { "stop" } else { "start" };
-        let source = &inventory.sources[inventory[self.holder].location.source];
-        let is_patch = matches!(self.kind, MergePatch(_) | JsonPatch(_));
-        if is_patch && self.selector.is_mapping() && matches!(source.kind, SourceKind::Disk { .. })
-        {
-            let line = Cursor::new(source.stream.text())
-                .position(self.selector.extent().start)
-                .line;
-            return format!(
-                "the patch at {file}:{line} targets an API version, and would {change} matching. \
-                 Remove `group` and `version` from that target, and run again."
-            );
-        }
-        format!("{file} selects the object by its API version, and would {change} matching.")
-    }
-
-    fn patches_a_pod_list(&self) -> bool {
-        let MergePatch(layer) = &self.kind else {
-            return false;
+        edits: &[Edit],
+        needs: &[Precondition],
+    ) -> Option<String> {
+        let is_whole = needs.contains(&Precondition::Unpatched);
+        let is_edited = |field: &FieldPattern| {
+            let edits = edits.iter().filter(|it| !it.is_append());
+            edits
+                .flat_map(|it| it.source().into_iter().chain([&it.path]))
+                .any(|it| field.affects(it))
         };
-        let pod = layer.node.at(&Path::of("spec.template.spec"));
-        pod.entries().into_values().any(Node::is_list)
-    }
-
-    fn conflict(
-        &self,
-        file: &str,
-        object: &Object,
-        precondition: &Precondition,
-    ) -> Option<Conflict> {
-        use Precondition::{
-            FieldNotPatched, NoSelectorLabels, NotInNamespace, TemplateLabelsUnchanged,
+        let changes_object = is_whole && matches!(self.effect, Patch(_) | Writes(_));
+        let moves = |field: &FieldPattern| {
+            field.affects(&Path::of("metadata.namespace"))
+                && needs
+                    .iter()
+                    .any(|it| matches!(it, Precondition::NotInNamespace(_)))
         };
-        let uses = |field: &FieldPattern| self.uses_field(object, field);
-        Some(Conflict::Blocks(match (&self.kind, precondition) {
-            (UnreadPatch(path), _) => {
-                format!(
-                    "{file} lists the patch {path}, which was not read and may change the same fields."
-                )
+        match self.effect {
+            UnreadPatch(path) | UnreadTransformer(path) if is_whole => Some(format!("lists {path}, which may change the object.")),
+            Namespace(name) if needs.contains(&Precondition::NotInNamespace(name.to_owned())) => {
+                Some(format!("moves the object to the namespace {name}."))
             }
-            (_, FieldNotPatched(field)) if uses(field) => format!("{file} also uses `{field}`."),
-            (Namespace(own), NotInNamespace(namespace)) if own == namespace => {
-                format!("{file} moves the object to the namespace {namespace}.")
+            Labels { in_selectors: true } if needs.contains(&Precondition::NoSelectorLabels) => {
+                Some("adds labels to selectors, and would add them to others under the new API version.".to_owned())
             }
-            (JsonPatch(_) | Reference(_) | FieldSpec, NotInNamespace(_))
-                if uses(&FieldPattern::parse("metadata.namespace")) =>
-            {
-                format!("{file} changes the object's namespace.")
+            _ => {
+                let mut fields = self.used_fields(object).into_iter();
+                let field = fields.find(|it| is_edited(it) || moves(it) || (changes_object && !it.is_harmless_in(object)))?;
+                Some(format!("also uses `{field}`."))
             }
-            (SelectorLabels, NoSelectorLabels) => {
-                format!(
-                    "{file} adds labels to selectors, and would add them to others under the new API version."
-                )
-            }
-            (TemplateLabels(pairs), TemplateLabelsUnchanged)
-                if let Some(key) = changed_label(object, *pairs) =>
-            {
-                format!("{file} changes the pod label `{key}`, which the new selector would need.")
-            }
-            (TemplateLabels(_) | SelectorLabels, TemplateLabelsUnchanged) => {
-                return Some(Conflict::Warns(format!(
-                    "{file} adds labels, so the new selector may differ from a running workload's. \
-                     If it does, delete that workload before you apply."
-                )));
-            }
-            _ => return None,
-        }))
-    }
-
-    fn uses_field(&self, object: &Object, field: &FieldPattern) -> bool {
-        match (&self.kind, field.steps()) {
-            (MergePatch(layer), _) => field.is_in(layer.node),
-            (JsonPatch(fields) | Reference(fields), _) => {
-                fields.iter().any(|it| it.overlaps(field))
-            }
-            (FieldSpec, _) => self.spec_field(object).is_some_and(|it| it.overlaps(field)),
-            (Annotations(pairs), [.., Some(Step::Key(parent)), Some(Step::Key(key))]) => {
-                parent == "annotations" && pairs.get(key).exists()
-            }
-            _ => false,
         }
-    }
-
-    fn spec_field(&self, object: &Object) -> Option<FieldPattern> {
-        let path = config::get(self.selector, "path").as_str()?;
-        let creates = config::get(self.selector, "create").as_bool() == Some(true);
-        FieldPattern::from_field_spec(path, creates, object.node)
     }
 }
 
-/// The first of the pod template's labels to which `pairs` give another value.
-fn changed_label(object: &Object, pairs: Node) -> Option<String> {
-    let own = object.node.at(&Path::of("spec.template.metadata.labels"));
-    let mut pairs = pairs.entries().into_iter();
-    let changed =
-        pairs.find(|(key, value)| own.get(key).exists() && own.get(key).as_str() != value.as_str());
-    changed.map(|(key, _)| key.into_owned())
-}
-
-/// The labels, annotations and namespace that a kustomization gives every object.
-fn common_fields<'a>(at: Kustomization<'_, 'a>) -> impl Iterator<Item = TransformKind<'a>> {
-    let has_pairs = |pairs: &Node| !pairs.entries().is_empty();
-    let labels = at.get("labels").items().filter_map(move |entry| {
+/// The labels and the namespace that a kustomization gives every object, and its opaque transformers.
+fn common_fields<'a>(at: Kustomization<'_, 'a>) -> impl Iterator<Item = Effect<'a>> {
+    let labels = at.get("labels").items().filter_map(|entry| {
         let includes = |key| config::get(entry, key).as_bool() == Some(true);
-        let pairs = Some(config::get(entry, "pairs")).filter(has_pairs)?;
-        let templates = includes("includeTemplates").then_some(TemplateLabels(pairs));
-        includes("includeSelectors")
-            .then_some(SelectorLabels)
-            .or(templates)
+        let in_selectors = includes("includeSelectors");
+        (in_selectors || includes("includeTemplates")).then_some(Labels { in_selectors })
     });
+    let has_common_labels = !at.get("commonLabels").entries().is_empty();
+    let namespace = at
+        .get("namespace")
+        .as_str()
+        .or(at.get("targetNamespace").as_str());
+    let is_read = move |path: &str| {
+        let is_ours = |it: &Object| it.gvk.group == "krm-mend.dev";
+        at.file(path).is_some()
+            && at
+                .documents(path)
+                .all(|it| is_builtin(it.object.node) || is_ours(&it.object))
+    };
+    let unread = config::strings(at.node, &["transformers"]).filter(move |it| !is_read(it));
     labels
-        .chain(has_pairs(&at.get("commonLabels")).then_some(SelectorLabels))
-        .chain(
-            Some(at.get("commonAnnotations"))
-                .filter(has_pairs)
-                .map(Annotations),
-        )
-        .chain(at.get("namespace").as_str().map(Namespace))
+        .chain(has_common_labels.then_some(Labels { in_selectors: true }))
+        .chain(namespace.map(Namespace))
+        .chain(unread.map(|it| {
+            UnreadTransformer(if it.contains('\n') {
+                "a transformer"
+            } else {
+                it
+            })
+        }))
 }
 
-/// The selectors of a kustomization's variables and replacements, each with the fields that it uses.
-fn references<'a>(at: Kustomization<'_, 'a>) -> Vec<(Node<'a>, TransformKind<'a>)> {
+/// A kustomization's variables and replacements.
+fn references<'a>(at: Kustomization<'_, 'a>) -> Vec<Transform<'a>> {
     let mut found = Vec::new();
-    let mut add = |selector: Node<'a>, fields: &mut dyn Iterator<Item = Node<'a>>| {
-        let fields = fields.filter_map(Node::as_str).map(FieldPattern::parse);
-        found.extend(
-            selector
-                .is_mapping()
-                .then(|| (selector, Reference(fields.collect()))),
-        );
+    let mut add = |holder, selector: Node<'a>, effect| {
+        found.extend(selector.is_mapping().then_some(Transform {
+            holder,
+            selector,
+            effect,
+        }));
+    };
+    let read = |it| {
+        Reads(
+            config::texts(&[it], &["fieldPath"])
+                .into_iter()
+                .map(FieldPattern::parse)
+                .collect(),
+        )
     };
     for variable in at.get("vars").items() {
         let field = config::get(variable, "fieldref");
         add(
+            at.manifest.object.manifest,
             config::get(variable, "objref"),
-            &mut config::values(field, "fieldPath"),
+            read(field),
         );
     }
-    for replacement in at.replacements() {
+    for (holder, replacement) in at.replacements() {
         let source = config::get(replacement, "source");
-        add(source, &mut config::values(source, "fieldPath"));
+        add(holder, source, read(source));
         for target in config::items(replacement, "targets") {
-            add(
-                config::get(target, "select"),
-                &mut config::items(target, "fieldPaths"),
-            );
-            config::items(target, "reject").for_each(|it| add(it, &mut std::iter::empty()));
+            add(holder, config::get(target, "select"), Writes(target));
+            config::items(target, "reject").for_each(|it| add(holder, it, Reads(Vec::new())));
         }
     }
     found
@@ -329,14 +300,15 @@ fn references<'a>(at: Kustomization<'_, 'a>) -> Vec<(Node<'a>, TransformKind<'a>
 fn field_specs<'a>(at: Kustomization<'_, 'a>) -> impl Iterator<Item = Node<'a>> {
     let configurations = at.listed_documents("configurations");
     let lists = configurations.flat_map(|it| it.object.node.entries().into_values());
-    let entries = lists.flat_map(Node::items);
-    let transformers = at.listed_documents("transformers");
-    entries
-        .flat_map(|it| config::items(it, "fieldSpecs").chain([it]))
-        .chain(transformers.flat_map(|it| config::items(it.object.node, "fieldSpecs")))
-        .chain(
-            at.get("labels")
-                .items()
-                .flat_map(|it| config::items(it, "fields")),
-        )
+    let transformers = at.listed_documents("transformers").map(|it| it.object.node);
+    let labels = at
+        .get("labels")
+        .items()
+        .flat_map(|it| config::items(it, "fields"));
+    let entries = lists
+        .flat_map(Node::items)
+        .chain(transformers)
+        .chain(labels);
+    let specs = entries.flat_map(|it| config::items(it, "fieldSpecs").chain([it]));
+    specs.filter(|it| config::get(*it, "path").exists() && !is_builtin(*it))
 }

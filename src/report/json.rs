@@ -49,5 +49,6 @@ fn entry(finding: &Finding) -> Value {
         "file": location.and_then(|it| it.file.as_ref()),
         "line": excerpt.map(|it| it.line),
         "column": excerpt.map(|it| it.column),
+        "roots": finding.roots,
     })
 }

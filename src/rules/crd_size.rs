@@ -116,13 +116,13 @@ struct Applied<'a> {
     fields: IndexMap<Cow<'a, str>, Node<'a>>,
 }
 
-/// Whether kustomize or kpt adds the annotation for a function, and removes it afterwards.
+/// Whether kustomize or kpt adds the annotation for krm-mend, and does not deploy it.
 fn is_temporary(key: &str) -> bool {
     key.starts_with("internal.config.kubernetes.io/")
         || matches!(key, "config.k8s.io/id" | "kustomize.config.k8s.io/id")
         || matches!(
             key.strip_prefix("config.kubernetes.io/"),
-            Some("index" | "path")
+            Some("index" | "origin" | "path")
         )
 }
 

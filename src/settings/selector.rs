@@ -75,10 +75,10 @@ impl ObjectPattern {
     }
 
     fn matches(&self, object: &Object) -> bool {
-        let namespaces = || object.namespaces().map(Option::unwrap_or_default);
+        let namespaces = || object.known_namespaces().map(Option::unwrap_or_default);
         let is_in = |pattern: &WildMatch| namespaces().any(|it| pattern.matches(it));
         self.kind.matches(&object.gvk.kind)
-            && object.names().any(|name| self.name.matches(name))
+            && object.known_names().any(|name| self.name.matches(name))
             && self.namespace.as_ref().is_none_or(is_in)
     }
 }

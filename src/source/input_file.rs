@@ -39,7 +39,7 @@ impl InputFile {
         match self.origin {
             FileOrigin::Argument => true,
             FileOrigin::InDirectory => self.is_kustomization() || looks_like_manifest(&self.bytes),
-            FileOrigin::ParentKustomization => false,
+            FileOrigin::Dependency | FileOrigin::Context => false,
         }
     }
 }

@@ -42,7 +42,7 @@ pub enum ManifestType {
     Patch,
     /// A fragment that can only be a patch, though no kustomization lists it at present.
     UnlistedPatch,
-    /// Local configuration, or YAML that has nothing to do with Kubernetes.
+    /// Local configuration, the content of a generated ConfigMap, or YAML that has nothing to do with Kubernetes.
     Other,
 }
 
@@ -170,6 +170,8 @@ fn roots<'a>(id: SourceId, source: &'a Source) -> Vec<(File<'a>, DocumentPath, N
     };
     let (path, links, origin) = match source.kind {
         SourceKind::Piped => ("", &[][..], FileOrigin::Argument),
+        // No file has this path, and it sorts after those that are absolute.
+        SourceKind::Build { root, .. } => (&*format!("build {root}"), &[][..], FileOrigin::Context),
         SourceKind::Disk {
             path,
             links,

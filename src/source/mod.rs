@@ -9,6 +9,7 @@ mod input_file;
 mod inventory;
 mod parsed;
 pub mod paths;
+mod tree;
 
 pub use build::{Origin, Rendered};
 #[cfg(feature = "cli")]
@@ -16,3 +17,4 @@ pub use input_file::{InputFile, looks_like_manifest};
 pub use inventory::{DocumentPath, FileId, Inventory, Manifest, ManifestType, annotation};
 pub use parsed::{FileOrigin, Source, SourceId, SourceKind};
 pub use paths::has_manifest_extension;
+pub use tree::{DeployingObject, RepairId, Root, Tree, Withdrawal};

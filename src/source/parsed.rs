@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use super::build::Origin;
 use crate::yaml::{self, Stream, Text};
 
 #[derive(Debug)]
@@ -28,7 +29,7 @@ impl<'t> Source<'t> {
 
 #[derive(Clone, Copy, Debug)]
 pub enum SourceKind<'t> {
-    /// Standard input, or the output of kustomize or Helm.
+    /// Standard input, or what the Argo CD plugin has rendered.
     Piped,
     /// One ResourceList, whose items may each name their file in an annotation.
     ResourceList,
@@ -39,6 +40,13 @@ pub enum SourceKind<'t> {
         links: &'t [String],
         origin: FileOrigin,
     },
+    /// What kustomize or Helm printed for a root of the tree.
+    Build {
+        /// The position among the tree's roots.
+        root: usize,
+        /// One for each document.
+        origins: &'t [Origin],
+    },
 }
 
 /// Why a file is read.
@@ -48,14 +56,23 @@ pub enum FileOrigin {
     Argument,
     /// The file is in a folder or a kpt package that the user named.
     InDirectory,
-    /// A kustomization in a folder above the named paths. It is read only to learn which of the
-    /// named files are patches.
-    ParentKustomization,
+    /// The file is outside the named paths, and a root among them is built from it. Its findings are
+    /// reported, and it is never written.
+    Dependency,
+    /// The file only shows how the named files are used: a kustomization in a folder above them, an
+    /// overlay elsewhere, or a file that the user has excluded. It is neither reported nor written.
+    Context,
+}
+
+impl FileOrigin {
+    pub fn is_named(self) -> bool {
+        matches!(self, Self::Argument | Self::InDirectory)
+    }
 }
 
 /// The position of a source among those of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SourceId(pub(super) usize);
+pub struct SourceId(pub usize);
 
 impl<'t> Index<SourceId> for [Source<'t>] {
     type Output = Source<'t>;

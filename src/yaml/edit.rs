@@ -84,6 +84,19 @@ impl Edit {
         matches!(self.operation, Operation::Append(_))
     }
 
+    /// Whether this is an [`Edit::rename`].
+    pub fn is_rename(&self) -> bool {
+        matches!(self.operation, Operation::Rename(_))
+    }
+
+    /// The same operation on the path `to`. A copy or a move starts at `from`.
+    pub fn between(&self, from: Path, to: Path) -> Self {
+        match self.operation {
+            Operation::Copy { moves, .. } => Self::new(to, Operation::Copy { from, moves }),
+            _ => self.at(to),
+        }
+    }
+
     /// The same operation on another path. A copy keeps its `from` path.
     pub fn at(&self, path: Path) -> Self {
         Self::new(path, self.operation.clone())

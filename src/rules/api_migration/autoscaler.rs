@@ -35,7 +35,6 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
         let reason = format!("v2 ignores `{BEHAVIOR}`. Migrate by hand, using `spec.behavior`.");
         return Err(NotMigrated(reason));
     }
-    migration.requires_unpatched("spec.metrics");
     for metric in mappings(&spec.get("metrics"))? {
         for (source, target_keys) in SOURCES {
             nest(migration, &metric.get(source), target_keys)?;

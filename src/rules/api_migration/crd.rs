@@ -33,7 +33,6 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let versions = list_versions(migration, &spec)?;
     let edits_shared_schema = repair_schemas(migration, &crd, &spec)?;
     for (shared, key) in SHARED {
-        migration.requires_unpatched(&format!("spec.{shared}"));
         let is_edited = key == "schema" && edits_shared_schema;
         move_into_versions(migration, &spec.get(shared), is_edited, &versions, key)?;
     }
@@ -54,8 +53,6 @@ fn list_versions<'a>(
     migration: &mut Migration,
     spec: &Field<'a>,
 ) -> Result<Vec<Field<'a>>, NotMigrated> {
-    migration.requires_unpatched("spec.version");
-    migration.requires_unpatched("spec.versions");
     let (single, list) = (spec.get("version"), spec.get("versions"));
     let versions = mappings(&list)?;
     if versions.is_empty() {
@@ -86,7 +83,6 @@ fn list_versions<'a>(
 /// `spec.validation`.
 fn repair_schemas(migration: &mut Migration, crd: &Crd, spec: &Field) -> Result<bool, NotMigrated> {
     const RULE: &str = preserve_unknown_fields::RULE.name;
-    migration.requires_unpatched("spec.preserveUnknownFields");
     let (settings, field) = (migration.cx.settings, spec.get("preserveUnknownFields"));
     let is_bool = field.node.is_unset() || field.node.as_bool().is_some();
     require(is_bool, &field, "must be true or false. Correct it.")?;
@@ -168,7 +164,6 @@ fn move_conversion_webhook(
     conversion: &Field,
 ) -> Result<(), NotMigrated> {
     const REVIEWS: &str = "conversionReviewVersions";
-    migration.requires_unpatched("spec.conversion");
     let step = "moving the conversion webhook under `webhook`";
     let (webhook, reviews) = (conversion.get("webhook"), conversion.get(REVIEWS));
     let config = conversion.get("webhookClientConfig");

@@ -9,8 +9,6 @@ use crate::yaml::Field;
 
 pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let spec = migration.spec()?;
-    migration.requires_unpatched("spec.backend");
-    migration.requires_unpatched("spec.rules.*.http");
     nest_service(migration, &spec.get("backend"))?;
     let step = "renaming `backend` to `defaultBackend`";
     migration.move_field(step, &spec.get("backend"), &spec.get("defaultBackend"))?;

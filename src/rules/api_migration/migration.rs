@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use crate::finding::Verb;
 use crate::k8s::Object;
-use crate::kustomize::{FieldPattern, Precondition};
+use crate::kustomize::Precondition;
 use crate::rules::defect::{Defect, Repair};
 use crate::rules::rule::Context;
 use crate::text::join_truncated;
@@ -51,6 +51,7 @@ impl<'a> Migration<'a> {
         let new = new.strip_prefix(&same_group).unwrap_or(&new);
         let mut repair = Repair::new(Verb::Migrate, format!("to {new}"), []);
         repair.api_version = Some(successor);
+        repair.preconditions.push(Precondition::Unpatched);
         Self {
             cx: *cx,
             object,
@@ -65,12 +66,6 @@ impl<'a> Migration<'a> {
         let problem = "is missing or is not a mapping. Correct the object first.";
         require(spec.node.is_mapping(), &spec, problem)?;
         Ok(spec)
-    }
-
-    /// Blocks the migration if a kustomize patch uses this field, because the patch is written for
-    /// the old layout. In `pattern`, `*` is any item of a list.
-    pub fn requires_unpatched(&mut self, pattern: &str) {
-        self.requires(Precondition::FieldNotPatched(FieldPattern::parse(pattern)));
     }
 
     pub fn requires(&mut self, precondition: Precondition) {

@@ -11,7 +11,6 @@ pub(super) fn binding(migration: &mut Migration) -> Result<(), NotMigrated> {
     if migration.object.gvk.version != "v1alpha1" {
         return Ok(());
     }
-    migration.requires_unpatched("subjects");
     for subject in mappings(&migration.object.root().get("subjects"))? {
         let step = "removing each subject's `apiVersion`";
         migration.remove(step, &subject.get("apiVersion"));
@@ -32,7 +31,6 @@ pub(super) fn disruption_budget(migration: &mut Migration) -> Result<(), NotMigr
     let expressions = selector.get("matchExpressions");
     let has_labels = !selector.node.get("matchLabels").entries().is_empty();
     if selector.node.is_mapping() && !has_labels && is_blank(&expressions) {
-        migration.requires_unpatched("spec.selector");
         migration.requires(Precondition::NoSelectorLabels);
         // The API server's own conversion uses this label, which no pod has.
         let key = "pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match";
@@ -59,7 +57,6 @@ pub(super) fn runtime_class(migration: &mut Migration) -> Result<(), NotMigrated
     let (root, spec) = (migration.object.root(), migration.spec()?);
     let step = "moving the fields of `spec` to the top level";
     let mut unmoved = spec.node.entries();
-    migration.requires_unpatched("spec");
     for old in ["runtimeHandler", "overhead", "scheduling"] {
         if unmoved.swap_remove(old).is_some_and(|it| !it.is_unset()) {
             let new = old.replace("runtimeHandler", "handler");

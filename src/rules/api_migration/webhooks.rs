@@ -15,7 +15,6 @@ use crate::yaml::{Field, Node};
 
 pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let webhooks = mappings(&migration.object.root().get("webhooks"))?;
-    migration.requires_unpatched("webhooks.*.sideEffects");
     for webhook in &webhooks {
         declare_side_effects(migration, &webhook.get("sideEffects"))?;
         migration.keep_default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);

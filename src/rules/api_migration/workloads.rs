@@ -49,9 +49,6 @@ fn copy_template_labels(migration: &mut Migration, spec: &Field) -> Result<(), N
     }
     let problem = "is empty, so there is nothing to make a selector from. Add a label.";
     require(has_labels(&labels), &labels, problem)?;
-    migration.requires_unpatched("spec.selector");
-    migration.requires_unpatched("spec.template.metadata.labels");
-    migration.requires(Precondition::TemplateLabelsUnchanged);
     let step = "making a selector from the pod template's labels";
     migration.edit(step, copy_to(spec.at("selector.matchLabels").path));
 
@@ -91,7 +88,6 @@ fn check_selector(spec: &Field) -> Result<(), NotMigrated> {
 }
 
 fn extensions_deployment(migration: &mut Migration, spec: &Field) {
-    migration.requires_unpatched("spec.strategy");
     if spec.at("strategy.type").node.as_str() != Some("Recreate") {
         migration.keep_default(&spec.at("strategy.rollingUpdate.maxSurge"), 1);
         migration.keep_default(&spec.at("strategy.rollingUpdate.maxUnavailable"), 1);
@@ -118,7 +114,6 @@ fn move_to_annotation(migration: &mut Migration) {
         "DaemonSet" => ("spec.templateGeneration", None, GENERATION),
         _ => return,
     };
-    migration.requires_unpatched(path);
     let field = migration.object.root().at(path);
     let step = format!("moving `{path}` into an annotation");
     if !field.node.is_unset() {

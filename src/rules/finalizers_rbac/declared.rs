@@ -92,9 +92,17 @@ pub(super) fn required_grants<'a>(
         return Err(ambiguous("names none of the input's controllers", all));
     }
 
-    // Accounts with one name, such as one in each overlay, count as one controller.
+    // Accounts that are written with one name, such as one in each overlay, count as one controller.
     let pairs = || envs.iter().zip(&chosen);
-    if chosen.iter().flatten().map(|it| it.name()).all_equal()
+    let written_name = |env: &EnvironmentRbac<'_, 'a>, subject: &Subject<'a>| match subject {
+        Subject::Account(it) if let Some(object) = env.rbac.accounts[it] => {
+            Some(object.written_as.1)
+        }
+        _ => subject.name(),
+    };
+    if pairs()
+        .flat_map(|(env, all)| all.iter().map(move |it| written_name(env, it)))
+        .all_equal()
         && let Some(required) = pairs()
             .map(|(env, it)| choose_roles(env, it, owner))
             .collect()
@@ -225,10 +233,10 @@ fn is_called(rbac: &EffectiveRbac, subject: Subject, namespace: Option<&str>, na
         Subject::Everyone | Subject::Group(_) => return false,
     };
     let has_name =
-        subject.name() == Some(name) || object.is_some_and(|it| it.names().contains(&name));
+        subject.name() == Some(name) || object.is_some_and(|it| it.known_names().contains(&name));
     let has_namespace = namespace.is_none()
         || own_namespace.is_none_or(|it| Some(it) == namespace)
-        || object.is_some_and(|it| it.namespaces().contains(&namespace));
+        || object.is_some_and(|it| it.known_namespaces().contains(&namespace));
     has_name && has_namespace
 }
 

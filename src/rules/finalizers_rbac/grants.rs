@@ -102,11 +102,32 @@ impl<'a> Grants<'a> {
                 }
             }
         }
+        // Overlays that leave a role's rules alone share them, so they must all ask for one edit.
+        let written = |role: &Role<'a>| {
+            (
+                role.object.manifest,
+                role.path.clone(),
+                role.object.node.at(&role.path).to_value(),
+            )
+        };
+        let copies = self
+            .0
+            .values()
+            .map(|(role, rules)| (written(role), rules))
+            .into_group_map();
         let mut defects = Vec::new();
         for (key, (role, rules)) in &self.0 {
+            let copies = &copies[&written(role)];
             let is_generated = generator::is_generated(role);
-            for ((group, names), grants) in rules {
-                let edit = Edit::append(role.path.clone(), rule(group, names, grants.keys()));
+            for (scope @ (group, names), grants) in rules {
+                let resources = copies
+                    .iter()
+                    .filter_map(|it| it.get(scope))
+                    .flat_map(BTreeMap::keys);
+                let edit = Edit::append(
+                    role.path.clone(),
+                    rule(group, names, resources.sorted().dedup()),
+                );
                 let mut findings: BTreeMap<_, Vec<_>> = BTreeMap::new();
                 for (resource, grant @ Grant { certainty, .. }) in grants {
                     let severity =

@@ -11,14 +11,13 @@
 //! A template loses all of its fixed IDs or none, since OpenShift would still refuse it with some.
 
 use indexmap::IndexSet;
-use itertools::iproduct;
 
 use super::constraints::Privilege;
 use super::project::{Project, is_assigned};
 use super::requested::RequestedPrivilege;
 use crate::finding::Verb;
 use crate::k8s::PodTemplate;
-use crate::kustomize::{FieldPattern, Precondition};
+use crate::kustomize::Precondition;
 use crate::rules::defect::Repair;
 use crate::text::and_list;
 use crate::yaml::{Edit, Field};
@@ -28,10 +27,6 @@ const GROUP: &str = "runAsGroup";
 const FS_GROUP: &str = "fsGroup";
 const NON_ROOT: &str = "runAsNonRoot";
 const SE_LINUX: &str = "seLinuxOptions";
-
-/// The fields of a pod's `spec`, outside `securityContext`, that decide whether the IDs may go.
-const SPEC_FIELDS: &str = "serviceAccount serviceAccountName hostIPC hostNetwork hostPID hostUsers \
-    volumes.*.hostPath volumes.*.persistentVolumeClaim";
 
 /// The repair that removes the template's fixed IDs, or a sentence on why the IDs must stay.
 pub(super) fn plan<'a>(
@@ -84,7 +79,7 @@ pub(super) fn plan<'a>(
         what += ", and set `runAsNonRoot: true`";
     }
     let mut repair = Repair::new(Verb::Remove, what, removal.edits);
-    repair.preconditions = unpatched_fields(template);
+    repair.preconditions = vec![Precondition::Unpatched];
     Ok(repair)
 }
 
@@ -125,22 +120,6 @@ impl IdRemoval {
         self.keys.insert(key);
         self.edits.push(Edit::remove(field.path.clone()));
     }
-}
-
-/// The fields that no kustomize patch may change, or the removal could be incomplete or wrong.
-fn unpatched_fields(template: &PodTemplate) -> Vec<Precondition> {
-    let ids = [USER, GROUP, FS_GROUP, NON_ROOT, SE_LINUX];
-    let keys = ids.into_iter().chain(["privileged", "capabilities.add"]);
-    iproduct!(keys, ["", "containers.*.", "initContainers.*."])
-        .map(|(key, parent)| format!("spec.{parent}securityContext.{key}"))
-        .chain(SPEC_FIELDS.split(' ').map(|field| format!("spec.{field}")))
-        .chain([format!(
-            "metadata.annotations.[{}]",
-            PodTemplate::REQUIRED_SCC
-        )])
-        .map(|field| FieldPattern::below(&template.field.path, &field))
-        .map(Precondition::FieldNotPatched)
-        .collect()
 }
 
 /// Checks one `securityContext`. The error is a sentence on why the IDs must stay.
