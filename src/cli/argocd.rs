@@ -10,6 +10,7 @@ use super::filter::NOTHING_PRINTED;
 use super::options::Options;
 use crate::argocd::{self, AdminFlags, Application, CONFIG_FILE, RenderRequest};
 use crate::engine;
+use crate::report::json::Coverage;
 use crate::report::line;
 use crate::system::io;
 
@@ -58,7 +59,7 @@ fn generate(args: &ArgocdArgs, mut options: Options) -> Result<Option<Vec<u8>>> 
     };
     findings.extend(mended.findings);
 
-    options.write_report(&findings, &[])?;
+    options.write_report(&findings, Coverage::STREAM, &[])?;
     if mended.output.is_some() {
         options.print_findings(&findings)?;
     } else {

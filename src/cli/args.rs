@@ -97,6 +97,9 @@ pub struct FixArgs {
     /// Print the repairs as a unified diff, and change no file
     #[arg(long)]
     pub diff: bool,
+    /// What to build with kustomize and Helm, beside reading the files
+    #[arg(long, value_enum, default_value_t = Render::Local)]
+    pub render: Render,
     /// Files and folders; with --diff, `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
@@ -114,6 +117,9 @@ pub struct CheckArgs {
     /// Also exit with 1 if there is a warning
     #[arg(long)]
     pub strict: bool,
+    /// What to build with kustomize and Helm, beside reading the files
+    #[arg(long, value_enum, default_value_t = Render::Local)]
+    pub render: Render,
     /// Files and folders [default: standard input]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
@@ -169,4 +175,25 @@ pub enum Format {
     Json,
     Sarif,
     Github,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Render {
+    /// Each kustomization that needs no network, Helm or plugin
+    Local,
+    /// Also remote bases and Helm charts, which may be downloaded
+    All,
+    /// Nothing
+    None,
+}
+
+impl Render {
+    /// The flag with a space before it, for a command to suggest. Empty for the default.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Local => "",
+            Self::All => " --render all",
+            Self::None => " --render none",
+        }
+    }
 }

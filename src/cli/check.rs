@@ -21,23 +21,31 @@ pub fn run(args: &CheckArgs, options: &Options) -> Result<bool> {
         !is_piped || !stdin().is_terminal(),
         "name a file or a folder, or pipe manifests in"
     );
-    let inputs = if is_piped {
+    let mut inputs = if is_piped {
         Inputs::stdin()?
     } else {
         Inputs::gather(&args.paths, &args.exclude)?
     };
     let strict = args.strict;
-    let run = FileRun::of(&inputs, options, &settings, RunMode::Check { strict })?;
+    let run = FileRun::of(
+        &mut inputs,
+        args.render,
+        options,
+        &settings,
+        RunMode::Check { strict },
+    )?;
+    let (inputs, coverage) = (run.inputs, run.coverage());
     let (findings, verbosity) = (&run.outcome.findings, options.verbosity());
-    options.write_report(findings, &inputs.paths)?;
+    options.write_report(findings, coverage, &inputs.paths)?;
 
     let closing = run.closing_line() + "\n";
     match args.format {
         Format::Text => {
             let fix = format!(
-                "{} {}",
+                "{}{} {}",
                 settings.command("fix"),
-                args.exclude.with_paths(&args.paths)
+                args.render.flag(),
+                inputs.arguments
             );
             let text = check::render(findings, (!is_piped).then_some(&fix), verbosity);
             // anstream drops the colours unless this is a terminal and `NO_COLOR` is unset.
@@ -48,10 +56,11 @@ pub fn run(args: &CheckArgs, options: &Options) -> Result<bool> {
         Format::Github => {
             io::print(github::render(findings.iter().filter(|it| verbosity.shows(it))) + &closing)
         }
-        Format::Json => io::print(json::render(findings)),
+        Format::Json => io::print(json::render(findings, coverage)),
         Format::Sarif => io::print(sarif::render(
             findings,
-            &default_file(&inputs, args, options),
+            coverage,
+            &default_file(inputs, args, options),
         )),
     }?;
     Ok(!run.outcome.fails())

@@ -3,12 +3,15 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::files::{self, Changes};
-use super::inputs::{Inputs, join_errors};
+use super::args::Render;
+use super::files::Changes;
+use super::inputs::Inputs;
 use super::options::Options;
 use super::skipped_files;
+use super::tree::Builds;
 use crate::engine::{Outcome, RunMode};
-use crate::finding::{Finding, Severity};
+use crate::finding::{Finding, Severity, Verbosity};
+use crate::report::json::Coverage;
 use crate::rules::crd_size;
 use crate::settings::Settings;
 use crate::text::count;
@@ -17,20 +20,32 @@ use crate::text::count;
 pub struct FileRun<'a> {
     pub outcome: Outcome,
     pub changes: Changes,
-    inputs: &'a Inputs,
+    pub inputs: &'a Inputs,
+    /// How many roots kustomize and Helm built.
+    builds: usize,
+    /// How many templates of local charts are in those builds.
+    rendered: usize,
     /// How many files were skipped as unrendered templates.
     templates: usize,
 }
 
 impl<'a> FileRun<'a> {
     pub fn of(
-        inputs: &'a Inputs,
+        inputs: &'a mut Inputs,
+        render: Render,
         options: &Options,
         settings: &Settings,
         mode: RunMode,
     ) -> Result<Self> {
-        let ((mut outcome, changes), templates) =
-            files::mend(&inputs.files, settings, mode).map_err(|errors| join_errors(&errors))?;
+        let mut builds = Builds::new(
+            inputs,
+            settings,
+            render,
+            options.verbosity() != Verbosity::Quiet,
+        )?;
+        let (mut outcome, changes, templates) = builds.mend(inputs, mode)?;
+        let rendered = builds.take_rendered_charts(inputs);
+        let inputs = &*inputs;
         // Helm creates a chart's `crds/` without client-side apply. Argo CD applies them like any object.
         let is_created_by_helm = |finding: &Finding| {
             let file = finding.location.as_ref().and_then(|it| it.file.as_deref());
@@ -38,6 +53,7 @@ impl<'a> FileRun<'a> {
         };
         let findings = &mut outcome.findings;
         findings.retain(|it| it.rule() != crd_size::RULE.name || !is_created_by_helm(it));
+        findings.extend(builds.unchecked(inputs));
         findings.extend(skipped_files::templates(inputs, &templates, settings));
         findings.extend(skipped_files::unreadable(inputs, settings));
         findings.extend(skipped_files::configs(
@@ -55,6 +71,8 @@ impl<'a> FileRun<'a> {
             outcome,
             changes,
             inputs,
+            builds: builds.count(),
+            rendered,
             templates,
         })
     }
@@ -72,7 +90,8 @@ impl<'a> FileRun<'a> {
         } else {
             "Read"
         };
-        let read = count(counts.manifest_files, "manifest file");
+        let read = count(counts.manifest_files, "manifest file")
+            + &clause(" and ", &nonzero([(self.builds, "build")]), "");
         let number = |test: fn(&Finding) -> bool| findings.iter().filter(|it| test(it)).count();
         let repairs = match (number(Finding::has_repair), mode) {
             (0, _) => String::new(),
@@ -92,7 +111,7 @@ impl<'a> FileRun<'a> {
                 "warning",
             ),
         ]);
-        let skipped = clause(" (skipped ", &self.skipped(), ")");
+        let skipped = clause(" (skipped ", &nonzero(self.skipped()), ")");
         let why = clause(
             " Exit code 1: ",
             &self.outcome.reasons_to_fail().join("; "),
@@ -106,10 +125,17 @@ impl<'a> FileRun<'a> {
         format!("{verb} {read}{skipped}: {result}.{why}")
     }
 
-    fn skipped(&self) -> String {
+    pub fn coverage(&self) -> Coverage {
+        Coverage {
+            checked: self.outcome.counts.manifest_files + self.rendered,
+            skipped: self.skipped().iter().map(|(number, _)| number).sum(),
+        }
+    }
+
+    fn skipped(&self) -> Vec<(usize, &'static str)> {
         let (counts, skipped) = (self.outcome.counts, &self.inputs.skipped);
         let known = counts.manifest_files + counts.patch_files + self.templates;
-        nonzero([
+        vec![
             (skipped.excluded.len(), "excluded path"),
             (skipped.ignored.len(), "ignored path"),
             (skipped.links.len(), "linked folder"),
@@ -121,12 +147,12 @@ impl<'a> FileRun<'a> {
                 self.inputs.asked_for().count().saturating_sub(known),
                 "non-Kubernetes file",
             ),
-        ])
+        ]
     }
 }
 
 /// "1 error, 2 warnings", without the nouns whose number is 0.
-fn nonzero<const N: usize>(numbers: [(usize, &str); N]) -> String {
+fn nonzero(numbers: impl IntoIterator<Item = (usize, &'static str)>) -> String {
     let numbers = numbers.into_iter().filter(|(number, _)| *number > 0);
     numbers.map(|(number, noun)| count(number, noun)).join(", ")
 }

@@ -3,13 +3,10 @@
 //! A folder holds more than manifests. A file that cannot be parsed stops the command only if it is
 //! meant as a manifest, and is not a template or a patch.
 
-use crate::engine::{self, Outcome, RunMode};
 use crate::error::Error;
-use crate::input;
-use crate::parallel;
-use crate::settings::Settings;
-use crate::source::{FileOrigin, InputFile, Source, SourceKind};
+use crate::source::{FileOrigin, InputFile, Rendered, Source, SourceKind};
 use crate::yaml::{Position, Stream, Text};
+use crate::{input, parallel};
 
 /// A file that is skipped, because it is not a manifest until it is rendered.
 #[derive(Debug)]
@@ -26,27 +23,33 @@ pub type FilesResult<R> = Result<(R, Vec<Template>), Vec<Error>>;
 /// The index and the new content of each file that is repaired.
 pub type Changes = Vec<(usize, Vec<u8>)>;
 
-/// Repairs the files, or none of them.
-pub fn mend(
-    files: &[InputFile],
-    settings: &Settings,
-    mode: RunMode,
-) -> FilesResult<(Outcome, Changes)> {
-    with_sources(files, |sources, texts| {
-        let outcome = engine::run(sources, settings.outside_resource_list()?, mode)?;
-        let revised = texts
-            .iter()
-            .zip(sources)
-            .filter(|(_, it)| it.stream.is_revised());
-        let changes = revised
-            .map(|((index, text), source)| (*index, text.encode(source.stream.pieces()).concat()));
-        Ok((outcome, changes.collect()))
-    })
+/// The files whose sources have edits. `texts` are as [`with_sources`] gives them.
+pub fn changes(sources: &[Source], texts: &[(usize, &Text)]) -> Changes {
+    let revised = texts
+        .iter()
+        .zip(sources)
+        .filter(|(_, it)| it.stream.is_revised());
+    revised
+        .map(|((index, text), source)| (*index, text.encode(source.stream.pieces()).concat()))
+        .collect()
+}
+
+pub fn is_readable(file: &InputFile) -> bool {
+    Text::decode(&file.bytes).is_ok_and(|it| Stream::parse(it.as_str()).is_ok())
 }
 
 /// Parses the files, and calls `work` with the sources and with each one's file index and text.
 pub fn with_sources<R>(
     files: &[InputFile],
+    work: impl FnOnce(&mut [Source], &[(usize, &Text)]) -> Result<R, Error>,
+) -> FilesResult<R> {
+    with_builds(files, &[], work)
+}
+
+/// As [`with_sources`], with a further source for each build. Each comes with its root's position.
+pub fn with_builds<R>(
+    files: &[InputFile],
+    builds: &[(usize, &Rendered)],
     work: impl FnOnce(&mut [Source], &[(usize, &Text)]) -> Result<R, Error>,
 ) -> FilesResult<R> {
     let texts: Vec<_> = files.iter().map(|file| Text::decode(&file.bytes)).collect();
@@ -97,6 +100,23 @@ pub fn with_sources<R>(
                 templates.push(Template { file, position });
             }
             _ => errors.push(Error::in_input(Some(&files[file].name))(error)),
+        }
+    }
+    let parsed = parallel::map(
+        builds,
+        |(_, it)| it.text.len(),
+        |(_, it)| Stream::parse(&it.text),
+    );
+    for (&(root, Rendered { origins, .. }), stream) in builds.iter().zip(parsed) {
+        match stream {
+            Ok(stream) => sources.push(Source {
+                name: None,
+                kind: SourceKind::Build { root, origins },
+                stream,
+            }),
+            Err(error) => errors.push(Error::in_input(Some("the output of kustomize or Helm"))(
+                error,
+            )),
         }
     }
     if !errors.is_empty() {

@@ -8,6 +8,7 @@ use clap::CommandFactory;
 use super::args::Args;
 use super::options::Options;
 use crate::function::filter::{self, Reply};
+use crate::report::json::Coverage;
 use crate::report::line;
 use crate::system::io;
 
@@ -38,7 +39,7 @@ fn report(reply: &Reply, options: &Options) -> Result<()> {
     if let Some(error) = &reply.error {
         bail!("{error}");
     }
-    options.write_report(&reply.findings, &[])?;
+    options.write_report(&reply.findings, Coverage::STREAM, &[])?;
     let result = if reply.is_resource_list {
         "No item was changed"
     } else {

@@ -28,7 +28,7 @@ pub fn run(args: &FixArgs, options: &Options) -> Result<bool> {
         args.diff || !is_piped,
         "`fix` cannot write to standard input. Add --diff, or pipe the manifests through `krm-mend` with no command."
     );
-    let inputs = if is_piped {
+    let mut inputs = if is_piped {
         Inputs::stdin()?
     } else {
         Inputs::gather(&args.paths, &args.exclude)?
@@ -38,11 +38,11 @@ pub fn run(args: &FixArgs, options: &Options) -> Result<bool> {
     } else {
         RunMode::Fix
     };
-    let mut run = FileRun::of(&inputs, options, &settings, mode)?;
+    let mut run = FileRun::of(&mut inputs, args.render, options, &settings, mode)?;
     if args.diff {
-        preview(&mut run, &inputs, options)?;
+        preview(&mut run, options)?;
     } else {
-        write(&mut run, &inputs, options)?;
+        write(&mut run, options)?;
     }
     let verbosity = options.verbosity();
     io::eprint_lines(report::fix::render(&run.outcome.findings, verbosity))?;
@@ -66,7 +66,8 @@ fn refuse_kpt() -> Result<()> {
     Ok(())
 }
 
-fn preview(run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
+fn preview(run: &mut FileRun, options: &Options) -> Result<()> {
+    let inputs = run.inputs;
     let mut patches = Vec::new();
     for (index, new) in &run.changes {
         let file = &inputs.files[*index];
@@ -83,18 +84,19 @@ fn preview(run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> 
             run.outcome.findings.extend(unskippable(defect, &file.name));
         }
     }
-    options.write_report(&run.outcome.findings, &inputs.paths)?;
+    options.write_report(&run.outcome.findings, run.coverage(), &inputs.paths)?;
     io::print_all(patches)
 }
 
-fn write(run: &mut FileRun, inputs: &Inputs, options: &Options) -> Result<()> {
+fn write(run: &mut FileRun, options: &Options) -> Result<()> {
+    let inputs = run.inputs;
     let staged = Staged::new(inputs, &run.changes)?;
     let warnings = run
         .changes
         .iter()
         .flat_map(|(index, _)| write_warnings(inputs, *index));
     run.outcome.findings.extend(warnings);
-    options.write_report(&run.outcome.findings, &inputs.paths)?;
+    options.write_report(&run.outcome.findings, run.coverage(), &inputs.paths)?;
     staged.commit()
 }
 
@@ -108,7 +110,7 @@ fn write_warnings(inputs: &Inputs, index: usize) -> Vec<Finding> {
     }
     if file.origin == FileOrigin::InDirectory
         && let Some(link) = file.links.first()
-        && !inputs.folders.iter().any(|folder| path.starts_with(folder))
+        && !inputs.is_in_named_folder(path)
     {
         let link = inputs.name(Path::new(link));
         let problem = format!(

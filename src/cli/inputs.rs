@@ -1,12 +1,13 @@
 //! Reads the files that `fix`, `check` and `diagnose` are given, or standard input.
 
+use std::collections::HashMap;
 use std::env;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
 
-use super::exclude::ExcludeFlags;
+use super::exclude::{ExcludeFlags, Exclusion, PathArgument};
 use super::walk::{Skipped, Walked, chart_with_folder, real};
 use crate::error::Error;
 use crate::source::{FileOrigin, InputFile};
@@ -21,7 +22,12 @@ pub struct Inputs {
     pub folders: Vec<PathBuf>,
     pub skipped: Skipped,
     /// The current folder, from which messages name files.
-    here: PathBuf,
+    pub here: PathBuf,
+    /// The paths and `--exclude` flags, as the end of a command to suggest.
+    pub arguments: String,
+    exclusion: Option<Exclusion>,
+    /// The index of each of `paths`.
+    indices: HashMap<PathBuf, usize>,
 }
 
 impl Inputs {
@@ -36,34 +42,96 @@ impl Inputs {
 
     pub fn gather(paths: &[PathBuf], exclude: &ExcludeFlags) -> Result<Self> {
         let here = current_folder()?;
-        let walked = Walked::of(paths, &exclude.compile(&here).context("--exclude")?)?;
+        let exclusion = exclude.compile(&here).context("--exclude")?;
+        let walked = Walked::of(paths, &exclusion)?;
         let mut inputs = Self {
             folders: walked.folders,
             skipped: walked.skipped,
             here,
+            arguments: exclude.with_paths(paths),
+            exclusion: Some(exclusion),
             ..Self::default()
         };
         for (path, found_file) in walked.found {
-            let bytes = match io::read_file(&path) {
+            let mut file = match inputs.read(&path, found_file.origin) {
                 Err(_) if found_file.origin == FileOrigin::Context => continue,
-                bytes => bytes?,
+                file => file?,
             };
-            inputs.files.push(InputFile {
-                name: inputs.name(&path),
-                path: with_slashes(&path),
-                links: found_file.links.iter().map(|it| with_slashes(it)).collect(),
-                origin: found_file.origin,
-                bytes,
-            });
-            inputs.paths.push(path);
+            file.links = found_file.links.iter().map(|it| with_slashes(it)).collect();
+            inputs.push(path, file);
         }
         Ok(inputs)
     }
 
-    /// The files under the named paths, without the kustomizations above those paths.
+    pub fn read(&self, path: &Path, origin: FileOrigin) -> Result<InputFile> {
+        Ok(InputFile {
+            name: self.name(path),
+            path: with_slashes(path),
+            links: Vec::new(),
+            origin,
+            bytes: io::read_file(path)?,
+        })
+    }
+
+    /// Reads a file that a kustomization lists. In a named folder, that makes it a named file
+    /// whatever its extension. Anywhere else, it is read as `outside`, if that is set.
+    pub fn add_listed(&mut self, path: &Path, outside: Option<FileOrigin>) {
+        let is_ignored = path.ancestors().any(|it| self.skipped.ignored.contains(it));
+        let origin = match outside {
+            _ if self.is_excluded(path) => outside.map(|_| FileOrigin::Context),
+            _ if self.is_in_named_folder(path) && !is_ignored => Some(FileOrigin::InDirectory),
+            _ => outside,
+        };
+        match (self.indices.get(path), origin) {
+            (Some(&index), Some(FileOrigin::Dependency))
+                if !self.files[index].origin.is_named() =>
+            {
+                self.files[index].origin = FileOrigin::Dependency;
+            }
+            // A file that cannot be read stays out, and is reported as unread.
+            (None, Some(origin)) if let Ok(file) = self.read(path, origin) => {
+                self.push(path.to_owned(), file)
+            }
+            _ => {}
+        }
+    }
+
+    fn push(&mut self, path: PathBuf, file: InputFile) {
+        self.indices.insert(path.clone(), self.files.len());
+        self.paths.push(path);
+        self.files.push(file);
+    }
+
+    pub fn is_read_or_excluded(&self, path: &Path) -> bool {
+        self.indices
+            .get(path)
+            .is_some_and(|it| self.files[*it].origin != FileOrigin::Context)
+            || self.is_excluded(path)
+    }
+
+    pub fn is_in_named_folder(&self, path: &Path) -> bool {
+        self.folders.iter().any(|folder| path.starts_with(folder))
+    }
+
+    fn is_excluded(&self, path: &Path) -> bool {
+        let here = PathArgument {
+            typed: PathBuf::new(),
+            real: self.here.clone(),
+        };
+        path.ancestors()
+            .any(|it| self.skipped.excluded.contains(it))
+            || (!self.is_in_named_folder(path)
+                && self
+                    .exclusion
+                    .as_ref()
+                    .is_some_and(|it| it.covers(path, &here)))
+    }
+
+    /// The files whose findings are reported.
     pub fn asked_for(&self) -> impl Iterator<Item = &InputFile> {
-        let files = self.files.iter();
-        files.filter(|file| file.origin != FileOrigin::Context)
+        self.files
+            .iter()
+            .filter(|file| file.origin != FileOrigin::Context)
     }
 
     /// Whether the file of this name is in the `crds/` folder of a Helm chart.
@@ -89,6 +157,6 @@ fn current_folder() -> Result<PathBuf> {
     Ok(real(&folder))
 }
 
-fn with_slashes(path: &Path) -> String {
+pub fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }

@@ -16,6 +16,7 @@ mod options;
 mod replace;
 mod report_file;
 mod skipped_files;
+mod tree;
 mod walk;
 
 use std::process::ExitCode;

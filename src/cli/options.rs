@@ -8,6 +8,7 @@ use super::flags::SettingFlags;
 use super::report_file;
 use crate::engine;
 use crate::finding::{Finding, Verbosity};
+use crate::report::json::{self, Coverage};
 use crate::report::line;
 use crate::settings::{Layer, Settings};
 use crate::system::io;
@@ -74,12 +75,17 @@ impl Options {
     }
 
     /// `inputs` are the files that were read, which the report must not replace.
-    pub fn write_report(&self, findings: &[Finding], inputs: &[PathBuf]) -> Result<()> {
+    pub fn write_report(
+        &self,
+        findings: &[Finding],
+        coverage: Coverage,
+        inputs: &[PathBuf],
+    ) -> Result<()> {
         let Some(path) = &self.report_file else {
             return Ok(());
         };
         let inputs = inputs.iter().chain(&self.config).map(PathBuf::as_path);
-        report_file::write(path, findings, inputs)
+        report_file::write(path, &json::render(findings, coverage), inputs)
             .with_context(|| io::cannot("write the report to", path))
     }
 }

@@ -6,22 +6,17 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use same_file::Handle;
 
-use crate::finding::Finding;
 use crate::report::json;
 use crate::source::looks_like_manifest;
 use crate::system::io;
 
 /// `inputs` are the files that krm-mend is known to have read.
-pub fn write<'a>(
-    path: &Path,
-    findings: &[Finding],
-    inputs: impl Iterator<Item = &'a Path>,
-) -> Result<()> {
+pub fn write<'a>(path: &Path, report: &str, inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
     ensure!(
         !holds_input(path, inputs)?,
         "that would overwrite an input or a manifest; name another file"
     );
-    Ok(fs::write(path, json::render(findings))?)
+    Ok(fs::write(path, report)?)
 }
 
 fn holds_input<'a>(path: &Path, inputs: impl Iterator<Item = &'a Path>) -> Result<bool> {

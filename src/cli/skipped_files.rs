@@ -34,7 +34,7 @@ pub fn templates(inputs: &Inputs, templates: &[Template], settings: &Settings) -
     findings.collect()
 }
 
-/// Broken symlinks, and kustomizations above the named paths that cannot be parsed.
+/// Broken symlinks, and kustomizations outside the named paths that cannot be parsed.
 pub fn unreadable(inputs: &Inputs, settings: &Settings) -> Vec<Finding> {
     let mut findings = Vec::new();
     for link in &inputs.skipped.broken_links {
@@ -46,9 +46,10 @@ pub fn unreadable(inputs: &Inputs, settings: &Settings) -> Vec<Finding> {
     for file in &inputs.files {
         let parse = |text: Text| Stream::parse(text.as_str()).map(drop);
         if file.origin == FileOrigin::Context
+            && file.is_kustomization()
             && let Err(error) = Text::decode(&file.bytes).and_then(parse)
         {
-            let problem = "A kustomization above the named paths cannot be parsed, so its patches \
+            let problem = "A kustomization outside the named paths cannot be parsed, so its patches \
                            may be mistaken for objects.";
             let defect = Defect::new(input_code::KUSTOMIZATION_NOT_READ, problem)
                 .help(format!("Correct the file: {error}"));
@@ -64,9 +65,8 @@ pub fn charts(inputs: &Inputs, settings: &Settings) -> Vec<Finding> {
             input_code::CHART_SKIPPED,
             "The templates of a Helm chart were not checked.",
         )
-        .severity(Severity::Info)
         .help(format!(
-            "Run {}.",
+            "Add `--render all`, or run {}.",
             helm_command(&inputs.name(chart), settings)
         ));
         finding_on_file(

@@ -8,11 +8,10 @@ use typed_arena::Arena;
 
 use super::changes::Changes;
 use super::checks::{Round, Scope};
-use super::input_findings;
 use super::locate::{self, UnlocatedFinding};
-use super::near_misses;
 use super::plan::Plan;
 use super::planned_finding::PlannedFinding;
+use super::{input_findings, near_misses};
 use crate::error::Error;
 use crate::finding::{Finding, Severity, Status};
 use crate::input::{Input, InputCounts};

@@ -14,7 +14,6 @@ pub use code as input_code;
 
 codes!("input":
     API_VERSION_MISSING = "api-version-missing",
-    BUILD_NOT_PROVED = "build-not-proved",
     CHART_NOT_RENDERED = "chart-not-rendered",
     CHART_SKIPPED = "chart-passed-over",
     CONFIG_NOT_USED = "config-not-used",
@@ -26,6 +25,7 @@ codes!("input":
     KUSTOMIZATION_NOT_READ = "kustomization-not-read",
     LINK_BROKEN = "link-broken",
     LINK_OUT_OF_FOLDER = "link-out-of-folder",
+    NOT_BUILT = "not-built",
     NOTHING_CHECKED = "nothing-checked",
     PATCH_NOT_FOLLOWED = "patch-not-followed",
     PATCH_NOT_READ = "patch-not-read",

@@ -14,7 +14,7 @@ use crate::settings::Settings;
 use crate::source::{FileOrigin, Manifest, ManifestType, SourceKind, paths};
 use crate::yaml::Path;
 
-pub(super) fn all<'a>(input: &Input, settings: &Settings) -> Vec<PlannedFinding<'a>> {
+pub(super) fn all<'a>(input: &Input<'a>, settings: &Settings) -> Vec<PlannedFinding<'a>> {
     let mut findings = Vec::new();
     for manifest in &input.inventory.manifests {
         let object = &manifest.object;
@@ -28,10 +28,7 @@ pub(super) fn all<'a>(input: &Input, settings: &Settings) -> Vec<PlannedFinding<
             && !settings.skips(INPUT, Some(object))
         {
             findings.push(PlannedFinding {
-                field: Some(ManifestField {
-                    manifest: object.manifest,
-                    path: Path::of(field),
-                }),
+                field: Some(ManifestField::new(object.manifest, Path::of(field))),
                 ..PlannedFinding::new(defect, input)
             });
         }

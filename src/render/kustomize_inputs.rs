@@ -27,6 +27,10 @@ pub fn kustomization_in(folder: &Path) -> Option<&'static str> {
     names.find(|name| folder.join(name).is_file())
 }
 
+pub fn is_kustomization(file: &Path) -> bool {
+    KUSTOMIZATION_NAMES.iter().any(|name| file.ends_with(name))
+}
+
 /// A scan that starts at [`Repository::folder`]. Its public fields are complete after `finish`.
 pub struct KustomizeInputScan<'a> {
     repository: &'a Repository,

@@ -28,7 +28,7 @@ pub mod variables;
 pub mod workspace;
 
 pub use chart::{Chart, Lookup};
-pub use failure::without_secrets;
 pub use jobs::in_parallel;
 pub use kustomize::Kustomize;
+pub use kustomize_inputs::is_kustomization;
 pub use root::{Options, Root, RootInputs, Unavailable};

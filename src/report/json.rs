@@ -4,7 +4,24 @@ use serde_json::{Value, json};
 
 use crate::finding::{Finding, Severity, Status};
 
-pub fn render(findings: &[Finding]) -> String {
+/// How much of the input was looked at.
+#[derive(Clone, Copy, Debug)]
+pub struct Coverage {
+    /// The files with manifests, and the templates of the local charts that were rendered.
+    pub checked: usize,
+    /// The files and folders that were left out, for any reason.
+    pub skipped: usize,
+}
+
+impl Coverage {
+    /// A stream counts as one file.
+    pub const STREAM: Self = Self {
+        checked: 1,
+        skipped: 0,
+    };
+}
+
+pub fn render(findings: &[Finding], coverage: Coverage) -> String {
     let with_severity = |wanted| findings.iter().filter(|it| it.severity() == wanted).count();
     let with_status = |wanted| findings.iter().filter(|it| it.status == wanted).count();
     let report = json!({
@@ -16,6 +33,8 @@ pub fn render(findings: &[Finding]) -> String {
             "infos": with_severity(Severity::Info),
             "repaired": with_status(Status::Repaired),
             "repairable": with_status(Status::Repairable),
+            "checked": coverage.checked,
+            "skipped": coverage.skipped,
         },
     });
     format!("{report:#}\n")

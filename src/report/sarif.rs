@@ -3,6 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::json::Coverage;
 use crate::finding::{Finding, Severity};
 use crate::rules::RULES;
 
@@ -20,7 +21,7 @@ const PSEUDO_RULES: [(&str, &str); 2] = [
 
 /// GitHub rejects a whole report if one result has no location. So a finding that is about no file
 /// is put on the first line of `default_file`.
-pub fn render(findings: &[Finding], default_file: &str) -> String {
+pub fn render(findings: &[Finding], coverage: Coverage, default_file: &str) -> String {
     let rules = RULES.iter().map(|rule| {
         json!({
             "id": rule.name,
@@ -39,6 +40,7 @@ pub fn render(findings: &[Finding], default_file: &str) -> String {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": rules.chain(pseudo_rules).collect::<Value>(),
             } },
+            "properties": { "checked": coverage.checked, "skipped": coverage.skipped },
             "columnKind": "unicodeCodePoints",
             "results": findings.iter().map(|it| result(it, default_file)).collect::<Value>(),
         }],

@@ -1,6 +1,6 @@
 //! The rules. Each reads objects and returns [`Defect`]s. Only the engine edits the text.
 
-mod api_migration;
+pub mod api_migration;
 mod ca_bundle;
 pub mod crd_size;
 mod defect;

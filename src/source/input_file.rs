@@ -4,7 +4,7 @@ use super::parsed::FileOrigin;
 use super::paths::{KUSTOMIZATION_NAMES, split};
 use crate::yaml::Text;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct InputFile {
     /// The name that messages use.
     pub name: String,
@@ -28,7 +28,7 @@ impl InputFile {
         }
     }
 
-    fn is_kustomization(&self) -> bool {
+    pub fn is_kustomization(&self) -> bool {
         let mut names = self.links.iter().chain([&self.path]);
         names.any(|path| KUSTOMIZATION_NAMES.contains(&split(path).1))
     }

@@ -1,0 +1,123 @@
+//! Finds the folders to build: those that Flux or Argo CD deploys, and the kustomizations that
+//! nothing else lists.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::deployers::{Deployer, Target};
+use crate::cli::inputs::{Inputs, with_slashes};
+use crate::cli::walk::real;
+use crate::kustomize::{RESOURCE_KEYS, config};
+use crate::render::{self, Options, RootInputs};
+use crate::source::{InputFile, Rendered, Root};
+use crate::text::shell_path;
+use crate::yaml::{Stream, Text};
+
+/// A root that kustomize builds.
+pub(super) struct KustomizeRoot {
+    /// What the engine is told.
+    pub root: Root,
+    /// What kustomize is given.
+    pub job: render::Root,
+    pub reads: RootInputs,
+    pub build: Result<Rendered, NotBuilt>,
+}
+
+pub(super) enum NotBuilt {
+    /// The user chose `--render none`, or the root has not been built yet.
+    NotAsked,
+    NoKustomize,
+    /// The root needs the network, Helm, a plugin or a missing file, as its `reads` show.
+    Unavailable,
+    Failed(anyhow::Error),
+}
+
+/// The roots among `files` and `deployers`, with what each reads. Nothing is built yet.
+pub(super) fn find<'f>(
+    files: impl Iterator<Item = &'f InputFile>,
+    deployers: &[Deployer],
+    inputs: &Inputs,
+) -> Vec<KustomizeRoot> {
+    let (mut roots, mut listed, mut folders) = (Vec::new(), HashSet::new(), Vec::new());
+    for deployer in deployers {
+        for target in &deployer.targets {
+            if let Target::Kustomize(job, place) = target {
+                listed.insert(job.folder.clone());
+                roots.push((job.clone(), deployer.name.clone(), Some(place.clone())));
+            }
+        }
+    }
+    for file in files.filter(|it| it.is_kustomization()) {
+        let Some((entries, is_root)) = read(file) else {
+            continue;
+        };
+        let paths = file.links.iter().chain([&file.path]).map(Path::new);
+        for folder in paths
+            .filter(|it| render::is_kustomization(it))
+            .filter_map(Path::parent)
+        {
+            listed.extend(entries.iter().map(|it| real(&folder.join(it))));
+            folders.extend(is_root.then(|| folder.to_owned()));
+        }
+    }
+    folders.dedup();
+    for folder in folders
+        .into_iter()
+        .filter(|it: &PathBuf| !listed.contains(it))
+    {
+        let name = inputs.name(&folder);
+        roots.push((
+            render::Root {
+                folder,
+                options: Options::None,
+            },
+            name,
+            None,
+        ));
+    }
+
+    let scans = render::in_parallel("Reading", false, &roots, |(job, ..)| job.scan());
+    let roots = roots
+        .into_iter()
+        .zip(scans)
+        .map(|((job, name, deployed_by), scan)| {
+            let (reads, why) = match scan {
+                Ok(reads) => (reads, NotBuilt::NotAsked),
+                Err(error) => (RootInputs::default(), NotBuilt::Failed(error)),
+            };
+            let root = Root {
+                command: deployed_by
+                    .is_none()
+                    .then(|| format!("kustomize build {}", shell_path(&name))),
+                name,
+                folder: Some(with_slashes(&job.folder)),
+                deployed_by,
+                is_named: true,
+                is_built: false,
+            };
+            KustomizeRoot {
+                root,
+                job,
+                reads,
+                build: Err(why),
+            }
+        });
+    roots.collect()
+}
+
+/// The entries of a kustomization that may be other kustomizations, and whether it can be a root.
+fn read(file: &InputFile) -> Option<(Vec<String>, bool)> {
+    let text = Text::decode(&file.bytes).ok()?;
+    let stream = Stream::parse(text.as_str()).ok()?;
+    let kustomization = stream.roots().next()?;
+    let keys = [RESOURCE_KEYS, ["generators", "transformers", "validators"]].concat();
+    let text = |key| config::get(kustomization, key).as_str().unwrap_or_default();
+    // A Flux Kustomization is often kept in a file of the same name.
+    let is_root = text("kind") != "Component" && !text("apiVersion").contains("fluxcd.io");
+    Some((
+        config::strings(kustomization, &keys)
+            .map(str::to_owned)
+            .collect(),
+        is_root,
+    ))
+}
