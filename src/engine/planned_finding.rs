@@ -176,7 +176,7 @@ impl<'a> PlannedFinding<'a> {
                 .as_ref()
                 .filter(|_| edit.path == *field);
             self.edits
-                .extend(input.edits_for_source_files(object, edit, sibling)?);
+                .extend(input.edits_for_source_files(object, edit, edits, sibling)?);
         }
         if let Some(manifest) = input.printed_manifest(object) {
             let version = api_version.map(|it| Edit::set(Path::of("apiVersion"), it.api_version()));

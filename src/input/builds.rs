@@ -4,6 +4,7 @@
 //! they are the objects as written, with CRDs and webhook configurations merged with their patches.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use typed_arena::Arena;
@@ -59,7 +60,7 @@ pub(super) struct BuiltObject<'a> {
 
 /// A transform that may select an object in one build.
 pub(super) struct Selection<'a> {
-    pub transform: Transform<'a>,
+    pub transform: Arc<Transform<'a>>,
     pub build: usize,
     /// `None` if the build deletes the object.
     pub object: Option<ObjectId>,
@@ -177,7 +178,7 @@ impl<'a> Builds<'a> {
                 ids[index] = Some(id);
                 base = resource.object;
                 layers.push(PatchLayer::of(base));
-                layers.extend(resource.selected_by().filter_map(Transform::patch));
+                layers.extend(resource.selected_by().filter_map(|it| it.patch));
             }
             let (object, printed) = (base.built_as(id, own.node), Some(own.manifest));
             self.objects.push(BuiltObject {
@@ -328,7 +329,7 @@ fn likeness(resource: &BuiltResource, printed: &Object) -> (bool, bool, usize) {
     let written = resource.object.name;
     (
         resource.names.last().is_some_and(|it| it == printed.name),
-        resource.namespace == printed.namespace,
+        resource.namespace.as_deref() == printed.namespace,
         if printed.name.contains(written) {
             written.len()
         } else {

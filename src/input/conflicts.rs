@@ -9,7 +9,7 @@ use super::objects::Input;
 use super::unresolved::is_webhook_field;
 use crate::blocker::Blocker;
 use crate::k8s::{ManifestId, Object};
-use crate::kustomize::{Precondition, Transform};
+use crate::kustomize::{FieldPattern, Precondition, Transform};
 use crate::source::{RepairId, SourceKind};
 use crate::yaml::{Cursor, Edit, Path};
 
@@ -40,13 +40,18 @@ impl Input<'_> {
                 .flatten()
         };
         if let Some(new) = repair.api_version {
-            for selection in selections() {
-                if let Some(change) = selection.transform.change_of_match(written, new) {
-                    return Err(self.blocked_by(
-                        selection.build,
-                        self.selects_by_version(&selection.transform, change),
-                        false,
-                    ));
+            for Selection {
+                transform, build, ..
+            } in selections()
+            {
+                let [before, after] =
+                    [&written.gvk, new].map(|it| transform.target.matches_api_version(it));
+                // A real build shows whether a variable, a replacement or a field spec matters.
+                let matters = transform.patch.is_some() || self.builds.all[*build].root.is_none();
+                if before != after && matters && !transform.repeats_api_version(written) {
+                    let reason =
+                        self.selects_by_version(transform, if before { "stop" } else { "start" });
+                    return Err(self.blocked_by(*build, reason, false));
                 }
             }
             // The base would keep its own list, in the old version's layout.
@@ -60,7 +65,7 @@ impl Input<'_> {
         }
 
         let selections =
-            || selections().filter(|it| it.transform.target().matches_api_version(&written.gvk));
+            || selections().filter(|it| it.transform.target.matches_api_version(&written.gvk));
         let id = RepairId {
             object: self.inventory[object.manifest].location.clone(),
             rule: repair.rule,
@@ -104,16 +109,18 @@ impl Input<'_> {
             return None;
         }
         // A webhook field also decides on its siblings: a `url` does on the `caBundle` beside it.
-        let written = transform
-            .written_fields()
-            .into_iter()
-            .filter(is_webhook_field);
-        let decisive = written
-            .map(|it| it.parent())
-            .find(|it| repair.edits.iter().any(|edit| it.affects(&edit.path)));
+        let written = transform.writes.iter().filter(|it| is_webhook_field(it));
+        let parents = written.filter_map(|it| Some(FieldPattern(it.0.split_last()?.1.to_vec())));
+        let mut parents =
+            parents.filter(|it| repair.edits.iter().any(|edit| it.affects(&edit.path)));
+        let decisive = parents.next();
         let reason = transform.conflict(object, repair.edits, repair.preconditions);
         let reason = reason.or_else(|| Some(format!("also changes `{}`.", decisive.as_ref()?)))?;
-        let mut fields = transform.used_fields(object).into_iter().chain(decisive);
+        let mut fields = transform
+            .writes
+            .iter()
+            .chain(&transform.uses)
+            .chain(&decisive);
         let file = self
             .inventory
             .file_name(transform.manifest())
@@ -130,7 +137,7 @@ impl Input<'_> {
             .file_name(transform.holder)
             .unwrap_or_default();
         let source = &self.inventory.sources[self.inventory[transform.holder].location.source];
-        if transform.patch().is_some()
+        if transform.patch.is_some()
             && transform.selector.is_mapping()
             && matches!(source.kind, SourceKind::Disk { .. })
         {
@@ -149,8 +156,8 @@ impl Input<'_> {
     pub(super) fn api_version_repeats(&self, object: ManifestId) -> BTreeSet<ManifestId> {
         let manifest = &self.inventory[object];
         let selections = self.builds.transforms.get(&object).into_iter().flatten();
-        let patches =
-            selections.filter_map(|it| it.transform.patch_with_same_api_version(&manifest.object));
+        let patches = selections.filter(|it| it.transform.repeats_api_version(&manifest.object));
+        let patches = patches.map(|it| it.transform.manifest());
         patches.chain(manifest.list).collect()
     }
 

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use super::objects::Input;
 use crate::k8s::Object;
-use crate::source::FileOrigin;
+use crate::kustomize::KUSTOMIZATION_NAMES;
 use crate::source::ManifestType::{Patch, UnlistedPatch};
+use crate::source::{FileOrigin, paths};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InputCounts {
-    /// Files with objects, or with patches that were merged into their objects.
+    /// Kustomizations, and files with objects or with patches that were merged into their objects.
     pub manifest_files: usize,
     /// Files with other kustomize patches.
     pub patch_files: usize,
@@ -45,7 +46,11 @@ impl InputCounts {
                 .filter(|it| is_config(it))
                 .count();
             let mut types = input.inventory.manifests_of(id).map(|it| it.used_as);
-            if objects > 0 || file.manifests.iter().any(|it| merged.contains(it)) {
+            let is_kustomization = KUSTOMIZATION_NAMES.contains(&paths::split(&file.path).1);
+            if objects > 0
+                || is_kustomization
+                || file.manifests.iter().any(|it| merged.contains(it))
+            {
                 counts.manifest_files += 1;
             } else if types.any(|it| matches!(it, Patch | UnlistedPatch)) {
                 counts.patch_files += 1;

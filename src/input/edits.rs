@@ -3,6 +3,7 @@
 //! For most objects the two are the same. For an object that a kustomization builds, the field may
 //! be in the base or in any of the patches.
 
+use itertools::Itertools;
 use kube_core::GroupVersionKind;
 
 use super::builds::BuiltObject;
@@ -75,11 +76,12 @@ impl<'a> Input<'a> {
         }
     }
 
-    /// `sibling` is as for [`Self::find_field`].
+    /// `others` are all the edits of the repair. `sibling` is as for [`Self::find_field`].
     pub fn edits_for_source_files(
         &self,
         object: &Object,
         edit: &Edit,
+        others: &[Edit],
         sibling: Option<&Path>,
     ) -> Result<Vec<ManifestEdit>, Blocker> {
         let Some(built) = self.layered(object) else {
@@ -95,9 +97,35 @@ impl<'a> Input<'a> {
         };
         let field = edit.source().unwrap_or(&edit.path);
         let sources = built.sources(field, sibling);
-        let edits = if edit.source().is_some() || edit.is_rename() {
+        let (main, same_field) = (
+            &sources.main,
+            others.iter().filter(|it| it.path == edit.path),
+        );
+        let new_key = same_field.clone().find_map(Edit::new_key);
+        let edits = if let Some(key) =
+            new_key.filter(|_| same_field.count() > 1 && sources.written.len() > 1)
+        {
+            // One field takes the place of another. The layers below keep the old one, so null hides it.
+            let parent = Path::default().join(&main.path.steps()[..main.path.steps().len() - 1]);
+            match edit.new_key() {
+                Some(_) => vec![(main, Edit::set(main.path.clone(), ()))],
+                None => vec![(main, edit.at(parent.key(key.to_owned())))],
+            }
+        } else if edit.source().is_some() || edit.new_key().is_some() {
+            // The place that a value moves to may depend on its type, as for a port's name or number.
+            if !sources
+                .written
+                .iter()
+                .map(|it| it.node.is_number())
+                .all_equal()
+            {
+                return Err(blocked(
+                    main,
+                    &format!("gives `{field}` another type than its base does."),
+                ));
+            }
             // Each layer's share of the value moves within that layer.
-            let is_new = sources.written.is_empty() && edit.is_rename();
+            let is_new = sources.written.is_empty() && edit.new_key().is_some();
             let shares = sources
                 .written
                 .iter()

@@ -111,7 +111,8 @@ pub(super) fn all<'i, 'a: 'i>(
             let parts = combinations[all[0]].iter().flat_map(|part| {
                 let is_common = counts[part] == all.len();
                 parts[*part].1.own.iter().filter(move |it| {
-                    it.kind.is_some() && (is_common || it.is(Kind::CustomResourceDefinition))
+                    (it.kind.is_some() || it.gvk.kind == "Namespace")
+                        && (is_common || it.is(Kind::CustomResourceDefinition))
                 })
             });
             parts.copied().collect()

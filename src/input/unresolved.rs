@@ -1,7 +1,7 @@
 //! Finds the patches of CRDs and webhook configurations whose result only kustomize can show.
 
 use crate::k8s::{Kind, ManifestId};
-use crate::kustomize::{Build, FieldPattern, Transform, WEBHOOK_FIELDS};
+use crate::kustomize::{Build, FieldPattern, Transform};
 use crate::source::{FileId, Inventory, has_manifest_extension};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,8 +25,7 @@ pub enum UnresolvedReason {
 
 impl UnresolvedPatch {
     pub(super) fn all_in(build: &Build, inventory: &Inventory, command: Option<&str>) -> Vec<Self> {
-        let writes_webhook_field =
-            |it: &Transform| it.written_fields().iter().any(is_webhook_field);
+        let writes_webhook_field = |it: &Transform| it.writes.iter().any(is_webhook_field);
         let mut found = Vec::new();
         for resource in build
             .resources
@@ -38,7 +37,7 @@ impl UnresolvedPatch {
                 .filter(|it| !it.is_merged_into(resource.object))
             {
                 if let Some(path) = transform
-                    .unread_patch()
+                    .unread_patch
                     .filter(|it| !has_manifest_extension(it))
                 {
                     found.push((
@@ -55,7 +54,7 @@ impl UnresolvedPatch {
         let unmatched = build
             .unmatched
             .iter()
-            .filter(|it| it.target().may_have_webhooks() && writes_webhook_field(it));
+            .filter(|it| it.target.may_have_webhooks() && writes_webhook_field(it));
         found.extend(unmatched.map(|it| (it.manifest(), UnresolvedReason::MissingObject)));
         let command = || command.map(str::to_owned);
         found
@@ -71,5 +70,17 @@ impl UnresolvedPatch {
 
 /// Whether the field is, or holds, one from which the webhook rules decide on a repair.
 pub(super) fn is_webhook_field(field: &FieldPattern) -> bool {
-    WEBHOOK_FIELDS.iter().any(|it| field.contains(it))
+    let fields = [
+        "spec.preserveUnknownFields",
+        "spec.conversion.strategy",
+        "spec.conversion.webhook.clientConfig.caBundle",
+        "spec.conversion.webhook.clientConfig.url",
+        "spec.conversion.webhookClientConfig.caBundle",
+        "spec.conversion.webhookClientConfig.url",
+        "webhooks.clientConfig.caBundle",
+        "webhooks.clientConfig.url",
+    ];
+    fields
+        .iter()
+        .any(|it| FieldPattern::parse(it).0.starts_with(&field.0))
 }

@@ -1,11 +1,13 @@
 //! Lists the objects that one root loads, each with the transforms that may select it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::kustomization::Kustomization;
-use super::transform::Transform;
+use super::patch_target::PatchTarget;
+use super::transform::{Precondition, Transform};
 use crate::k8s::{Kind, ManifestId, Object};
 use crate::source::{FileId, paths};
 use crate::yaml::Node;
@@ -14,19 +16,19 @@ use crate::yaml::Node;
 pub struct Build<'i, 'a> {
     pub resources: Vec<BuiltResource<'i, 'a>>,
     /// The patches that select no object among the files.
-    pub unmatched: Vec<Transform<'a>>,
+    pub unmatched: Vec<Arc<Transform<'a>>>,
 }
 
 /// One object of a build. A base that is reached twice gives two.
 pub struct BuiltResource<'i, 'a> {
     pub object: &'i Object<'a>,
     /// From the innermost kustomization outwards. Some may be for another API version.
-    pub transforms: Vec<Transform<'a>>,
+    pub transforms: Vec<Arc<Transform<'a>>>,
     /// The `commonAnnotations` that it gets, each with its kustomization.
     pub annotations: Vec<(ManifestId, Node<'a>)>,
     /// Each name that the object has had, with the last prefix and suffix last.
     pub names: Vec<String>,
-    pub namespace: Option<&'a str>,
+    pub namespace: Option<String>,
 }
 
 impl<'i, 'a> Build<'i, 'a> {
@@ -86,33 +88,42 @@ impl<'i, 'a> Build<'i, 'a> {
             transforms: Vec::new(),
             annotations: Vec::new(),
             names: vec![object.name.to_owned()],
-            namespace: object.namespace,
+            namespace: object.namespace.map(str::to_owned),
         }));
     }
 
     fn transform(&mut self, at: Kustomization<'i, 'a>) {
-        let mut by_name = HashMap::<_, Vec<_>>::new();
-        for (index, resource) in self.resources.iter().enumerate() {
-            for name in resource.names.iter().unique() {
-                by_name.entry(name.clone()).or_default().push(index);
-            }
-        }
+        let resources = self.resources.iter().enumerate();
+        let names = resources
+            .flat_map(|(index, it)| it.names.iter().map(move |name| (name.clone(), index)));
+        let by_name = names.dedup().into_group_map();
         let all = (0..self.resources.len()).collect_vec();
-        for transform in Transform::all_in(at) {
-            let (target, mut is_matched) = (transform.target(), false);
+        for transform in Transform::all_in(at).into_iter().map(Arc::new) {
+            let (target, mut is_matched) = (&transform.target, false);
             let named = |name| by_name.get(name).map_or(&[][..], Vec::as_slice);
             for &index in target.plain_name().map_or(&all[..], named) {
-                let resource = &mut self.resources[index];
-                if target.matches_kind_and_name(&resource.names, resource.object)
-                    && !transform.rejects(&resource.names, resource.object)
-                {
-                    is_matched |= target.matches_api_version(&resource.object.gvk);
-                    resource.namespace = transform.namespace().or(resource.namespace);
-                    resource.transforms.push(transform.clone());
+                let BuiltResource {
+                    object,
+                    names,
+                    transforms,
+                    namespace,
+                    ..
+                } = &mut self.resources[index];
+                let selects = |it: &PatchTarget| it.matches_kind_and_name(names, object);
+                let rejects = |it: &PatchTarget| {
+                    it.is_certain && selects(it) && it.matches_api_version(&object.gvk)
+                };
+                if selects(target) && !transform.rejects.iter().any(rejects) {
+                    is_matched |= target.matches_api_version(&object.gvk);
+                    if let Some(Precondition::NotInNamespace(new)) = &transform.violates {
+                        *namespace = Some(new.clone());
+                    }
+                    transforms.push(Arc::clone(&transform));
                 }
             }
-            self.unmatched
-                .extend((!is_matched && transform.patch().is_some()).then_some(transform));
+            if !is_matched && transform.patch.is_some() {
+                self.unmatched.push(transform);
+            }
         }
 
         let text = |key| at.get(key).as_str().unwrap_or_default();
@@ -136,7 +147,7 @@ impl<'i, 'a> Build<'i, 'a> {
 impl<'a> BuiltResource<'_, 'a> {
     /// The transforms that select the object under its present API version.
     pub fn selected_by(&self) -> impl Iterator<Item = &Transform<'a>> {
-        let transforms = self.transforms.iter();
-        transforms.filter(|it| it.target().matches_api_version(&self.object.gvk))
+        let transforms = self.transforms.iter().map(|it| &**it);
+        transforms.filter(|it| it.target.matches_api_version(&self.object.gvk))
     }
 }

@@ -1,8 +1,13 @@
 //! Finds a field of a built object in the base and the patches that the object was built from.
 
-use super::field_pattern::FieldPattern;
+use itertools::Itertools;
+
+use super::field_pattern::tokens;
 use crate::k8s::{ManifestId, Object};
 use crate::yaml::{Node, Path, Step, Stream};
+
+/// The lists that repairs reach into and whose items merge by name. A patch replaces any other.
+const MERGED_LISTS: [&str; 4] = ["containers", "initContainers", "volumes", "webhooks"];
 
 /// The base object, or one of its strategic-merge or JSON patches.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +55,7 @@ pub struct FieldSource<'a> {
     /// 0 for the base object, and higher for each later patch.
     pub layer_index: usize,
     pub path: Path,
-    node: Node<'a>,
+    pub node: Node<'a>,
 }
 
 impl FieldSource<'_> {
@@ -85,17 +90,22 @@ impl<'a> FieldSources<'a> {
         let (steps, mut is_in_replaced_list) = (path.steps(), false);
         let mut nearest = written[0].below(steps);
         for (depth, step) in steps.iter().enumerate() {
-            let child = built.at(&Path::default().join(&steps[depth..=depth]));
-            let lists = written.len();
-            written = match step {
-                Step::Key(_) => written
+            let step = std::slice::from_ref(step);
+            let child = built.at(&Path::default().join(step));
+            if let [Step::Index(index)] = step {
+                let merges = matches!(&steps[..depth], [.., Step::Key(key)] if MERGED_LISTS.contains(&&**key));
+                if !merges && written.len() > 1 {
+                    is_in_replaced_list = true;
+                    written.drain(..written.len() - 1);
+                }
+                written = written
                     .iter()
-                    .map(|it| it.below(&steps[depth..=depth]))
-                    .collect(),
-                Step::Index(index) => items(&written, built, *index),
-            };
+                    .filter_map(|it| item(it, built, *index, merges))
+                    .collect();
+            } else {
+                written = written.iter().map(|it| it.below(step)).collect();
+            }
             written.retain(|it| it.node.exists());
-            is_in_replaced_list |= built.is_list() && lists > 1 && !is_merged_by_name(child);
             let operations = json_patches.iter();
             let operation = operations.filter_map(|it| operation(it, &steps[..=depth], child));
             if let Some(value) = operation.last() {
@@ -120,65 +130,46 @@ impl<'a> FieldSources<'a> {
     }
 }
 
-/// Containers, volumes and webhooks merge by name. A CRD's versions have names too, and do not.
-fn is_merged_by_name(item: Node) -> bool {
-    item.get("name").exists() && !item.get("served").exists() && !item.get("kind").exists()
+/// The item of `list` that became one item of the `built` list. kustomize reorders a merged list.
+fn item<'a>(
+    list: &FieldSource<'a>,
+    built: Node,
+    index: usize,
+    merges: bool,
+) -> Option<FieldSource<'a>> {
+    let (wanted, mut items) = (built.items().nth(index), list.node.items());
+    let position = match wanted {
+        Some(wanted) if merges => items.position(|it| is_same(it, wanted))?,
+        // A JSON patch has added or removed items.
+        Some(wanted) if list.node.items().count() != built.items().count() => {
+            items.position(|it| is_same(it, wanted)).unwrap_or(index)
+        }
+        _ => index,
+    };
+    Some(list.below(&[Step::Index(position)]))
 }
 
-/// The items of `lists` that make one item of the `built` list. kustomize reorders a merged list.
-fn items<'a>(lists: &[FieldSource<'a>], built: Node<'a>, index: usize) -> Vec<FieldSource<'a>> {
-    let item = built.at(&Path::default().index(index));
-    let merges = is_merged_by_name(item);
-    let lists = &lists[if merges {
-        0
-    } else {
-        lists.len().saturating_sub(1)
-    }..];
-    let name = item.get("name").as_str();
-    let found = lists.iter().filter_map(|list| {
-        let position = match list
-            .node
-            .items()
-            .position(|it| it.get("name").as_str() == name)
-        {
-            position if merges => position?,
-            _ if list.node.items().count() == built.items().count() => index,
-            // A JSON patch has added or removed items, or the repair is about to add one.
-            _ => list
-                .node
-                .items()
-                .position(|it| it.to_value() == item.to_value())
-                .unwrap_or(index),
-        };
-        Some(list.below(&[Step::Index(position)]))
-    });
-    found.collect()
+fn is_same(item: Node, built: Node) -> bool {
+    match built.get("name").as_str() {
+        Some(name) => item.get("name").as_str() == Some(name),
+        None => item.to_value() == built.to_value(),
+    }
 }
 
 /// The value of the last operation in a JSON patch that sets the very field at `steps`.
 fn operation<'a>(patch: &FieldSource<'a>, steps: &[Step], built: Node) -> Option<FieldSource<'a>> {
     let sets_field = |operation: Node| {
-        let Some(field) = FieldPattern::of_operation(operation).filter(|it| it.is(steps)) else {
-            return false;
-        };
-        let is_new_item = field.ends_in_item() && operation.get("op").as_str() == Some("add");
-        let (value, name) = (operation.get("value"), built.get("name").as_str());
-        let is_same = || {
-            name.map_or_else(
-                || value.to_value() == built.to_value(),
-                |it| value.get("name").as_str() == Some(it),
-            )
-        };
-        value.exists()
-            && operation.get("op").as_str() != Some("test")
-            && (!is_new_item || is_same())
+        let (op, value) = (operation.get("op").as_str(), operation.get("value"));
+        let tokens = tokens(operation.get("path")).collect_vec();
+        let is_at_field = tokens.iter().zip(steps).all(|(token, step)| match step {
+            Step::Key(key) => token == key,
+            Step::Index(index) => token == "-" || *token == index.to_string(),
+        });
+        let is_new_item = op == Some("add") && matches!(steps, [.., Step::Index(_)]);
+        let is_value =
+            matches!(op, Some("add" | "replace")) && (!is_new_item || is_same(value, built));
+        is_at_field && tokens.len() == steps.len() && is_value
     };
-    let index = patch
-        .node
-        .items()
-        .enumerate()
-        .filter(|(_, it)| sets_field(*it))
-        .last()?
-        .0;
+    let index = patch.node.items().positions(sets_field).last()?;
     Some(patch.below(&[Step::Index(index), Step::Key("value".into())]))
 }

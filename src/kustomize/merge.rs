@@ -3,8 +3,6 @@
 //! kubebuilder keeps a CRD in one file and its `caBundle: Cg==` in a patch. The rules must see the
 //! merged CRD, even under kpt.
 
-use std::sync::LazyLock;
-
 use indexmap::{IndexMap, IndexSet};
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -14,25 +12,10 @@ use super::build::BuiltResource;
 use super::field_pattern::FieldPattern;
 use super::field_source::PatchLayer;
 use crate::k8s::Kind;
-use crate::yaml::{Node, OwnedDocument, Step};
+use crate::yaml::{Node, OwnedDocument};
 
 /// The key of a directive such as `$patch: delete`.
 const DIRECTIVE: &str = "$patch";
-
-/// The fields from which the webhook rules decide on a repair.
-pub static WEBHOOK_FIELDS: LazyLock<[FieldPattern; 8]> = LazyLock::new(|| {
-    [
-        "spec.preserveUnknownFields",
-        "spec.conversion.strategy",
-        "spec.conversion.webhook.clientConfig.caBundle",
-        "spec.conversion.webhook.clientConfig.url",
-        "spec.conversion.webhookClientConfig.caBundle",
-        "spec.conversion.webhookClientConfig.url",
-        "webhooks.*.clientConfig.caBundle",
-        "webhooks.*.clientConfig.url",
-    ]
-    .map(FieldPattern::parse)
-});
 
 impl<'a> BuiltResource<'_, 'a> {
     /// The object as written, and the patches to merge into it. `None` if one of them deletes it.
@@ -51,32 +34,30 @@ impl<'a> BuiltResource<'_, 'a> {
                 inline: Some(place),
             })
         };
-        let prefix = FieldPattern::parse("metadata.annotations");
         for transform in self.selected_by() {
             if transform.is_merged_into(self.object) {
-                layers.push(transform.patch().filter(|it| !deletes(it.node))?);
+                layers.push(transform.patch.filter(|it| !deletes(it.node))?);
                 continue;
             }
-            let changes = match transform.patch() {
-                Some(patch) => patch
-                    .node
-                    .items()
-                    .filter_map(|it| {
-                        Some((FieldPattern::of_operation(it)?, it.get("value").to_value()))
-                    })
-                    .collect(),
-                // The rules take this value for a variable, and keep it.
-                None => Vec::from_iter(
-                    transform
-                        .written_fields()
-                        .into_iter()
-                        .map(|it| (it, json!("$(REPLACED)"))),
-                ),
-            };
-            for (field, value) in changes {
-                let annotations = match field.steps().strip_prefix(prefix.steps()) {
-                    Some([]) => value,
-                    Some([Some(Step::Key(key))]) => json!({ &**key: value }),
+            // The rules take this value for a variable, and keep it.
+            let replaced = transform
+                .writes
+                .iter()
+                .map(|it| (it.clone(), json!("$(REPLACED)")));
+            let operations = transform.patch.iter().flat_map(|it| it.node.items());
+            let patched = operations.map(|it| {
+                (
+                    FieldPattern::of_path(it.get("path")),
+                    it.get("value").to_value(),
+                )
+            });
+            for (field, value) in replaced
+                .filter(|_| transform.patch.is_none())
+                .chain(patched)
+            {
+                let annotations = match field.0.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                    ["metadata", "annotations"] => value,
+                    ["metadata", "annotations", key] => json!({ key: value }),
                     _ => continue,
                 };
                 layers.extend(layer(transform.holder, transform.selector, annotations));

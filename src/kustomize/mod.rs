@@ -23,5 +23,5 @@ pub use field_source::{FieldSource, FieldSources, PatchLayer};
 pub use kustomization::{
     KUSTOMIZATION_NAMES, Kustomization, Kustomizations, RESOURCE_KEYS, is_inline,
 };
-pub use merge::{MergedValue, WEBHOOK_FIELDS};
+pub use merge::MergedValue;
 pub use transform::{Precondition, Transform};

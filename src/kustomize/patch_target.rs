@@ -41,7 +41,7 @@ impl<'a> Pattern<'a> {
 
 impl<'a> PatchTarget<'a> {
     /// Without a `selector`, a patch is for the object with the patch's own type and name.
-    pub fn of_patch(selector: Node<'a>, patch: Node<'a>) -> Self {
+    pub fn new(selector: Node<'a>, patch: Node<'a>) -> Self {
         let text = |mapping, key| {
             config::get(mapping, key)
                 .as_str()

@@ -48,7 +48,14 @@ pub(super) fn render(findings: &[&Finding], verbosity: Verbosity) -> String {
 /// The end of a message, which tells what to do.
 pub(super) fn advice(finding: &Finding, verbosity: Verbosity) -> String {
     let remedy = finding.remedy(verbosity);
-    sentences([&remedy, &finding.explanation.help, &finding.affected_builds()].map(Option::as_deref))
+    sentences(
+        [
+            &remedy,
+            &finding.explanation.help,
+            &finding.affected_builds(),
+        ]
+        .map(Option::as_deref),
+    )
 }
 
 fn source<'a>(location: &Location) -> Vec<Element<'a>> {

@@ -84,9 +84,12 @@ impl Edit {
         matches!(self.operation, Operation::Append(_))
     }
 
-    /// Whether this is an [`Edit::rename`].
-    pub fn is_rename(&self) -> bool {
-        matches!(self.operation, Operation::Rename(_))
+    /// The key that an [`Edit::rename`] gives.
+    pub fn new_key(&self) -> Option<&str> {
+        match &self.operation {
+            Operation::Rename(key) => Some(key),
+            _ => None,
+        }
     }
 
     /// The same operation on the path `to`. A copy or a move starts at `from`.

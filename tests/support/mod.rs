@@ -39,6 +39,10 @@ impl Run {
 
 /// Runs a command to its end with `input` on standard input.
 pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
+    // A kustomize or kubectl that happens to be installed must not change a result.
+    if command.get_program() == BINARY && command.get_envs().all(|(name, _)| name != "PATH") {
+        command.env("PATH", "");
+    }
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
