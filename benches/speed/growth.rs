@@ -137,7 +137,7 @@ fn install() -> String {
     .concat()
 }
 
-fn overlays(count: usize) -> Files {
+pub fn overlays(count: usize) -> Files {
     let base = [
         ("kustomization", "resources: [install.yaml]".to_owned()),
         ("install", install()),

@@ -8,12 +8,13 @@ mod growth;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
-use std::env;
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
+use std::{env, thread};
 
+use itertools::Itertools;
 use similar::{ChangeTag, TextDiff};
 use support::{BINARY, read, tool, write};
 use tempfile::TempDir;
@@ -205,7 +206,10 @@ fn grow(title: &str, inputs: &[growth::Files; 2]) {
                 write(folders[index].path().join(path), text);
             }
             let folder = folders[index].path().to_str().unwrap();
-            ([&["check", folder], &EVERY_RULE[..]].concat(), "")
+            (
+                [&["check", "--render=none", folder], &EVERY_RULE[..]].concat(),
+                "",
+            )
         }
     });
     let jobs = jobs
@@ -258,6 +262,56 @@ metadata:
     );
 }
 
+/// `check` on 200 overlays, beside kustomize building them with one process on each core.
+fn many_roots() {
+    const ROOTS: usize = 200;
+    let folder = TempDir::new().unwrap();
+    for (path, text) in growth::overlays(ROOTS) {
+        write(folder.path().join(path), text);
+    }
+    let (path, kustomize) = (
+        folder.path().to_str().unwrap(),
+        tool("kustomize", "kustomize"),
+    );
+    let only_kustomize = format!("PATH={}", kustomize.parent().unwrap().display());
+    let check = [
+        &*only_kustomize,
+        BINARY,
+        "check",
+        "--format=json",
+        "--report-only=*",
+        path,
+    ];
+    let report = support::run(Command::new("env").args(check), "").exits(0);
+    assert!(
+        report.text().contains("overlays/o199\""),
+        "the roots were not built"
+    );
+
+    let cores = format!("--max-procs={}", thread::available_parallelism().unwrap());
+    let build = [
+        &*cores,
+        "--max-args=1",
+        kustomize.to_str().unwrap(),
+        "build",
+    ];
+    let roots = (0..ROOTS)
+        .map(|it| format!("{path}/overlays/o{it}"))
+        .join("\n");
+    let [ours, theirs] = compare([
+        ("env".as_ref(), &check, ""),
+        ("xargs".as_ref(), &build, &roots),
+    ]);
+    let unbuilt = measure((BINARY.as_ref(), &["check", "--render=none", path], ""));
+    println!(
+        "check on {ROOTS} roots: {:.2} s, {:.2} times the {:.2} s of kustomize alone; {:.3} s with --render none",
+        ours.seconds,
+        ours.seconds / theirs.seconds,
+        theirs.seconds,
+        unbuilt.seconds,
+    );
+}
+
 fn main() {
     // `cargo test --all-targets` runs this too, without the flag and without the tools.
     if !env::args().any(|arg| arg == "--bench") {
@@ -269,6 +323,7 @@ fn main() {
     };
     let stream: String = installs.iter().flat_map(|it| [it, "\n---\n"]).collect();
 
+    many_roots();
     beside_yq(&installs, &stream);
     as_resource_list(&stream);
     if let Some(folder) = env::var_os("KRM_MEND_FIELD") {

@@ -11,7 +11,7 @@ use super::kustomization::{Kustomization, is_builtin};
 use super::patch_target::PatchTarget;
 use crate::k8s::{Kind, ManifestId, Object};
 use crate::yaml::{Edit, Node};
-use Precondition::{NoSelectorLabels, NotInNamespace, Unpatched};
+use Precondition::{NoSelectorLabels, NotAnnotated, NotInNamespace, Unpatched};
 
 /// What must be true of an object's kustomizations for a repair to be right without a build.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub enum Precondition {
     NotInNamespace(String),
     /// No kustomization adds labels to the object's selectors.
     NoSelectorLabels,
+    /// No kustomization gives the object's pods this annotation.
+    NotAnnotated(String),
 }
 
 /// A patch, variable, replacement, transformer or common field.
@@ -119,6 +121,7 @@ impl<'a> Transform<'a> {
         if let Some(violated) = self.violates.as_ref().filter(|it| needs.contains(it)) {
             return Some(match violated {
                 Unpatched => "lists a patch or a transformer that krm-mend cannot read.".to_owned(),
+                NotAnnotated(key) => format!("adds the annotation {key}."),
                 NotInNamespace(name) => format!("moves the object to the namespace {name}."),
                 NoSelectorLabels => {
                     "would add its labels to other selectors than before.".to_owned()
@@ -232,6 +235,9 @@ fn common_fields<'a>(at: Kustomization<'_, 'a>) -> Vec<Transform<'a>> {
         .flatten()
     {
         add(Some(NotInNamespace(namespace.to_owned())), None);
+    }
+    for key in at.get("commonAnnotations").entries().into_keys() {
+        add(Some(NotAnnotated(key.into_owned())), None);
     }
     let is_known = |it: &Object| is_builtin(it.node) || it.gvk.group == "krm-mend.dev";
     for path in strings(at.node, &["transformers"]) {

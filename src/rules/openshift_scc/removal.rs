@@ -79,7 +79,8 @@ pub(super) fn plan<'a>(
         what += ", and set `runAsNonRoot: true`";
     }
     let mut repair = Repair::new(Verb::Remove, what, removal.edits);
-    repair.preconditions = vec![Precondition::Unpatched];
+    let required = Precondition::NotAnnotated(PodTemplate::REQUIRED_SCC.to_owned());
+    repair.preconditions = vec![Precondition::Unpatched, required];
     Ok(repair)
 }
 

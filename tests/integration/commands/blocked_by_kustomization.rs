@@ -1,4 +1,4 @@
-//! Repairs of objects whose patches are not followed: made with those patches, or not at all.
+//! With no kustomize to prove it, a repair is made only if no kustomization can interfere with it.
 
 use super::{Folder, assert_has};
 
@@ -47,6 +47,7 @@ fn what_does_not_depend_on_the_version_is_no_obstacle() {
         "patches: [{path: patch.yaml, target: {kind: Deployment}}]",
         "patches: [{path: patch.yaml, target: {kind: Deployment, name: api, version: v1beta1}}]",
         "vars: [{name: WEB, objref: {kind: Deployment, name: web}}]",
+        "labels: [{pairs: {app: prod}}]",
     ] {
         let folder = tree(rest, "[{op: add, path: /spec/replicas, value: 3}]");
         folder.run(&["fix", ".", TARGET]).exits(0);
@@ -58,6 +59,7 @@ fn what_does_not_depend_on_the_version_is_no_obstacle() {
 fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
     let by_version = &["prod/kustomization.yaml", "version"][..];
     let recreate = format!("{HEAD}spec: {{strategy: {{type: Recreate}}}}");
+    let containers = format!("{HEAD}spec: {{template: {{spec: {{containers: [{{name: a}}]}}}}}}");
     let inline = format!("patches: [{{patch: {HEAD:?}}}]");
     for (rest, patch, names) in [
         (
@@ -84,17 +86,37 @@ fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
         (
             "patches: [{path: patch.yaml}]",
             &recreate,
-            &["prod/patch.yaml", "`spec.strategy`"],
+            &["prod/patch.yaml", "`spec.strategy.type`"],
         ),
         (
             "patches: [{path: patch.yaml, target: {name: web}}]",
             "[{op: replace, path: /spec/template/metadata/labels/app, value: prod}]",
-            &["prod/kustomization.yaml", "`spec.template.metadata.labels`"],
+            &["prod/patch.yaml", "`spec.template.metadata.labels.app`"],
         ),
         (
             "labels: [{pairs: {app: prod}, includeTemplates: true}]",
             "",
-            &["prod/kustomization.yaml", "label", "`app`"],
+            &["prod/kustomization.yaml", "`spec.selector`"],
+        ),
+        (
+            "commonLabels: {app: prod}",
+            "",
+            &["prod/kustomization.yaml", "`spec.selector`"],
+        ),
+        (
+            "patches: [{path: patch.yaml}]",
+            &containers,
+            &["prod/patch.yaml", "containers"],
+        ),
+        (
+            "patches: [{path: patch.yaml, target: {name: web}}]",
+            "[{op: replace, path: /apiVersion, value: apps/v1}]",
+            &["prod/patch.yaml", "`apiVersion`"],
+        ),
+        (
+            "transformers: [patch.yaml]",
+            "{apiVersion: example.com/v1, kind: Plugin, metadata: {name: a}}",
+            &["prod/kustomization.yaml", "transformer"],
         ),
         (
             "labels: [{pairs: {a: b}, fields: [{group: extensions, path: spec/a, create: true}]}]",
@@ -128,36 +150,6 @@ fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
             "{rest}"
         );
         assert_eq!(folder.read("prod/patch.yaml"), patch);
-    }
-}
-
-#[test]
-fn a_build_that_may_change_with_the_version_gets_a_warning() {
-    let containers = format!("{HEAD}spec: {{template: {{spec: {{containers: [{{name: a}}]}}}}}}");
-    for (rest, patch, caveat) in [
-        ("commonLabels: {app: prod}", "", Some("selector")),
-        (
-            "patches: [{path: patch.yaml}]",
-            &containers,
-            Some("prod/patch.yaml"),
-        ),
-        ("labels: [{pairs: {app: prod}}]", "", None),
-    ] {
-        let folder = tree(rest, patch);
-        let (run, findings) = folder.run_with_findings(&["fix", ".", TARGET]);
-        run.exits(0);
-        assert_has(&folder.read("base/web.yaml"), "apiVersion: apps/v1\n");
-        let severity = caveat.map_or("info", |_| "warning");
-        let found = findings.list(&["file", "severity", "code", "status"]);
-        assert_eq!(
-            found[0],
-            format!("base/web.yaml {severity} version-removed repaired")
-        );
-        assert!(
-            found[1..].iter().all(|it| it.contains(" info ")),
-            "{found:?}"
-        );
-        findings.assert_names("version-removed", caveat.as_slice());
     }
 }
 
@@ -236,7 +228,10 @@ fn a_field_spec_holds_back_only_an_object_that_has_its_field() {
     ]);
     let (run, findings) = folder.run_with_findings(&["fix", ".", TARGET]);
     run.exits(1);
-    findings.assert_names("api-removed", &["`spec.conversion`"]);
+    findings.assert_names(
+        "api-removed",
+        &["`spec.conversion.webhookClientConfig.service.name`"],
+    );
     assert_has(&folder.read("a.yaml"), "apiextensions.k8s.io/v1,");
     assert_eq!(folder.read("b.yaml"), converted);
 }
@@ -254,15 +249,24 @@ fn fixed_ids_stay_where_a_kustomization_may_change_them() {
     );
     for (rest, patch, reason) in [
         (merged, &*sidecar("{runAsUser: 0}"), Some("prod/patch.yaml")),
-        (merged, &sidecar("{readOnlyRootFilesystem: true}"), None),
         (
-            targeted,
-            "[{op: remove, path: /spec/template/spec/securityContext/runAsUser}]",
-            Some("prod/kustomization.yaml"),
+            merged,
+            &sidecar("{allowPrivilegeEscalation: true}"),
+            Some("prod/patch.yaml"),
+        ),
+        (
+            merged,
+            &format!("{HEAD}spec: {{volumeClaimTemplates: [{{}}]}}"),
+            Some("prod/patch.yaml"),
         ),
         (
             targeted,
-            "[{op: add, path: /spec/template/spec/containers/0/args, value: []}]",
+            "[{op: remove, path: /spec/template/spec/securityContext/runAsUser}]",
+            Some("prod/patch.yaml"),
+        ),
+        (
+            targeted,
+            "[{op: add, path: /spec/replicas, value: 2}]",
             None,
         ),
         ("namespace: kube-system", "", Some("kube-system")),
@@ -290,7 +294,7 @@ fn fixed_ids_stay_where_a_kustomization_may_change_them() {
         let status = if stay { "reported" } else { "repaired" };
         assert_eq!(
             findings.list(&["code", "status"]),
-            [format!("fixed-ids {status}")],
+            [format!("fixed-ids {status}"), "not-built reported".into()],
             "{rest} {patch}"
         );
         if let Some(reason) = reason {

@@ -19,7 +19,13 @@ const SOPS: &str = "sops: {mac: 'ENC[AES256_GCM,data:AA==]'}\n";
 
 /// The exit code of `fix`, and each finding that it did not repair.
 fn fix(folder: &Folder, flags: &[&str]) -> (i32, Vec<String>) {
-    let run = folder.run(&[&["fix", ".", "--report-file=report"], flags].concat());
+    let run = folder.run(
+        &[
+            &["fix", ".", "--render=none", "--report-file=report"],
+            flags,
+        ]
+        .concat(),
+    );
     let report: Value = serde_json::from_str(&folder.read("report")).unwrap();
     let findings = report["findings"].as_array().unwrap().iter();
     let left = findings.filter(|it| it["status"] == "reported");

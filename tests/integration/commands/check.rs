@@ -54,7 +54,8 @@ fn json_is_version_1() {
               "field": "rules",
               "file": "deploy/role.yaml",
               "line": 5,
-              "column": 1
+              "column": 1,
+              "roots": []
             }
           ],
           "summary": {
@@ -62,7 +63,9 @@ fn json_is_version_1() {
             "warnings": 1,
             "infos": 0,
             "repaired": 0,
-            "repairable": 1
+            "repairable": 1,
+            "checked": 1,
+            "skipped": 0
           }
         }
     "#]].assert_eq(&report(&["--format", "json"]));

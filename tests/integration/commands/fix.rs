@@ -32,8 +32,8 @@ fn a_folder_is_read_without_what_is_no_manifest() {
     assert_eq!(folder.read("chart/crds/role.yaml"), repaired());
     assert_eq!(
         run.stderr.lines().last().unwrap(),
-        "Read 1 manifest file (skipped 1 ignored path, 1 chart template, 2 kustomize patch \
-         files, 3 non-Kubernetes files): 1 repair made in 1 file."
+        "Read 2 manifest files (skipped 1 ignored path, 1 chart template, 2 kustomize patch \
+         files, 2 non-Kubernetes files): 1 warning, 1 repair made in 1 file."
     );
     // A patch stays one when it is named alone.
     folder.run(&["fix", "app/one.yaml"]).exits(0);

@@ -171,7 +171,7 @@ fn a_run_that_checked_nothing_gives_the_command_that_would() {
 }
 
 #[test]
-fn a_chart_beside_manifests_gets_a_note() {
+fn a_chart_beside_manifests_gets_a_warning() {
     let folder = Folder::with(&[
         ("Chart.yaml", CHART),
         ("templates/a.yaml", TEMPLATE),
@@ -179,9 +179,13 @@ fn a_chart_beside_manifests_gets_a_note() {
     ]);
     assert_eq!(
         findings(&folder, &["."]),
-        ["info chart-passed-over Chart.yaml"]
+        ["warning chart-passed-over Chart.yaml"]
     );
-    let run = folder.run(&["check", "--strict", "."]).exits(0);
+    folder.run(&["check", "."]).exits(0);
+    folder
+        .run(&["check", "--strict", "--exclude=templates", "."])
+        .exits(0);
+    let run = folder.run(&["check", "--strict", "."]).exits(1);
     assert_has(
         run.text(),
         "`helm template . --include-crds | krm-mend check`",

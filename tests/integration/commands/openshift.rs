@@ -76,7 +76,7 @@ fn a_base_keeps_its_ids_while_one_overlay_has_an_scc() {
     assert_eq!(granted.read("base/pod.yaml"), POD);
     assert_eq!(
         findings.list(&["code", "status", "file"]),
-        ["fixed-ids reported base/pod.yaml"]
+        ["fixed-ids reported base/pod.yaml", "not-built reported"]
     );
     findings.assert_names("fixed-ids", &["different"]);
 

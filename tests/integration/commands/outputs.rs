@@ -38,11 +38,11 @@ fn check_sums_up_many_repairs_and_ends_with_the_work_for_a_person() {
               PodSecurityPolicy has no replacement. Remove the object, and use Pod Security Admission instead.
 
         NOT CHECKED:
-          info[input]: The templates of a Helm chart were not checked.
+          warning[input]: The templates of a Helm chart were not checked.
             chart/Chart.yaml
-              Run `helm template chart --include-crds --kube-version 1.34 | krm-mend check --kubernetes-version 1.34`.
+              Add `--render all`, or run `helm template chart --include-crds --kube-version 1.34 | krm-mend check --kubernetes-version 1.34`.
 
-        Checked 3 manifest files (skipped 1 chart template, 1 non-Kubernetes file): 1 error, 6 repairs for `krm-mend fix` to make. Exit code 1: an error must be fixed by hand; a repair is still to be made.
+        Checked 3 manifest files (skipped 1 chart template, 1 non-Kubernetes file): 1 error, 1 warning, 6 repairs for `krm-mend fix` to make. Exit code 1: an error must be fixed by hand; a repair is still to be made.
     "#]].assert_eq(
         folder
             .run(&["check", VERSION, "--exclude=*.old", "."])
