@@ -1,7 +1,7 @@
 //! The text report of `krm-mend check`. It ends with the work that a person has to do.
 //!
 //! 1. Warnings and notes, each with a line of its source.
-//! 2. The repairs that `krm-mend fix` will make. Many are counted by rule, and not listed.
+//! 2. The repairs that `krm-mend fix` will make. More than five are only counted, unless `-v` is given.
 //! 3. The errors that `krm-mend fix` cannot repair.
 //! 4. The input that was not checked.
 
@@ -23,10 +23,11 @@ pub fn render(findings: &[Finding], fix_command: Option<&str>, verbosity: Verbos
     let is_unchecked = |it: &&Finding| it.rule() == "input" && !it.is_blocking();
     let lists_repairs = verbosity == Verbosity::Verbose || repairs.len() <= FEW_REPAIRS;
     // A repair to a generated file is always listed, because generating the file again undoes it.
-    let is_summed_up = |it: &&Finding| {
+    let is_only_counted = |it: &&Finding| {
         it.has_repair() && !lists_repairs && it.explanation.generator_markers.is_empty()
     };
-    let listed = shown().filter(|it| !it.is_blocking() && !is_unchecked(it) && !is_summed_up(it));
+    let listed =
+        shown().filter(|it| !it.is_blocking() && !is_unchecked(it) && !is_only_counted(it));
 
     let mut sections = by_problem(listed)
         .map(|group| snippet::render(&group, verbosity))

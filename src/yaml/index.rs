@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use super::node::Node;
 use super::path::{Path, Step};
 
-/// The children of each collection visited so far, by slot. Use one index for one document only.
+/// The children of each collection visited so far, by the collection's position among the document's
+/// nodes. Use one index for one document only.
 #[derive(Default)]
 pub struct Index<'a>(HashMap<usize, HashMap<Step, IndexedChild<'a>>>);
 

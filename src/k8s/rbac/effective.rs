@@ -19,7 +19,7 @@ use crate::k8s::{Kind, Object, ObjectId};
 pub const MAX_COMBINATIONS: usize = 500_000;
 
 /// A rule with up to this many combinations does not count towards [`MAX_COMBINATIONS`].
-const FREE_COMBINATIONS: usize = 1_000;
+const MAX_UNCOUNTED_COMBINATIONS: usize = 1_000;
 
 /// One role that one subject has in one scope.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +41,7 @@ impl<'a> EffectiveBinding<'a> {
         roles.chain(self.bound.binding)
     }
 
-    /// False if the role or the binding is a hook, and so is gone while the operator runs.
+    /// False if the role or the binding is a Helm or Argo CD hook, and so is gone while the operator runs.
     pub fn is_permanent(&self) -> bool {
         self.objects().all(Object::is_permanent)
     }
@@ -86,7 +86,7 @@ impl<'a> EffectiveRbac<'a> {
         Self::expand(graph, all, CollapsedAccounts::default())
     }
 
-    /// Keeps only a few of the namespaces, and of the accounts, that have the same bindings.
+    /// For speed, keeps a sample of the namespaces and ServiceAccounts that have identical bindings.
     pub fn condensed(graph: &'a RbacGraph<'a>, keep: &KeepAccounts) -> Self {
         let (kept, collapsed) = condense(graph, keep);
         Self::expand(graph, kept, collapsed)
@@ -169,7 +169,7 @@ impl<'a> EffectiveRbac<'a> {
     pub fn role_over_limit(&self) -> Option<&'a Role<'a>> {
         let weight = |role: &Role| {
             let counts = role.rules.iter().map(PolicyRule::combinations);
-            let large = counts.filter(|it| *it > FREE_COMBINATIONS);
+            let large = counts.filter(|it| *it > MAX_UNCOUNTED_COMBINATIONS);
             large.fold(0, usize::saturating_add)
         };
         let weights = self.graph.roles.iter().map(weight).collect_vec();

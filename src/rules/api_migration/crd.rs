@@ -29,7 +29,7 @@ const SHARED: [(&str, &str); 3] = [
 pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let spec = migration.spec()?;
     let crd = Crd::new(migration.object).ok_or_else(NotMigrated::unknown_version)?;
-    migration.keep_default(&spec.get("scope"), "Namespaced");
+    migration.set_old_default(&spec.get("scope"), "Namespaced");
     let versions = list_versions(migration, &spec)?;
     let edits_shared_schema = repair_schemas(migration, &crd, &spec)?;
     for (shared, key) in SHARED {
@@ -173,7 +173,7 @@ fn move_conversion_webhook(
     }
     migration.remove(step, &reviews);
     if crd.conversion_webhook().is_some() {
-        migration.keep_default(&webhook.get(REVIEWS), ["v1beta1"]);
+        migration.set_old_default(&webhook.get(REVIEWS), ["v1beta1"]);
     }
     Ok(())
 }

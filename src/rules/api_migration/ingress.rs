@@ -20,7 +20,7 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
             let text = path.node.as_str().unwrap_or_default();
             let is_absolute = text.is_empty() || text.starts_with(['/', '$']);
             require(is_absolute, &path, "must start with `/` in v1. Add one.")?;
-            migration.keep_default(&entry.get("pathType"), "ImplementationSpecific");
+            migration.set_old_default(&entry.get("pathType"), "ImplementationSpecific");
             nest_service(migration, &entry.get("backend"))?;
         }
     }

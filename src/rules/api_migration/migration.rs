@@ -40,7 +40,7 @@ pub(super) struct Migration<'a> {
     pub cx: Context<'a>,
     pub object: &'a Object<'a>,
     repair: Repair<'a>,
-    /// The names of the fields that [`Self::keep_default`] has set.
+    /// The names of the fields that [`Self::set_old_default`] has set.
     defaults: IndexSet<String>,
 }
 
@@ -84,7 +84,7 @@ impl<'a> Migration<'a> {
     }
 
     /// If `field` is not set, sets it to `value`, its default in the old API version.
-    pub fn keep_default(&mut self, field: &Field, value: impl Into<Value>) {
+    pub fn set_old_default(&mut self, field: &Field, value: impl Into<Value>) {
         if is_blank(field) {
             self.repair.edits.push(Edit::set(field.path.clone(), value));
             // `type` alone would not tell the user which field is meant.

@@ -58,7 +58,7 @@ codes!("api-migration":
     VALIDATION_DROPPED = "validation-dropped",
     VERSION_REMOVED = "version-removed",
     WEBHOOK_RENAMED = "webhook-renamed",
-    WEBHOOK_RULE_IDLE = "webhook-rule-idle",
+    WEBHOOK_RULE_NEVER_MATCHES = "webhook-rule-idle",
 );
 
 /// An object that cannot be migrated is reported under `removed-api`, so that users can let the

@@ -1,7 +1,7 @@
 //! Migrates a validating or mutating webhook configuration from v1beta1 to v1.
 //!
-//! v1 has stricter defaults, such as `failurePolicy: Fail` for `Ignore`, so the old ones are written
-//! out. v1 also requires each webhook to have a unique name, and to declare its `sideEffects`.
+//! v1 has stricter defaults, such as `failurePolicy: Fail` instead of `Ignore`, so the old ones are
+//! written out. v1 also requires each webhook to have a unique name, and to declare its `sideEffects`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,15 +17,15 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let webhooks = mappings(&migration.object.root().get("webhooks"))?;
     for webhook in &webhooks {
         declare_side_effects(migration, &webhook.get("sideEffects"))?;
-        migration.keep_default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);
-        migration.keep_default(&webhook.get("failurePolicy"), "Ignore");
-        migration.keep_default(&webhook.get("matchPolicy"), "Exact");
-        migration.keep_default(&webhook.get("timeoutSeconds"), 30);
+        migration.set_old_default(&webhook.get("admissionReviewVersions"), ["v1beta1"]);
+        migration.set_old_default(&webhook.get("failurePolicy"), "Ignore");
+        migration.set_old_default(&webhook.get("matchPolicy"), "Exact");
+        migration.set_old_default(&webhook.get("timeoutSeconds"), 30);
         for rule in webhook.get("rules").items() {
             if matches_only_removed_versions(rule.node, migration.cx.cluster) {
                 let problem =
                     "A webhook rule lists only removed API versions, so it never matches.";
-                let warning = Defect::new(code::WEBHOOK_RULE_IDLE, problem)
+                let warning = Defect::new(code::WEBHOOK_RULE_NEVER_MATCHES, problem)
                     .help("Add the new group and version, if the webhook's code can read them.");
                 migration.warn(rule.path, warning);
             }
@@ -97,7 +97,8 @@ fn make_names_unique(migration: &mut Migration, webhooks: &[Field]) {
         }
         let (field, new) = (webhook.get("name"), format!("{label}-{count}{domain}"));
         let problem = "Two webhooks have the same name, which v1 refuses.";
-        let detail = format!("The migration renames one to {new}, which metrics and errors show.");
+        let detail =
+            format!("The migration renames one to {new}. Metrics and errors will use that name.");
         let warning = Defect::new(code::WEBHOOK_RENAMED, problem).detail(detail);
         migration.set("renaming a duplicate webhook", &field, new);
         migration.warn(field.path, warning);

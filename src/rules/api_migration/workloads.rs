@@ -24,9 +24,9 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     copy_template_labels(migration, &spec)?;
     match (&*gvk.group, &*gvk.kind) {
         ("extensions", "Deployment") => extensions_deployment(migration, &spec),
-        (_, "Deployment") => migration.keep_default(&spec.get("revisionHistoryLimit"), 2),
+        (_, "Deployment") => migration.set_old_default(&spec.get("revisionHistoryLimit"), 2),
         (_, "DaemonSet" | "StatefulSet") => {
-            migration.keep_default(&spec.at("updateStrategy.type"), "OnDelete");
+            migration.set_old_default(&spec.at("updateStrategy.type"), "OnDelete");
         }
         _ => {}
     }
@@ -89,11 +89,11 @@ fn check_selector(spec: &Field) -> Result<(), NotMigrated> {
 
 fn extensions_deployment(migration: &mut Migration, spec: &Field) {
     if spec.at("strategy.type").node.as_str() != Some("Recreate") {
-        migration.keep_default(&spec.at("strategy.rollingUpdate.maxSurge"), 1);
-        migration.keep_default(&spec.at("strategy.rollingUpdate.maxUnavailable"), 1);
+        migration.set_old_default(&spec.at("strategy.rollingUpdate.maxSurge"), 1);
+        migration.set_old_default(&spec.at("strategy.rollingUpdate.maxUnavailable"), 1);
     }
-    migration.keep_default(&spec.get("progressDeadlineSeconds"), UNLIMITED);
-    migration.keep_default(&spec.get("revisionHistoryLimit"), UNLIMITED);
+    migration.set_old_default(&spec.get("progressDeadlineSeconds"), UNLIMITED);
+    migration.set_old_default(&spec.get("revisionHistoryLimit"), UNLIMITED);
 
     // kustomize adds `commonLabels` to the selectors in these fields in `apps`, and not in
     // `extensions`, so the migration could change where the pods are scheduled.

@@ -132,7 +132,8 @@ fn check_conversion<'a>(
         }
         (Policy::Placeholder, _) => set(&(policy("placeholder") + " asks for a placeholder."))?,
         (Policy::Auto, Some(injector)) => {
-            let problem = format!("A placeholder overwrites the CA that {injector} injects.");
+            let problem =
+                format!("Each apply overwrites the CA that {injector} injects with a placeholder.");
             field.remove(code::PLACEHOLDER_OVERWRITES_CA, &problem)?
         }
         _ if !is_v1 || field.config.service().is_some_and(is_in_input) => {

@@ -216,8 +216,8 @@ fn missing_grant<'a>(
         Confidence::Possible => ("may require", "may"),
     };
     let finalizers = |owner: &GroupResource| format!("{}/finalizers", owner.resource);
-    let (name, missing) = (role.object.name, owners.iter().map(finalizers).join(", "));
-    let problem = format!("{name} lacks `update` on {missing}, which OpenShift {requires}.");
+    let missing = owners.iter().map(finalizers).join(", ");
+    let problem = format!("The role lacks `update` on {missing}, which OpenShift {requires}.");
     let consequence =
         format!("On OpenShift, {controllers} {would} get \"cannot set blockOwnerDeletion\".");
     Defect::new(code::MISSING_GRANT, problem)

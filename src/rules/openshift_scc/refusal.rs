@@ -94,7 +94,7 @@ impl<'a> PodRefusal<'_, 'a> {
         let fields = self.refused_by(scc).map(|it| self.quote(it)).join(", ");
         let errors = self.refused_by(scc).map(|it| scc.error(it.privilege));
         let errors = errors.unique().join("\", \"");
-        format!("The SCC {scc} refuses {fields} (\"{errors}\").")
+        format!("The SCC {scc} refuses {fields}, with errors that contain \"{errors}\".")
     }
 
     /// A field and its value. The path starts below the pod's `spec` or `metadata`.

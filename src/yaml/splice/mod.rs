@@ -5,6 +5,7 @@
 //! A [`Pass`] walks the document along the [`EditTree`]:
 //!
 //! - [`plan`] decides whether each entry or item is kept, removed or replaced;
+//! - [`outline`] finds the whole text of each, with its comments;
 //! - [`block`] and [`flow`] choose the bytes to replace in each style;
 //! - [`copy`] builds the new values, from literals and from the document's own text;
 //! - [`join`] combines the splices into the new text.

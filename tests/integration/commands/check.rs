@@ -19,7 +19,7 @@ fn report(args: &[&str]) -> String {
 #[test]
 fn text_has_the_place_a_snippet_and_a_summary() {
     expect![[r#"
-        error[finalizers-rbac]: manager lacks `update` on widgets/finalizers, which OpenShift requires.
+        error[finalizers-rbac]: The role lacks `update` on widgets/finalizers, which OpenShift requires.
          --> deploy/role.yaml:7:15
           |
         7 |               widgets
@@ -44,7 +44,7 @@ fn json_is_version_1() {
               "severity": "warning",
               "confidence": "strong",
               "status": "repairable",
-              "message": "manager lacks `update` on widgets/finalizers, which OpenShift requires. On OpenShift, a controller bound to manager would get \"cannot set blockOwnerDeletion\". To fix: add a finalizers rule for widgets in example.com.",
+              "message": "The role lacks `update` on widgets/finalizers, which OpenShift requires. On OpenShift, a controller bound to manager would get \"cannot set blockOwnerDeletion\". To fix: add a finalizers rule for widgets in example.com.",
               "object": {
                 "apiVersion": "rbac.authorization.k8s.io/v1",
                 "kind": "ClusterRole",
@@ -81,7 +81,7 @@ fn sarif_has_a_run_with_rules_and_results_also_when_clean() {
             "ruleId": "finalizers-rbac",
             "level": "warning",
             "message": {
-              "text": "ClusterRole/manager rules: manager lacks `update` on widgets/finalizers, which OpenShift requires. On OpenShift, a controller bound to manager would get \"cannot set blockOwnerDeletion\". To fix: add a finalizers rule for widgets in example.com."
+              "text": "ClusterRole/manager rules: The role lacks `update` on widgets/finalizers, which OpenShift requires. On OpenShift, a controller bound to manager would get \"cannot set blockOwnerDeletion\". To fix: add a finalizers rule for widgets in example.com."
             },
             "locations": [
               {
@@ -114,7 +114,7 @@ fn users_text_stays_text_in_annotations_and_uris() {
     let folder = Folder::with(&[("a,b: c%.yaml", &role)]);
     let run = folder.run(&["check", "--format", "github", "."]).exits(1);
     expect![[r#"
-        ::warning file=a%2Cb%3A c%25.yaml,line=5,col=1,title=finalizers-rbac::ClusterRole/50%25%0A::stop-commands::x rules: 50%25%0A::stop-commands::x lacks `update` on widgets/finalizers, which OpenShift requires. On OpenShift, a controller bound to 50%25%0A::stop-commands::x would get "cannot set blockOwnerDeletion". To fix: add a finalizers rule for widgets in example.com.
+        ::warning file=a%2Cb%3A c%25.yaml,line=5,col=1,title=finalizers-rbac::ClusterRole/50%25%0A::stop-commands::x rules: The role lacks `update` on widgets/finalizers, which OpenShift requires. On OpenShift, a controller bound to 50%25%0A::stop-commands::x would get "cannot set blockOwnerDeletion". To fix: add a finalizers rule for widgets in example.com.
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(run.text());
     let run = folder.run(&["check", "--format", "sarif", "."]).exits(1);

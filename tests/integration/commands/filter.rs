@@ -45,7 +45,7 @@ fn a_result_names_the_rule_object_field_and_file() {
     expect![[r#"
         [
           {
-            "message": "finalizers-rbac: manager lacks `update` on widgets/finalizers, which OpenShift requires. Added a finalizers rule for widgets in example.com.",
+            "message": "finalizers-rbac: The role lacks `update` on widgets/finalizers, which OpenShift requires. Added a finalizers rule for widgets in example.com.",
             "severity": "info",
             "resourceRef": {
               "apiVersion": "rbac.authorization.k8s.io/v1",

@@ -96,7 +96,7 @@ fn a_failed_pipe_says_that_nothing_was_printed_and_shows_only_what_stopped_it() 
 fn a_generated_role_is_shown_at_the_owner_with_the_lasting_fix() {
     let folder = Folder::with(&[("role.yaml", &ROLE.replace("manager", "manager-role"))]);
     expect![[r#"
-        warning[finalizers-rbac]: manager-role lacks `update` on widgets/finalizers, which OpenShift requires.
+        warning[finalizers-rbac]: The role lacks `update` on widgets/finalizers, which OpenShift requires.
          --> role.yaml:7:15
           |
         7 |               widgets
