@@ -28,6 +28,8 @@ pub(super) struct Builds<'a> {
     /// For each object, the position of the first build that has it.
     pub first_build: HashMap<ObjectId, usize>,
     pub unresolved: Vec<UnresolvedPatch>,
+    /// The names that a `namePrefix` or `nameSuffix` gives in the kustomizations that were not built.
+    pub final_names: HashSet<String>,
     /// Overlays often patch an object alike, and then they share one merged object.
     merged: HashMap<Vec<String>, ObjectId>,
 }
@@ -244,6 +246,13 @@ impl<'a> Builds<'a> {
             owns_folder,
         };
         self.unresolved.extend(unresolved);
+        for resource in &build.resources {
+            let new_name = resource
+                .names
+                .last()
+                .filter(|it| *it != resource.object.name);
+            self.final_names.extend(new_name.cloned());
+        }
         self.add(summary, build, &ids);
     }
 

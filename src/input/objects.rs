@@ -66,7 +66,12 @@ impl<'a> Input<'a> {
         let environments = members.map(|(index, EnvironmentMembers { own, context })| {
             let ids = own.iter().chain(context).sorted_unstable().dedup();
             let objects = ids.map(|id| self.object(*id)).collect();
-            Environment::new(index, objects, context.iter().copied().collect())
+            Environment::new(
+                index,
+                objects,
+                context.iter().copied().collect(),
+                &self.builds.final_names,
+            )
         });
         environments.collect()
     }

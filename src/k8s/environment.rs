@@ -19,6 +19,9 @@ pub struct Environment<'a> {
     /// another environment.
     context_objects: HashSet<ObjectId>,
     pub names: Names<'a>,
+    /// The names that objects will have once kustomize adds a prefix or a suffix. Without a build,
+    /// the objects here still have the names in their files.
+    pub final_names: &'a HashSet<String>,
     /// The resources that CRDs define, under their own name and under each matching wildcard.
     defined: HashMap<GroupResource<'a>, Vec<GroupResource<'a>>>,
     cluster_scoped: HashMap<GroupResource<'a>, bool>,
@@ -29,6 +32,7 @@ impl<'a> Environment<'a> {
         index: usize,
         objects: Vec<&'a Object<'a>>,
         context_objects: HashSet<ObjectId>,
+        final_names: &'a HashSet<String>,
     ) -> Self {
         let mut defined: HashMap<_, Vec<_>> = HashMap::new();
         let mut cluster_scoped = HashMap::new();
@@ -47,6 +51,7 @@ impl<'a> Environment<'a> {
         Self {
             index,
             names: Names::new(&objects),
+            final_names,
             objects,
             context_objects,
             defined,

@@ -134,7 +134,10 @@ impl<'e, 'a> ReferenceChecker<'e, 'a> {
     fn check(&mut self, referrer: &Object<'a>, name: FullName<'a>) -> Option<String> {
         let kind = self.kind;
         let written = joined(name.0.filter(|it| !it.is_empty()), name.1);
-        if is_kustomize_variable(&written) || self.environment.names.has(referrer, kind, name) {
+        if is_kustomize_variable(&written)
+            || self.environment.final_names.contains(name.1)
+            || self.environment.names.has(referrer, kind, name)
+        {
             return None;
         }
         let nearest = self.nearest.entry(written.clone()).or_insert_with(|| {
