@@ -6,6 +6,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use itertools::Itertools;
+use pathdiff::diff_paths;
 
 use super::exclude::{ExcludeFlags, Exclusion, PathArgument};
 use super::walk::{Skipped, Walked, chart_with_folder, real};
@@ -25,6 +26,8 @@ pub struct Inputs {
     pub here: PathBuf,
     /// The paths and `--exclude` flags, as the end of a command to suggest.
     pub arguments: String,
+    /// Whether every named path is inside the current folder.
+    is_all_here: bool,
     exclusion: Option<Exclusion>,
     /// The index of each of `paths`.
     indices: HashMap<PathBuf, usize>,
@@ -47,6 +50,7 @@ impl Inputs {
         let mut inputs = Self {
             folders: walked.folders,
             skipped: walked.skipped,
+            is_all_here: paths.iter().all(|it| real(it).starts_with(&here)),
             here,
             arguments: exclude.with_paths(paths),
             exclusion: Some(exclusion),
@@ -139,10 +143,17 @@ impl Inputs {
         chart_with_folder(&self.here.join(name), "crds").is_some()
     }
 
-    /// A real path as messages show it: from the current folder, if it is inside that.
+    /// A real path as messages show it: from the current folder, unless both the path and one that
+    /// the user named are outside that folder.
     pub fn name(&self, path: &Path) -> String {
         match path.strip_prefix(&self.here) {
             Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+            Err(_)
+                if self.is_all_here
+                    && let Some(path) = diff_paths(path, &self.here) =>
+            {
+                with_slashes(&path)
+            }
             inside => with_slashes(inside.unwrap_or(path)),
         }
     }

@@ -142,14 +142,22 @@ pub fn nothing_checked(inputs: &Inputs, settings: &Settings) -> Option<Finding> 
 }
 
 fn helm_command(chart: &str, settings: &Settings) -> String {
+    format!(
+        "`{} | {}`",
+        helm_template(chart, settings),
+        settings.command("check")
+    )
+}
+
+/// The command that renders a local chart for the cluster's version.
+pub fn helm_template(chart: &str, settings: &Settings) -> String {
     let version = settings
         .cluster
         .version
         .map(|it| format!(" --kube-version {it}"));
-    let (chart, version, check) = (
+    format!(
+        "helm template {} --include-crds{}",
         shell_path(chart),
-        version.unwrap_or_default(),
-        settings.command("check"),
-    );
-    format!("`helm template {chart} --include-crds{version} | {check}`")
+        version.unwrap_or_default()
+    )
 }

@@ -106,6 +106,9 @@ impl Walked {
             let templates = self.skipped.charts.entry(chart.to_owned());
             templates.or_default().insert(path.to_owned());
         } else {
+            if let Some(chart) = chart_with_subcharts(path) {
+                self.skipped.charts.entry(chart.to_owned()).or_default();
+            }
             let found_file = self.add_file(target, FileOrigin::InDirectory);
             found_file.links.extend(is_link.then(|| path.to_owned()));
         }
@@ -156,6 +159,22 @@ fn is_candidate(path: &Path) -> bool {
 
 fn has_manifest_name(path: &Path) -> bool {
     has_manifest_extension(path) || KUSTOMIZATION_NAMES.iter().any(|it| path.ends_with(it))
+}
+
+/// The folder of `path`, if that is the `Chart.yaml` of a chart that installs other charts. Such a
+/// chart often has no templates of its own.
+fn chart_with_subcharts(path: &Path) -> Option<&Path> {
+    let chart = path.parent().filter(|_| path.ends_with("Chart.yaml"))?;
+    let text = fs::read_to_string(path).unwrap_or_default();
+    let has_subcharts = text
+        .lines()
+        .any(|it| it.starts_with("dependencies:") && !it.contains("[]"))
+        || chart.join("requirements.yaml").is_file()
+        || chart
+            .join("charts")
+            .read_dir()
+            .is_ok_and(|mut it| it.next().is_some());
+    has_subcharts.then_some(chart)
 }
 
 /// The Helm chart that has `path` in its subfolder `name`, such as `templates`.

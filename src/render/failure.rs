@@ -4,10 +4,13 @@
 //! literal source hunter2, expected key=value`. No list of such errors could be complete. So only
 //! phrases that are known to hold nothing but names, paths and line numbers are kept.
 
+use std::path::Path;
 use std::sync::LazyLock;
+use std::{env, fs};
 
+use anyhow::{Error, anyhow};
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::text::printable;
 
@@ -104,12 +107,48 @@ pub fn without_secrets(stderr: &str) -> String {
                 yourself to see the message"
             .to_owned();
     }
+    printable(&reason)
+}
+
+/// The same for kustomize, with the folder that failed if that is not `root` itself.
+pub fn of_kustomize(stderr: &str, root: &Path) -> String {
+    let reason = without_secrets(stderr);
     // kustomize names each kustomization on the way to the one that failed.
+    let stderr = QUOTATION.replace_all(stderr, " ");
     let innermost = stderr.rsplit_once("recursed accumulation of path '");
     match innermost.and_then(|(_, rest)| rest.split_once("': ")) {
-        Some((folder, _)) => printable(&format!("in {folder}: {reason}")),
-        None => printable(&reason),
+        Some((folder, _)) if Path::new(folder) != root => {
+            format!("{reason} (in {})", printable(folder))
+        }
+        _ => reason,
     }
+}
+
+/// The error with its paths given from the current folder, as findings give them.
+pub fn with_relative_paths(error: Error) -> Error {
+    let here = env::current_dir()
+        .and_then(fs::canonicalize)
+        .unwrap_or_default();
+    anyhow!(relative_to(&here, &format!("{error:#}")))
+}
+
+/// A path that has only `/` in common with `here` stays absolute.
+fn relative_to(here: &Path, text: &str) -> String {
+    let mut text = text.to_owned();
+    let folders = here.ancestors().filter(|it| it.parent().is_some());
+    for (depth, folder) in folders.enumerate() {
+        let folder = regex::escape(&folder.to_string_lossy());
+        let pattern = format!(r#"(^|[\s'"(]){folder}([/\\]|$|[\s'":)])"#);
+        let pattern = Regex::new(&pattern).expect("the pattern is valid");
+        let up = "../".repeat(depth);
+        let shorten = |found: &Captures| match (&found[1], &found[2]) {
+            (before, "/" | "\\") => format!("{before}{up}"),
+            (before, after) if depth == 0 => format!("{before}.{after}"),
+            (before, after) => format!("{before}{}{after}", up.trim_end_matches('/')),
+        };
+        text = pattern.replace_all(&text, shorten).into_owned();
+    }
+    text
 }
 
 /// `text` without a URL's user and password, and without any query but a Git `ref` or `version`.

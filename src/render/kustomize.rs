@@ -17,6 +17,7 @@ use anyhow::{Context, Result, bail, ensure};
 use pathdiff::diff_paths;
 use serde_json::{Value, json};
 
+use super::failure::{self, with_relative_paths};
 use super::flux_options;
 use super::kustomization_file::KustomizationFile;
 use super::kustomize_inputs::kustomization_in;
@@ -59,6 +60,16 @@ impl Kustomize {
         inputs: &RootInputs,
         edits: &[(&Path, &[u8])],
     ) -> Result<Rendered> {
+        self.try_build(root, inputs, edits)
+            .map_err(with_relative_paths)
+    }
+
+    fn try_build(
+        &self,
+        root: &Root,
+        inputs: &RootInputs,
+        edits: &[(&Path, &[u8])],
+    ) -> Result<Rendered> {
         self.refuse_unavailable(inputs)?;
         let workspace = Workspace::with_time_limit(self.allow_network)?;
         let has_options = !inputs.components.is_empty()
@@ -87,7 +98,7 @@ impl Kustomize {
             self.apply_options(&workspace, &folder, root, inputs)?;
         }
         save_wrapper(&workspace, &folder, &root.options)?;
-        let text = self.run(&workspace, inputs)?;
+        let text = self.run(&workspace, root, inputs)?;
 
         let absolute = |path: &str| {
             let from_root = diff_paths(join(workspace.path(), path), &folder);
@@ -168,7 +179,7 @@ impl Kustomize {
     }
 
     /// Builds the wrapper.
-    fn run(&self, workspace: &Workspace, inputs: &RootInputs) -> Result<String> {
+    fn run(&self, workspace: &Workspace, root: &Root, inputs: &RootInputs) -> Result<String> {
         let verb = if matches!(self.tool, Tool::Kubectl) {
             "kustomize"
         } else {
@@ -198,6 +209,9 @@ impl Kustomize {
                 "{} is too old to build this. Install kustomize 5.3 or later.",
                 self.tool
             );
+        }
+        if let Some(stderr) = output.stderr_if_failed() {
+            bail!(failure::of_kustomize(stderr, &root.folder));
         }
         let stdout = output.into_stdout_quietly()?;
         String::from_utf8(stdout)

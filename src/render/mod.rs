@@ -28,6 +28,7 @@ pub mod variables;
 pub mod workspace;
 
 pub use chart::{Chart, Lookup};
+pub use failure::with_relative_paths;
 pub use jobs::in_parallel;
 pub use kustomize::Kustomize;
 pub use kustomize_inputs::is_kustomization;

@@ -123,6 +123,18 @@ impl Workspace {
 
     /// A workspace for `check` and `fix`.
     pub fn with_time_limit(allow_network: bool) -> Result<Self> {
+        let time = Self::time_limit(allow_network)?;
+        Self::create(
+            &[],
+            Some(Limits {
+                allow_network,
+                time,
+            }),
+        )
+    }
+
+    /// How long each process may run.
+    pub fn time_limit(allow_network: bool) -> Result<Duration> {
         let seconds = match env::var(TIMEOUT_VARIABLE) {
             Ok(text) if !text.is_empty() => {
                 let seconds = text.parse::<u32>().ok().filter(|it| *it > 0);
@@ -133,14 +145,7 @@ impl Workspace {
             _ if allow_network => 600,
             _ => 60,
         };
-        let time = Duration::from_secs(seconds.into());
-        Self::create(
-            &[],
-            Some(Limits {
-                allow_network,
-                time,
-            }),
-        )
+        Ok(Duration::from_secs(seconds.into()))
     }
 
     fn create(subfolders: &[&str], limits: Option<Limits>) -> Result<Self> {

@@ -14,6 +14,7 @@ use crate::cli::files::{self, Changes, Template};
 use crate::cli::inputs::{Inputs, join_errors, with_slashes};
 use crate::engine::{self, Outcome, RunMode};
 use crate::finding::Finding;
+use crate::render::workspace::Workspace;
 use crate::render::{Kustomize, Unavailable, in_parallel};
 use crate::settings::Settings;
 use crate::source::{FileOrigin, InputFile, Rendered, Tree, paths};
@@ -37,6 +38,8 @@ impl<'s> Builds<'s> {
         render: Render,
         shows_progress: bool,
     ) -> Result<Self> {
+        // A mistyped time limit would otherwise pass as a build that fails, which is only a note.
+        Workspace::time_limit(render == Render::All)?;
         let version = settings.cluster.version.map(|it| it.to_string());
         let mut builds = Self {
             settings,

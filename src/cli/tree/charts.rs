@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 use super::deployers::{Deployer, Target};
 use super::roots::KustomizeRoot;
 use crate::cli::inputs::Inputs;
-use crate::render::{Chart, in_parallel};
+use crate::cli::skipped_files::helm_template;
+use crate::render::{Chart, in_parallel, with_relative_paths};
 use crate::settings::Settings;
 use crate::source::{Rendered, Root};
-use crate::text::shell_path;
 
 pub(super) struct ChartRoot {
     pub root: Root,
@@ -26,6 +26,7 @@ pub(super) fn render_all(
     settings: &Settings,
     shows_progress: bool,
 ) -> Result<Vec<ChartRoot>> {
+    let version = settings.cluster.version.map(|it| it.to_string());
     let mut jobs = Vec::new();
     for deployer in deployers.iter().filter(|it| !it.is_skipped) {
         for target in &deployer.targets {
@@ -40,19 +41,20 @@ pub(super) fn render_all(
         let installed = jobs.iter().map(|(.., chart)| chart);
         if !is_rendered(folder, installed, kustomizations) {
             let name = inputs.name(folder);
-            let command = format!("helm template {} --include-crds", shell_path(&name));
+            let command = helm_template(&name, settings);
             jobs.push((name, Some(command), Chart::local(folder)));
         }
     }
 
-    let version = settings.cluster.version.map(|it| it.to_string());
     let builds = in_parallel(
         "Rendering charts",
         shows_progress,
         &jobs,
         |(name, _, chart)| {
             let build = chart.render(version.as_deref(), settings.cluster.is_openshift());
-            build.with_context(|| format!("cannot render {name}"))
+            build
+                .map_err(with_relative_paths)
+                .with_context(|| format!("cannot render {name}"))
         },
     );
     let roots = jobs

@@ -68,14 +68,17 @@ pub(super) fn files(inputs: &Inputs) -> Vec<InputFile> {
         .collect()
 }
 
-/// Leaves out `named`, whose files are known, and hidden folders such as `.git`.
+/// Leaves out `named`, whose files are known. Hidden folders such as `.deploy` are searched only in
+/// a Git repository, because a home folder has large ones.
 fn walk(top: &Path, named: &[PathBuf], obeys_gitignore: bool) -> ignore::Walk {
     let named = named.to_vec();
     let mut walk = WalkBuilder::new(top);
     walk.standard_filters(obeys_gitignore)
         .git_global(false)
-        .hidden(true);
+        .hidden(!top.join(".git").exists());
     walk.max_depth(named.contains(&top.to_owned()).then_some(0));
-    walk.filter_entry(move |it| !named.iter().any(|folder| folder == it.path()))
-        .build()
+    walk.filter_entry(move |it| {
+        it.file_name() != ".git" && !named.iter().any(|folder| folder == it.path())
+    })
+    .build()
 }

@@ -4,6 +4,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::deployers::{Deployer, Target};
 use crate::cli::inputs::{Inputs, with_slashes};
 use crate::cli::walk::real;
@@ -39,11 +41,20 @@ pub(super) fn find<'f>(
     inputs: &Inputs,
 ) -> Vec<KustomizeRoot> {
     let (mut roots, mut listed, mut folders) = (Vec::new(), HashSet::new(), Vec::new());
+    // Each cluster's folder often has a Kustomization of the same name.
+    let files_by_name = deployers.iter().map(|it| (&it.name, &it.location.file));
+    let files_by_name = files_by_name.unique().into_group_map();
     for deployer in deployers {
+        let name = match &deployer.location.file {
+            Some(file) if files_by_name[&deployer.name].len() > 1 => {
+                format!("{} in {file}", deployer.name)
+            }
+            _ => deployer.name.clone(),
+        };
         for target in &deployer.targets {
             if let Target::Kustomize(job, place) = target {
                 listed.insert(job.folder.clone());
-                roots.push((job.clone(), deployer.name.clone(), Some(place.clone())));
+                roots.push((job.clone(), name.clone(), Some(place.clone())));
             }
         }
     }
@@ -83,7 +94,10 @@ pub(super) fn find<'f>(
         .map(|((job, name, deployed_by), scan)| {
             let (reads, why) = match scan {
                 Ok(reads) => (reads, NotBuilt::NotAsked),
-                Err(error) => (RootInputs::default(), NotBuilt::Failed(error)),
+                Err(error) => (
+                    RootInputs::default(),
+                    NotBuilt::Failed(render::with_relative_paths(error)),
+                ),
             };
             let root = Root {
                 command: deployed_by

@@ -27,8 +27,7 @@ pub(super) fn roots(roots: &[KustomizeRoot], inputs: &Inputs, settings: &Setting
         .filter(|it| matches!(it.build, Err(NotBuilt::NoKustomize)));
     let names = join_truncated(lacking.map(|it| format!("`{}`", it.root.name)));
     if !names.is_empty() {
-        let problem =
-            format!("Neither kustomize nor kubectl is on PATH, so nothing was built: {names}.");
+        let problem = format!("Neither kustomize nor kubectl is on PATH to build {names}.");
         let defect = not_built(problem).help("Install one of them, or add `--render none`.");
         found.push((defect, None));
     }
@@ -127,8 +126,8 @@ pub(super) fn deployers(
                     chart().help(render_all(inputs, settings))
                 }
                 Target::Elsewhere(path) => not_read()
-                    .detail(format!("The path {path} is not in this Git repository."))
-                    .help("Run krm-mend in the repository that has the path."),
+                    .detail(format!("The path {path} was not found in this repository."))
+                    .help("Run krm-mend at the top of the repository that has the path."),
                 Target::Directory(folder) if !inputs.is_in_named_folder(folder) => not_read()
                     .detail(format!(
                         "The folder {} is outside the named paths.",
@@ -177,9 +176,10 @@ fn unavailable(entry: &str, why: Unavailable) -> String {
 }
 
 fn render_all(inputs: &Inputs, settings: &Settings) -> String {
-    format!(
-        "Run `{} --render all {}`.",
+    let command = format!(
+        "{} --render all {}",
         settings.command("check"),
         inputs.arguments
-    )
+    );
+    format!("Run `{}`.", command.trim_end())
 }
