@@ -59,9 +59,10 @@ fn findings(sandbox: &Sandbox, exit_code: i32) -> Vec<Value> {
 /// Each finding on a removed API version as `name file roots`, in order of name.
 fn removed(sandbox: &Sandbox) -> Vec<String> {
     let findings = findings(sandbox, 1);
-    let removed = findings.iter().filter(|it| it["code"] == "version-removed");
+    let removed = findings.iter().filter(|it| it["code"] == "api-removed");
     let line = |it: &Value| {
-        format!("{} {} {}", it["name"], it["file"], it["roots"]).replace(['"', '[', ']'], "")
+        format!("{} {} {}", it["object"]["name"], it["file"], it["roots"])
+            .replace(['"', '[', ']'], "")
     };
     let mut lines: Vec<_> = removed.map(line).collect();
     lines.sort();

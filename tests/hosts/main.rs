@@ -23,3 +23,4 @@ mod kustomize;
 mod migration;
 mod openshift_scc;
 mod terminal;
+mod trees;
