@@ -17,7 +17,7 @@ use crate::system::io;
 #[derive(Debug, Default)]
 pub struct Inputs {
     pub files: Vec<InputFile>,
-    /// The path of each of `files`, without symlinks. Empty for standard input.
+    /// The path of each of `files`, without symlinks. That of standard input is empty.
     pub paths: Vec<PathBuf>,
     /// The real paths of the folders that were named.
     pub folders: Vec<PathBuf>,
@@ -37,6 +37,7 @@ impl Inputs {
     pub fn stdin() -> Result<Self> {
         Ok(Self {
             files: vec![InputFile::piped("<stdin>", io::read_stdin()?)],
+            paths: vec![PathBuf::new()],
             // A pipe can be checked even if the current folder has been deleted.
             here: current_folder().unwrap_or_default(),
             ..Self::default()

@@ -123,7 +123,7 @@ pub fn nothing_checked(inputs: &Inputs, settings: &Settings) -> Option<Finding> 
     let ignored = ignored.map(|path| format!("`{check} {}`", word(path)));
     let commands = join_truncated(charts.chain(builds).chain(ignored));
 
-    let help = if inputs.paths.is_empty() && !inputs.files.is_empty() {
+    let help = if inputs.files.iter().any(|it| it.path.is_empty()) {
         "See whether the command before the pipe failed.".to_owned()
     } else if !commands.is_empty() {
         format!("To check what was skipped, run {commands}.")

@@ -12,6 +12,7 @@ use super::planned_finding::PlannedFinding;
 use crate::error::{Cause, Error};
 use crate::finding::{Excerpt, Finding, Location, ObjectRef};
 use crate::input::{Input, ManifestField};
+use crate::rules::PAST_LIMIT;
 use crate::settings::Settings;
 use crate::source::{DocumentPath, FileOrigin, Source, SourceKind};
 use crate::yaml::{Cursor, Index, Path, Position};
@@ -60,7 +61,7 @@ impl UnlocatedFinding {
                 .is_some_and(|it| it.is_named),
             None => input.inventory[written.file].origin != FileOrigin::Context,
         };
-        if !is_reported {
+        if !is_reported && planned.code() != PAST_LIMIT {
             return None;
         }
         if let Some((object, (path, label))) = object.zip(evidence.take()) {
@@ -138,7 +139,10 @@ pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> 
             for (path, label) in [(field, None)].into_iter().chain(evidence) {
                 let (offset, text) = match inline.filter(|_| label.is_none()) {
                     // The rest of the line may be another patch, even a Secret's.
-                    Some(offset) => (offset, ""),
+                    Some(offset) => (
+                        sources[at.source].stream.text().floor_char_boundary(offset),
+                        "",
+                    ),
                     None => index.locate(manifest, &path),
                 };
                 order.get_or_insert((at.source, offset));

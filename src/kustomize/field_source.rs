@@ -42,7 +42,7 @@ impl<'a> PatchLayer<'a> {
             let (offset, text) = stream.roots().find(|it| it.at(path).exists())?.locate(path);
             let line = text.lines().next()?;
             let earlier = patch[..offset].matches(line).count();
-            Some(source[start..].match_indices(line).nth(earlier)?.0)
+            Some(source.get(start..)?.match_indices(line).nth(earlier)?.0)
         };
         Some(start + in_string().unwrap_or_default())
     }

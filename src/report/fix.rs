@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! fixed base/hpa.yaml:1:1    HorizontalPodAutoscaler/web: Migrated autoscaling/v2beta2 to v2 [api-migration]
-//! fixed base/role.yaml:5:1   Role/manager: Added a finalizers rule for widgets in example.com [finalizers-rbac]
+//! fixed base/role.yaml:5:1   Role/manager rules: Added a finalizers rule for widgets in example.com [finalizers-rbac]
 //! ```
 
 use itertools::Itertools;
@@ -52,12 +52,21 @@ fn table(repairs: &[&Finding]) -> Vec<String> {
     lines.iter().map(|it| printable(it)).collect()
 }
 
-/// The object, and what the repair does to it.
+/// The object, the last key of the field, and what the repair does to it.
 fn summary(finding: &Finding) -> Option<String> {
     let mut action = finding.explanation.action.clone()?;
-    let object = finding.location.as_ref()?.object.as_ref()?;
+    let location = finding.location.as_ref()?;
+    let object = location.object.as_ref()?;
+    let mut subject = object.to_string();
     if action.verb == Verb::Migrate {
         action.what = format!("{} {}", object.gvk.api_version(), action.what);
+    } else if let Some(key) = location
+        .field
+        .rsplit('.')
+        .next()
+        .filter(|it| it.chars().all(char::is_alphanumeric))
+    {
+        subject = format!("{subject} {key}");
     }
     let action = if finding.is_repaired() {
         action.past()
@@ -67,5 +76,5 @@ fn summary(finding: &Finding) -> Option<String> {
     let confidence = finding.explanation.confidence;
     let is_guess = confidence.is_some_and(|it| it < Confidence::Strong);
     let guess = if is_guess { " (a guess)" } else { "" };
-    Some(format!("{object}: {action}{guess}"))
+    Some(format!("{subject}: {action}{guess}"))
 }

@@ -67,7 +67,7 @@ fn fix_lists_what_it_did_by_file_and_then_what_is_left() {
         fixed apps/jobs.yaml:9:1   CronJob/c: Migrated batch/v1beta1 to v1 [api-migration]
         fixed apps/jobs.yaml:13:1  CronJob/d: Migrated batch/v1beta1 to v1 [api-migration]
         fixed apps/jobs.yaml:17:1  CronJob/e: Migrated batch/v1beta1 to v1 [api-migration]
-        fixed apps/role.yaml:5:1   ClusterRole/manager: Added a finalizers rule for widgets in example.com [finalizers-rbac]
+        fixed apps/role.yaml:5:1   ClusterRole/manager rules: Added a finalizers rule for widgets in example.com [finalizers-rbac]
         Why: add -v, or run `krm-mend explain RULE` for api-migration, finalizers-rbac.
         apps/policy.yaml:1:1: error[removed-api] PodSecurityPolicy/widget: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind". PodSecurityPolicy has no replacement. Remove the object, and use Pod Security Admission instead.
         Read 3 manifest files: 1 error, 6 repairs made in 2 files. Exit code 1: an error must be fixed by hand.
