@@ -95,7 +95,7 @@ impl Inputs {
             }
             // A file that cannot be read stays out, and is reported as unread.
             (None, Some(origin)) if let Ok(file) = self.read(path, origin) => {
-                self.push(path.to_owned(), file)
+                self.push(path.to_owned(), file);
             }
             _ => {}
         }

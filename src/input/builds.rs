@@ -103,7 +103,7 @@ impl<'a> Builds<'a> {
         let listed: HashSet<_> = listing.flat_map(Kustomization::resources).collect();
         let real = || builds.all.iter();
         let covered: HashSet<_> = real().flat_map(|it| &it.loaded).copied().collect();
-        let built: HashSet<_> = real()
+        let real_folders: HashSet<_> = real()
             .filter(|it| it.root.is_some_and(|it| it.deployed_by.is_none()))
             .map(|it| it.folder.clone())
             .collect();
@@ -112,7 +112,7 @@ impl<'a> Builds<'a> {
         }
         for at in kustomizations
             .iter()
-            .filter(|it| !built.contains(it.folder))
+            .filter(|it| !real_folders.contains(it.folder))
         {
             let is_listed = listed.contains(at.folder);
             if is_listed && !is_separate(at) {

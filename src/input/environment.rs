@@ -145,9 +145,9 @@ pub(super) fn all<'i, 'a: 'i>(
 #[derive(Default)]
 struct Uses {
     /// Those whose built objects stand in for them among the files outside overlays.
-    by_joined_build: HashSet<ManifestId>,
-    by_real_overlay: HashSet<ManifestId>,
-    by_modelled_overlay: HashSet<ManifestId>,
+    joined_builds: HashSet<ManifestId>,
+    real_overlays: HashSet<ManifestId>,
+    modelled_overlays: HashSet<ManifestId>,
 }
 
 impl Uses {
@@ -155,11 +155,11 @@ impl Uses {
         let mut uses = Self::default();
         for build in builds {
             match build.root {
-                None => uses.by_modelled_overlay.extend(&build.loaded),
+                None => uses.modelled_overlays.extend(&build.loaded),
                 // The user has not asked about this root, so the named files are also checked alone.
                 Some(root) if !root.is_named => {}
-                Some(_) if build.is_separate => uses.by_real_overlay.extend(&build.loaded),
-                Some(_) => uses.by_joined_build.extend(&build.loaded),
+                Some(_) if build.is_separate => uses.real_overlays.extend(&build.loaded),
+                Some(_) => uses.joined_builds.extend(&build.loaded),
             }
         }
         uses
@@ -167,10 +167,10 @@ impl Uses {
 
     /// A file's objects are its own unless an overlay loads them.
     fn sort<'i, 'a: 'i>(&self, objects: impl Iterator<Item = &'i Object<'a>>) -> Objects<'i, 'a> {
-        let objects = objects.filter(|it| !self.by_joined_build.contains(&it.manifest));
+        let objects = objects.filter(|it| !self.joined_builds.contains(&it.manifest));
         let (context, own) = objects.partition(|it| {
-            self.by_real_overlay.contains(&it.manifest)
-                || self.by_modelled_overlay.contains(&it.manifest)
+            self.real_overlays.contains(&it.manifest)
+                || self.modelled_overlays.contains(&it.manifest)
         });
         Objects { own, context }
     }
@@ -179,7 +179,7 @@ impl Uses {
     fn is_replaced_by_build(&self, object: &Object) -> bool {
         let is_rbac = object.gvk.group == "rbac.authorization.k8s.io"
             || object.is(Kind::ClusterServiceVersion);
-        is_rbac && self.by_real_overlay.contains(&object.manifest)
+        is_rbac && self.real_overlays.contains(&object.manifest)
     }
 }
 

@@ -100,8 +100,8 @@ impl<'i, 'a> Build<'i, 'a> {
         let all = (0..self.resources.len()).collect_vec();
         for transform in Transform::all_in(at).into_iter().map(Arc::new) {
             let (target, mut is_matched) = (&transform.target, false);
-            let named = |name| by_name.get(name).map_or(&[][..], Vec::as_slice);
-            for &index in target.plain_name().map_or(&all[..], named) {
+            let with_name = |name| by_name.get(name).map_or(&[][..], Vec::as_slice);
+            for &index in target.plain_name().map_or(&all[..], with_name) {
                 let BuiltResource {
                     object,
                     names,

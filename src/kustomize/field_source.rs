@@ -36,12 +36,12 @@ impl<'a> PatchLayer<'a> {
     /// For an inline patch, the offset of a field in `source`, the text of the patch's file.
     pub fn offset_of(&self, path: &Path, source: &str) -> Option<usize> {
         let string = self.inline?;
-        let (start, patch) = (string.extent().start, string.as_str().unwrap_or_default());
+        let (start, content) = (string.extent().start, string.as_str().unwrap_or_default());
         let in_string = || {
-            let stream = Stream::parse(patch).ok()?;
+            let stream = Stream::parse(content).ok()?;
             let (offset, text) = stream.roots().find(|it| it.at(path).exists())?.locate(path);
             let line = text.lines().next()?;
-            let earlier = patch[..offset].matches(line).count();
+            let earlier = content[..offset].matches(line).count();
             Some(source.get(start..)?.match_indices(line).nth(earlier)?.0)
         };
         Some(start + in_string().unwrap_or_default())
@@ -106,9 +106,8 @@ impl<'a> FieldSources<'a> {
                 written = written.iter().map(|it| it.below(step)).collect();
             }
             written.retain(|it| it.node.exists());
-            let operations = json_patches.iter();
-            let operation = operations.filter_map(|it| operation(it, &steps[..=depth], child));
-            if let Some(value) = operation.last() {
+            let mut operations = json_patches.iter().rev();
+            if let Some(value) = operations.find_map(|it| operation(it, &steps[..=depth], child)) {
                 written.retain(|it| it.layer_index > value.layer_index);
                 written.insert(0, value);
             }

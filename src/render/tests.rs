@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::Unavailable::{HelmChart, Missing, Plugin, Remote};
-use super::{Kustomize, Options, Root, in_parallel, without_secrets};
+use super::failure::without_secrets;
+use super::{Kustomize, Options, Root, in_parallel};
 use crate::source::{Origin, Rendered};
 use crate::yaml::Stream;
 

@@ -182,7 +182,9 @@ impl<'s> Builds<'s> {
                 .filter(|(file, _)| file.origin.is_named());
             !is_known && named.any(|(_, path)| it.reads.may_read(path))
         });
-        roots.iter_mut().for_each(|it| it.root.is_named = false);
+        for outside in &mut roots {
+            outside.root.is_named = false;
+        }
         let has_more = !roots.is_empty();
         self.add(roots, inputs)?;
         Ok(has_more)

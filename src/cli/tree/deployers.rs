@@ -104,7 +104,7 @@ pub(super) fn all(
             location: location(object, &input),
             is_skipped: settings.skips("input", Some(object))
                 || input.root_of(object).is_some_and(|it| !it.is_named),
-            targets: read(&object.node.to_value(), place, &lookup),
+            targets: read(&object.node.to_value(), &place, &lookup),
         })
     });
     deployers.collect()
@@ -132,14 +132,14 @@ pub(super) fn with_charts_of(
             }
         }
     }
-    written
-        .iter_mut()
-        .for_each(|it| it.targets.retain(|it| it.folder().is_some()));
+    for deployer in &mut written {
+        deployer.targets.retain(|it| it.folder().is_some());
+    }
     written.extend(built);
     written
 }
 
-fn flux_kustomization(object: &Value, mut place: DeployingObject, lookup: &Lookup) -> Vec<Target> {
+fn flux_kustomization(object: &Value, place: &DeployingObject, lookup: &Lookup) -> Vec<Target> {
     let (spec, source) = (&object["spec"], &object["spec"]["sourceRef"]);
     let path = spec["path"].as_str().unwrap_or("./");
     let kind = source["kind"].as_str().unwrap_or("GitRepository");
@@ -154,7 +154,10 @@ fn flux_kustomization(object: &Value, mut place: DeployingObject, lookup: &Looku
         .as_str()
         .filter(|_| kind == "GitRepository");
     let folder = (lookup.local_path)(url, path).filter(|it| may_be_here && it.is_dir());
-    place.options = yaml::Path::of("spec");
+    let place = DeployingObject {
+        options: yaml::Path::of("spec"),
+        ..place.clone()
+    };
     vec![match folder {
         Some(folder) => Target::Kustomize(
             render::Root {
@@ -167,13 +170,13 @@ fn flux_kustomization(object: &Value, mut place: DeployingObject, lookup: &Looku
     }]
 }
 
-fn helm_release(object: &Value, _: DeployingObject, lookup: &Lookup) -> Vec<Target> {
+fn helm_release(object: &Value, _: &DeployingObject, lookup: &Lookup) -> Vec<Target> {
     vec![Target::Chart(
         Chart::of_helm_release(object, lookup).map(Box::new),
     )]
 }
 
-fn application(object: &Value, place: DeployingObject, lookup: &Lookup) -> Vec<Target> {
+fn application(object: &Value, place: &DeployingObject, lookup: &Lookup) -> Vec<Target> {
     // Argo CD ignores `source` if there are `sources`.
     let sources = match object["spec"]["sources"]
         .as_array()

@@ -89,7 +89,9 @@ impl Proof<'_> {
     }
 
     fn repair(&self, sources: &mut [Source], tree: &Tree) -> Result<Outcome, Error> {
-        sources.iter_mut().for_each(|it| it.stream.revert());
+        for source in &mut *sources {
+            source.stream.revert();
+        }
         engine::run_on_tree(sources, tree, self.settings, self.mode)
     }
 
