@@ -125,7 +125,7 @@ pub fn of_kustomize(stderr: &str, root: &Path) -> String {
 }
 
 /// The error with its paths given from the current folder, as findings give them.
-pub fn with_relative_paths(error: Error) -> Error {
+pub fn with_relative_paths(error: &Error) -> Error {
     let here = env::current_dir()
         .and_then(fs::canonicalize)
         .unwrap_or_default();

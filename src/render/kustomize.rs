@@ -61,7 +61,7 @@ impl Kustomize {
         edits: &[(&Path, &[u8])],
     ) -> Result<Rendered> {
         self.try_build(root, inputs, edits)
-            .map_err(with_relative_paths)
+            .map_err(|it| with_relative_paths(&it))
     }
 
     fn try_build(

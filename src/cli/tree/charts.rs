@@ -53,7 +53,7 @@ pub(super) fn render_all(
         |(name, _, chart)| {
             let build = chart.render(version.as_deref(), settings.cluster.is_openshift());
             build
-                .map_err(with_relative_paths)
+                .map_err(|it| with_relative_paths(&it))
                 .with_context(|| format!("cannot render {name}"))
         },
     );

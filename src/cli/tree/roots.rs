@@ -96,7 +96,7 @@ pub(super) fn find<'f>(
                 Ok(reads) => (reads, NotBuilt::NotAsked),
                 Err(error) => (
                     RootInputs::default(),
-                    NotBuilt::Failed(render::with_relative_paths(error)),
+                    NotBuilt::Failed(render::with_relative_paths(&error)),
                 ),
             };
             let root = Root {
