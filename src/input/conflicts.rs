@@ -73,7 +73,9 @@ impl Input<'_> {
         if let Some(withdrawal) = self.tree.withdrawn.get(&id) {
             let root = &self.tree.roots[withdrawal.root];
             let in_root = selections().filter(|it| self.builds.all[it.build].root == Some(root));
+            // A patch that selects by label may be for quite another object.
             let cause = in_root
+                .filter(|it| it.transform.target.is_certain)
                 .filter_map(|it| self.conflict(it, repair))
                 .map(|it| format!(" Note that {}", it.0))
                 .next();

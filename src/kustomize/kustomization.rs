@@ -109,43 +109,46 @@ impl<'i, 'a> Kustomizations<'i, 'a> {
 
     /// The paths that a kustomization or a transformer lists as patches.
     pub fn patch_paths(&self) -> HashSet<String> {
-        self.listed_paths(|it| {
-            PatchEntry::all_in(it.object.manifest, it.object.node)
-                .filter_map(|it| it.path)
-                .collect()
-        })
+        self.listed_paths(|node| PatchEntry::all_in(node).filter_map(|it| it.path).collect())
     }
 
     /// The paths that are the content of a generated ConfigMap or Secret.
     pub fn data_paths(&self) -> HashSet<String> {
-        self.listed_paths(|it| {
-            let lists = ["configMapGenerator", "secretGenerator"]
-                .map(|key| config::items(it.object.node, key));
-            let generators = lists.into_iter().flatten().chain([it.object.node]);
+        self.listed_paths(|node| {
+            let lists =
+                ["configMapGenerator", "secretGenerator"].map(|key| config::items(node, key));
+            let generators = lists.into_iter().flatten().chain([node]);
             let entries = generators.flat_map(|it| config::strings(it, &["files", "envs"]));
             entries.filter_map(|it| it.splitn(2, '=').last()).collect()
         })
     }
 
-    fn listed_paths(&self, entries: impl Fn(&Manifest<'a>) -> Vec<&'a str>) -> HashSet<String> {
-        let kustomizations = self.by_folder.iter().map(|(folder, it)| (*folder, *it));
+    fn listed_paths(&self, entries: impl Fn(Node<'a>) -> Vec<&'a str>) -> HashSet<String> {
+        let mut holders = Vec::new();
+        for (&folder, manifest) in &self.by_folder {
+            let node = manifest.object.node;
+            let plugins = config::strings(node, &["generators", "transformers"]);
+            let inline = plugins.flat_map(|it| self.parse(it));
+            holders.extend(inline.chain([node]).map(|it| (folder, it)));
+        }
         // A transformer's paths start at the kustomization that uses it, in some folder above.
-        let builtins = self
-            .inventory
-            .manifests
-            .iter()
-            .filter(|it| is_builtin(it.object.node));
-        let builtins = builtins.flat_map(|it| {
-            paths::folders(&self.inventory[it.file].path).map(move |folder| (folder, it))
-        });
-        let listed = kustomizations
-            .chain(builtins)
-            .flat_map(|(folder, manifest)| {
-                entries(manifest)
-                    .into_iter()
-                    .map(|it| self.tree.real_path(paths::join(folder, it)))
-            });
-        listed.collect()
+        let manifests = self.inventory.manifests.iter();
+        for builtin in manifests.filter(|it| is_builtin(it.object.node)) {
+            let folders = paths::folders(&self.inventory[builtin.file].path);
+            holders.extend(folders.map(|it| (it, builtin.object.node)));
+        }
+        let listed = holders
+            .into_iter()
+            .flat_map(|(folder, node)| entries(node).into_iter().map(|it| paths::join(folder, it)));
+        listed.map(|it| self.tree.real_path(it)).collect()
+    }
+
+    /// The documents of a patch or a plugin that is written inside a string.
+    fn parse(&self, text: &str) -> Vec<Node<'a>> {
+        let stream = Stream::parse(text).ok();
+        let roots = stream.iter().flat_map(Stream::roots);
+        let documents = roots.filter_map(|it| OwnedDocument::new(&it));
+        documents.map(|it| self.arena.alloc(it).root()).collect()
     }
 }
 
@@ -198,21 +201,21 @@ impl<'i, 'a> Kustomization<'i, 'a> {
         paths.flat_map(move |path| self.documents(path))
     }
 
-    /// The kustomization's own patch entries, and those of its transformers.
-    pub(super) fn patch_entries(self) -> impl Iterator<Item = PatchEntry<'a>> {
+    /// The kustomization's own patch entries, and those of its transformers, each with its manifest.
+    pub(super) fn patch_entries(self) -> impl Iterator<Item = (ManifestId, PatchEntry<'a>)> {
         let transformers = self.listed_documents("transformers");
         let transformers = transformers.filter(|it| is_builtin(it.object.node));
         let holders = transformers.map(|it| (it.object.manifest, it.object.node));
         let holders = [(self.manifest.object.manifest, self.node)]
             .into_iter()
             .chain(holders);
-        holders.flat_map(|(holder, node)| PatchEntry::all_in(holder, node))
+        holders.flat_map(|(holder, node)| PatchEntry::all_in(node).map(move |it| (holder, it)))
     }
 
-    pub(super) fn patches(self, entry: PatchEntry<'a>) -> Vec<PatchLayer<'a>> {
+    pub(super) fn patches(self, holder: ManifestId, entry: PatchEntry<'a>) -> Vec<PatchLayer<'a>> {
         let inline = |node| PatchLayer {
             node,
-            manifest: entry.holder,
+            manifest: holder,
             inline: Some(entry.inline),
         };
         if let Some(path) = entry.path {
@@ -225,14 +228,7 @@ impl<'i, 'a> Kustomization<'i, 'a> {
         let Some(text) = entry.inline.as_str() else {
             return vec![inline(entry.inline)];
         };
-        let stream = Stream::parse(text).ok();
-        let documents = stream
-            .iter()
-            .flat_map(Stream::roots)
-            .filter_map(|it| OwnedDocument::new(&it));
-        documents
-            .map(|it| inline(self.all.arena.alloc(it).root()))
-            .collect()
+        self.all.parse(text).into_iter().map(inline).collect()
     }
 
     /// The replacements of the kustomization and of its transformers, each with its manifest.
@@ -280,12 +276,10 @@ pub struct PatchEntry<'a> {
     pub inline: Node<'a>,
     /// Unset if the patch selects its object by its own kind and name.
     pub target: Node<'a>,
-    /// The kustomization or transformer in which the entry is written.
-    pub holder: ManifestId,
 }
 
 impl<'a> PatchEntry<'a> {
-    fn all_in(holder: ManifestId, node: Node<'a>) -> impl Iterator<Item = Self> + use<'a> {
+    fn all_in(node: Node<'a>) -> impl Iterator<Item = Self> + use<'a> {
         let entries = PATCH_KEYS
             .into_iter()
             .flat_map(move |key| config::items(node, key));
@@ -307,7 +301,6 @@ impl<'a> PatchEntry<'a> {
                     path,
                     inline: inline.unwrap_or(entry),
                     target,
-                    holder,
                 })
             })
     }

@@ -64,9 +64,9 @@ impl<'a> Transform<'a> {
     /// The patches come in the order in which kustomize applies them.
     pub(super) fn all_in(at: Kustomization<'_, 'a>) -> Vec<Self> {
         let mut all = Vec::new();
-        for entry in at.patch_entries() {
-            for layer in at.patches(entry) {
-                let mut patch = Self::new(entry.holder, entry.target, Some(layer));
+        for (holder, entry) in at.patch_entries() {
+            for layer in at.patches(holder, entry) {
+                let mut patch = Self::new(holder, entry.target, Some(layer));
                 patch.writes = FieldPattern::all_in(layer.node);
                 patch.writes.retain(|_| layer.node.is_mapping());
                 for operation in layer.node.items() {
@@ -84,7 +84,7 @@ impl<'a> Transform<'a> {
                 all.push(patch);
             }
             if entry.path.is_some_and(|it| at.file(it).is_none()) {
-                let mut patch = Self::new(entry.holder, entry.target, None);
+                let mut patch = Self::new(holder, entry.target, None);
                 (patch.unread_patch, patch.violates) = (entry.path, Some(Unpatched));
                 all.push(patch);
             }
