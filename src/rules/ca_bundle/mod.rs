@@ -109,13 +109,15 @@ fn check_conversion<'a>(
         return field.check_chosen_value(injector);
     }
 
-    let is_v1 = crd.version == CrdVersion::V1;
-    let (label, placeholder) = match crd.version {
-        CrdVersion::V1beta1 => ("the placeholder `Cg==`", "Cg==".to_owned()),
-        CrdVersion::V1 => (
+    // A CRD whose migration is blocked still reaches this cluster only as v1.
+    let is_v1 = crd.version == CrdVersion::V1 || cx.cluster.unserved(&crd.object.gvk).is_some();
+    let (label, placeholder) = if is_v1 {
+        (
             "a placeholder that Kubernetes accepts",
             expired_placeholder(),
-        ),
+        )
+    } else {
+        ("the placeholder `Cg==`", "Cg==".to_owned())
     };
     let set = |problem: &str| field.set(code::PLACEHOLDER_WANTED, problem, label, &placeholder);
     let policy = |value| cx.settings.with_value("caBundlePolicy", value);
