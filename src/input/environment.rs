@@ -25,6 +25,8 @@ pub(super) struct EnvironmentMembers {
 struct Objects<'i, 'a> {
     own: Vec<&'i Object<'a>>,
     context: Vec<&'i Object<'a>>,
+    /// The manifests that a real build loads. Only the build can say what becomes of their objects.
+    loaded: Option<&'i HashSet<ManifestId>>,
 }
 
 impl<'i, 'a> Objects<'i, 'a> {
@@ -38,9 +40,10 @@ pub(super) fn all<'i, 'a: 'i>(
     builds: &'i [BuildObjects],
     object: impl Fn(ObjectId) -> &'i Object<'a>,
 ) -> Vec<EnvironmentMembers> {
-    let objects_of = |build: &BuildObjects| Objects {
+    let objects_of = |build: &'i BuildObjects| Objects {
         own: build.objects.iter().map(|id| object(*id)).collect(),
         context: Vec::new(),
+        loaded: build.root.map(|_| &build.loaded),
     };
     let (separate, joined): (Vec<_>, Vec<_>) = builds.iter().partition(|it| it.is_separate);
     let mut overlays = separate.iter().map(|it| objects_of(it)).collect_vec();
@@ -86,6 +89,7 @@ pub(super) fn all<'i, 'a: 'i>(
         let mut environment = Objects {
             own: parts().flat_map(|it| &it.own).copied().collect(),
             context: parts().flat_map(|it| &it.context).copied().collect(),
+            loaded: None,
         };
         environment
             .context
@@ -172,7 +176,11 @@ impl Uses {
             self.real_overlays.contains(&it.manifest)
                 || self.modelled_overlays.contains(&it.manifest)
         });
-        Objects { own, context }
+        Objects {
+            own,
+            context,
+            loaded: None,
+        }
     }
 
     /// Even as context, a role gets the grants that its bindings call for. Only its build may say which.
@@ -211,7 +219,7 @@ fn add_crds_of_same_group(environments: &mut [Objects]) {
 }
 
 /// If a binding's role is only in other environments, adds that role as context. To lose the
-/// reference would hide a missing grant.
+/// reference would hide a missing grant. A role that the environment's build deletes stays out.
 fn add_missing_roles<'i, 'a>(environments: &mut [Objects<'i, 'a>], inventory: &'i Inventory<'a>) {
     let as_role = |object: &Object<'a>| Some((object.kind.filter(|it| it.is_role())?, object.name));
     let files = inventory.files().filter(|(_, it)| it.origin.is_named());
@@ -226,6 +234,11 @@ fn add_missing_roles<'i, 'a>(environments: &mut [Objects<'i, 'a>], inventory: &'
         let found = missing
             .filter_map(|role| roles.get(&role))
             .flatten()
+            .filter(|role| {
+                environment
+                    .loaded
+                    .is_none_or(|it| !it.contains(&role.manifest))
+            })
             .collect_vec();
         environment.context.extend(found);
     }
