@@ -22,5 +22,6 @@ mod kpt;
 mod kustomize;
 mod migration;
 mod openshift_scc;
+mod random_trees;
 mod terminal;
 mod trees;
