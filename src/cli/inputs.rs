@@ -107,6 +107,12 @@ impl Inputs {
         self.files.push(file);
     }
 
+    pub fn is_named(&self, file: &Path) -> bool {
+        self.indices
+            .get(file)
+            .is_some_and(|it| self.files[*it].origin.is_named())
+    }
+
     pub fn is_read_or_excluded(&self, path: &Path) -> bool {
         self.indices
             .get(path)

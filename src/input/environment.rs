@@ -35,6 +35,9 @@ impl<'i, 'a> Objects<'i, 'a> {
     }
 }
 
+/// A file or a build outside the overlays, with the path that places it among the others.
+type Part<'i, 'a> = (String, Objects<'i, 'a>);
+
 pub(super) fn all<'i, 'a: 'i>(
     inventory: &'i Inventory<'a>,
     builds: &'i [BuildObjects],
@@ -45,19 +48,15 @@ pub(super) fn all<'i, 'a: 'i>(
         context: Vec::new(),
         loaded: build.root.map(|_| &build.loaded),
     };
-    let (separate, joined): (Vec<_>, Vec<_>) = builds.iter().partition(|it| it.is_separate);
-    let mut overlays = separate.iter().map(|it| objects_of(it)).collect_vec();
-    let by_folder = separate
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| it.owns_folder && it.root.is_none_or(|it| it.is_named));
-    let by_folder: HashMap<_, _> = by_folder.map(|(index, it)| (&*it.folder, index)).collect();
-
-    // An overlay comes first, as a part with no objects, to learn which alternatives it goes with.
-    let mut parts = separate
-        .iter()
-        .map(|it| (paths::join(&it.folder, "*"), Objects::default()))
-        .collect_vec();
+    let (mut overlays, mut parts, mut by_folder) = (Vec::new(), Vec::new(), HashMap::new());
+    for build in builds.iter().filter(|it| it.is_separate) {
+        if build.owns_folder && build.root.is_none_or(|it| it.is_named) {
+            by_folder.insert(&*build.folder, overlays.len());
+        }
+        overlays.push(objects_of(build));
+        // An empty part at the same index shows which alternatives the overlay goes with.
+        parts.push((paths::join(&build.folder, "*"), Objects::default()));
+    }
     let uses = Uses::of(builds);
     for (id, file) in inventory.files().filter(|(_, it)| it.origin.is_named()) {
         let objects = uses.sort(inventory.objects_of(id));
@@ -67,73 +66,27 @@ pub(super) fn all<'i, 'a: 'i>(
             None => parts.push((file.path.clone(), objects)),
         }
     }
-    for (index, build) in joined
+    for build in builds
         .iter()
-        .enumerate()
-        .filter(|(_, it)| it.root.is_some())
+        .filter(|it| !it.is_separate && it.root.is_some())
     {
-        parts.push((
-            paths::join(&build.folder, &format!("*{index}")),
-            objects_of(build),
-        ));
+        let path = paths::join(&build.folder, &format!("*{}", parts.len()));
+        parts.push((path, objects_of(build)));
     }
-    let files = parts
-        .iter()
-        .enumerate()
+    let files = (0..)
+        .zip(&parts)
         .map(|(index, (path, it))| FileObjects::new(index, path, it.all()));
     let combinations = alternatives::combinations(files.collect());
 
-    let mut environments = Vec::new();
-    for combination in &combinations {
-        let parts = || combination.iter().map(|it| &parts[*it].1);
-        let mut environment = Objects {
-            own: parts().flat_map(|it| &it.own).copied().collect(),
-            context: parts().flat_map(|it| &it.context).copied().collect(),
-            loaded: None,
-        };
-        environment
-            .context
-            .retain(|it| !uses.is_replaced_by_build(it));
-        environments.push(environment);
-    }
+    let mut environments = combinations
+        .iter()
+        .map(|it| combine(it, &parts, &uses))
+        .collect_vec();
     if combinations.len() > 1 {
         add_crds_of_same_group(&mut environments);
     }
-
-    let mut shared = HashMap::new();
-    for (index, (mut overlay, build)) in overlays.into_iter().zip(&separate).enumerate() {
-        if overlay.own.is_empty() {
-            continue;
-        }
-        let with_overlay = combinations
-            .iter()
-            .positions(|it| it.contains(&index))
-            .collect_vec();
-        let around: &Vec<_> = shared.entry(with_overlay).or_insert_with_key(|all| {
-            // What has no alternative is deployed with the overlay. So is one copy of each CRD.
-            let counts = all.iter().flat_map(|it| &combinations[*it]).counts();
-            let parts = combinations[all[0]].iter().flat_map(|part| {
-                let is_common = counts[part] == all.len();
-                parts[*part].1.own.iter().filter(move |it| {
-                    (it.kind.is_some() || it.gvk.kind == "Namespace")
-                        && (is_common || it.is(Kind::CustomResourceDefinition))
-                })
-            });
-            parts.copied().collect()
-        });
-        let built: HashSet<_> = overlay
-            .own
-            .iter()
-            .filter(|_| build.root.is_some())
-            .map(|it| it.identity())
-            .collect();
-        let is_copy = |it: &Object| {
-            built.contains(&it.identity())
-                || (build.root.is_some() && build.loaded.contains(&it.manifest))
-        };
-        overlay.context = around.iter().copied().filter(|it| !is_copy(it)).collect();
-        environments.push(overlay);
-    }
+    add_surroundings(&mut overlays, &combinations, &parts);
+    environments.extend(overlays.into_iter().filter(|it| !it.own.is_empty()));
     if environments.len() > 1 {
         add_missing_roles(&mut environments, inventory);
     }
@@ -143,6 +96,69 @@ pub(super) fn all<'i, 'a: 'i>(
         context: ids(it.context),
     });
     members.collect()
+}
+
+fn combine<'i, 'a>(combination: &[usize], parts: &[Part<'i, 'a>], uses: &Uses) -> Objects<'i, 'a> {
+    let mut environment = Objects::default();
+    for (_, part) in combination.iter().map(|it| &parts[*it]) {
+        let context = part
+            .context
+            .iter()
+            .filter(|it| !uses.is_replaced_by_build(it));
+        environment.context.extend(context);
+        environment.own.extend(&part.own);
+    }
+    environment
+}
+
+/// Gives each overlay, as context, the objects that are deployed beside it.
+fn add_surroundings<'i, 'a>(
+    overlays: &mut [Objects<'i, 'a>],
+    combinations: &[Vec<usize>],
+    parts: &[Part<'i, 'a>],
+) {
+    let pairs = combinations
+        .iter()
+        .enumerate()
+        .flat_map(|(index, all)| all.iter().map(move |part| (*part, index)));
+    let by_part = pairs.into_group_map();
+    let mut cache = HashMap::new();
+    for (index, overlay) in overlays.iter_mut().enumerate() {
+        let own = &by_part[&index];
+        let around = cache.entry(own).or_insert_with(|| {
+            common_objects(
+                &own.iter().map(|it| &combinations[*it]).collect_vec(),
+                parts,
+            )
+        });
+        overlay.context.clone_from(around);
+        // A real build has its own version of an object, and a copy must not stand beside that.
+        if let Some(loaded) = overlay.loaded {
+            let built: HashSet<_> = overlay.own.iter().map(|it| it.identity()).collect();
+            overlay
+                .context
+                .retain(|it| !built.contains(&it.identity()) && !loaded.contains(&it.manifest));
+        }
+    }
+}
+
+/// The objects that references may find and that are in all of `combinations`, and one copy of each CRD.
+fn common_objects<'i, 'a>(
+    combinations: &[&Vec<usize>],
+    parts: &[Part<'i, 'a>],
+) -> Vec<&'i Object<'a>> {
+    let counts = combinations.iter().copied().flatten().counts();
+    let mut found = Vec::new();
+    for part in combinations[0] {
+        let is_common = counts[part] == combinations.len();
+        let objects = parts[*part]
+            .1
+            .own
+            .iter()
+            .filter(|it| it.kind.is_some() || it.gvk.kind == "Namespace");
+        found.extend(objects.filter(|it| is_common || it.is(Kind::CustomResourceDefinition)));
+    }
+    found
 }
 
 /// The manifests that builds load.

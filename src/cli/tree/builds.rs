@@ -15,7 +15,7 @@ use crate::cli::inputs::{Inputs, join_errors, with_slashes};
 use crate::engine::{self, Outcome, RunMode};
 use crate::finding::Finding;
 use crate::render::workspace::Workspace;
-use crate::render::{Kustomize, Unavailable, in_parallel};
+use crate::render::{Kustomize, Unavailable, in_parallel, is_kustomization};
 use crate::settings::Settings;
 use crate::source::{FileOrigin, InputFile, Rendered, Tree, paths};
 
@@ -53,7 +53,7 @@ impl<'s> Builds<'s> {
         };
         builds.deployers = builds.read_deployers(&inputs.files, inputs)?;
         let named = inputs.files.iter().filter(|it| it.origin.is_named());
-        let roots = roots::find(named, &builds.deployers, inputs);
+        let roots = roots::find(named, &builds.deployers, inputs, render);
         builds.add(roots, inputs)?;
         // An overlay may patch a HelmRelease's values, or bring one in from outside the paths.
         if builds.count() > 0 {
@@ -162,19 +162,13 @@ impl<'s> Builds<'s> {
             ..*self
         }
         .read_deployers(&files, inputs)?;
-        let mut roots = roots::find(files.iter(), &deployers, inputs);
-        let known: HashSet<_> = self
-            .kustomizations
-            .iter()
-            .flat_map(|it| &it.reads.configs)
-            .map(|it| with_slashes(it))
-            .collect();
+        // Only a scan shows which of these roots use the named files, so none may be skipped.
+        let mut roots = roots::find(files.iter(), &deployers, inputs, Render::Local);
+        let known = self.kustomizations.iter().flat_map(|it| &it.reads.configs);
+        let known = known.filter(|it| is_kustomization(it));
+        let known: HashSet<_> = known.filter_map(|it| it.parent()).collect();
         roots.retain(|it| {
-            let folder = it.root.folder.as_deref();
-            let is_known = it.root.deployed_by.is_none()
-                && known
-                    .iter()
-                    .any(|file| Some(paths::split(file).0) == folder);
+            let is_known = it.root.deployed_by.is_none() && known.contains(&*it.job.folder);
             let mut named = inputs
                 .files
                 .iter()

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::deployers::{Deployer, Target};
+use crate::cli::args::Render;
 use crate::cli::inputs::{Inputs, with_slashes};
 use crate::cli::walk::real;
-use crate::kustomize::{RESOURCE_KEYS, config};
+use crate::kustomize::{KUSTOMIZATION_NAMES, config};
 use crate::render::{self, Options, RootInputs};
-use crate::source::{InputFile, Rendered, Root};
+use crate::source::{InputFile, Rendered, Root, paths};
 use crate::text::shell_path;
-use crate::yaml::{Stream, Text};
+use crate::yaml::{Node, Stream, Text};
 
 /// A root that kustomize builds.
 pub(super) struct KustomizeRoot {
@@ -39,6 +40,7 @@ pub(super) fn find<'f>(
     files: impl Iterator<Item = &'f InputFile>,
     deployers: &[Deployer],
     inputs: &Inputs,
+    render: Render,
 ) -> Vec<KustomizeRoot> {
     let (mut roots, mut listed, mut folders) = (Vec::new(), HashSet::new(), Vec::new());
     // Each cluster's folder often has a Kustomization of the same name.
@@ -58,18 +60,32 @@ pub(super) fn find<'f>(
             }
         }
     }
+    let mut lists_unread = false;
     for file in files.filter(|it| it.is_kustomization()) {
-        let Some((entries, is_root)) = read(file) else {
+        let Some(listing) = Listing::of(file) else {
             continue;
         };
-        let paths = file.links.iter().chain([&file.path]).map(Path::new);
-        for folder in paths
-            .filter(|it| render::is_kustomization(it))
-            .filter_map(Path::parent)
-        {
-            listed.extend(entries.iter().map(|it| real(&folder.join(it))));
-            folders.extend(is_root.then(|| folder.to_owned()));
+        let paths = file.links.iter().chain([&file.path]);
+        for path in paths.filter(|it| render::is_kustomization(Path::new(it))) {
+            let folder = paths::split(path).0;
+            for entry in &listing.entries {
+                let path = PathBuf::from(paths::join(folder, entry));
+                let mut files = KUSTOMIZATION_NAMES.iter().map(|it| path.join(it));
+                let is_read = inputs.is_named(&path) || files.any(|it| inputs.is_named(&it));
+                lists_unread |= !is_read || entry.starts_with('/');
+                listed.insert(if is_read {
+                    path
+                } else {
+                    real(&Path::new(folder).join(entry))
+                });
+            }
+            lists_unread |= listing.has_charts;
+            folders.extend(listing.can_be_root.then(|| PathBuf::from(folder)));
         }
+    }
+    // Without builds, a scan could only find what was not read, so it is often not worth its time.
+    if render == Render::None && !lists_unread {
+        folders.clear();
     }
     folders.dedup();
     for folder in folders
@@ -119,19 +135,28 @@ pub(super) fn find<'f>(
     roots.collect()
 }
 
-/// The entries of a kustomization that may be other kustomizations, and whether it can be a root.
-fn read(file: &InputFile) -> Option<(Vec<String>, bool)> {
-    let text = Text::decode(&file.bytes).ok()?;
-    let stream = Stream::parse(text.as_str()).ok()?;
-    let kustomization = stream.roots().next()?;
-    let keys = [RESOURCE_KEYS, ["generators", "transformers", "validators"]].concat();
-    let text = |key| config::get(kustomization, key).as_str().unwrap_or_default();
-    // A Flux Kustomization is often kept in a file of the same name.
-    let is_root = text("kind") != "Component" && !text("apiVersion").contains("fluxcd.io");
-    Some((
-        config::strings(kustomization, &keys)
-            .map(str::to_owned)
-            .collect(),
-        is_root,
-    ))
+/// What one kustomization lists.
+struct Listing {
+    /// Its resources, components, transformers and patches, as they are written.
+    entries: Vec<String>,
+    has_charts: bool,
+    can_be_root: bool,
+}
+
+impl Listing {
+    fn of(file: &InputFile) -> Option<Self> {
+        let text = Text::decode(&file.bytes).ok()?;
+        let stream = Stream::parse(text.as_str()).ok()?;
+        let kustomization = stream.roots().next()?;
+        let lists = kustomization.entries().into_values().flat_map(Node::items);
+        let entries = lists.filter_map(|it| it.as_str().or(config::get(it, "path").as_str()));
+        let text = |key| config::get(kustomization, key).as_str().unwrap_or_default();
+        let has = |key| config::items(kustomization, key).next().is_some();
+        Some(Self {
+            entries: entries.map(str::to_owned).collect(),
+            has_charts: has("helmCharts") || has("helmChartInflationGenerator"),
+            // A Flux Kustomization is often kept in a file of the same name.
+            can_be_root: text("kind") != "Component" && !text("apiVersion").contains("fluxcd.io"),
+        })
+    }
 }
