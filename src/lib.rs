@@ -59,6 +59,7 @@ mod suggest;
 #[cfg(feature = "cli")]
 mod system;
 mod text;
+mod validation;
 mod yaml;
 
 pub use api::{Mended, mend};
