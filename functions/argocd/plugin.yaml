@@ -46,6 +46,9 @@ spec:
       - name: fixedIds
         title: Fixed user and group IDs
         tooltip: report, remove-stateless or remove. What to do with user and group IDs that OpenShift would refuse.
+      - name: podSecurityPolicies
+        title: PodSecurityPolicies
+        tooltip: report or drop. What to do with a PodSecurityPolicy that the cluster no longer serves.
       - name: reportOnly
         title: Report without repairing
         tooltip: Each is RULE[:Kind/[namespace/]name].

@@ -17,7 +17,7 @@ const PROFILES: [&str; 10] = [
     "kubernetesVersion=1.34 webhookSideEffects=None reportOnly=removed-api",
     "kubernetesVersion=1.22 webhookSideEffects=NoneOnDryRun unknownFields=prune platform=kubernetes",
     "kubernetesVersion=1.34 platform=openshift fixedIds=remove-stateless skip=removed-api,*:Role/b",
-    "caCertificate=CA kubernetesVersion=1.31 reportOnly=removed-api",
+    "caCertificate=CA kubernetesVersion=1.31 podSecurityPolicies=drop",
     "owners=deployments.apps inferOwners=none caBundlePolicy=omit preserveUnknownFieldsPolicy=omit",
     "mode=check",
 ];

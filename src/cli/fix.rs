@@ -18,6 +18,7 @@ use crate::rules::Defect;
 use crate::settings::Settings;
 use crate::source::FileOrigin;
 use crate::system::io;
+use crate::yaml::{Stream, Text};
 
 pub fn run(args: &FixArgs, options: &Options) -> Result<bool> {
     #[cfg(unix)]
@@ -91,10 +92,12 @@ fn preview(run: &mut FileRun, options: &Options) -> Result<()> {
 fn write(run: &mut FileRun, options: &Options) -> Result<()> {
     let inputs = run.inputs;
     let staged = Staged::new(inputs, &run.changes)?;
-    let warnings = run
-        .changes
-        .iter()
-        .flat_map(|(index, _)| write_warnings(inputs, *index));
+    let warnings = run.changes.iter().flat_map(|(index, new)| {
+        let name = &inputs.files[*index].name;
+        write_warnings(inputs, *index)
+            .into_iter()
+            .chain(left_empty(name, new))
+    });
     run.outcome.findings.extend(warnings);
     options.write_report(&run.outcome.findings, run.coverage(), &inputs.paths)?;
     staged.commit()
@@ -124,6 +127,17 @@ fn write_warnings(inputs: &Inputs, index: usize) -> Vec<Finding> {
     defects
         .filter_map(|it| unskippable(it, &file.name))
         .collect()
+}
+
+/// `fix` deletes no file, since a script or a kustomization elsewhere may name it.
+fn left_empty(file: &str, content: &[u8]) -> Option<Finding> {
+    if Stream::has_documents(Text::lossy(content).as_str()) {
+        return None;
+    }
+    let defect = Defect::new(input_code::FILE_LEFT_EMPTY, "The file has no object left.")
+        .severity(Severity::Info)
+        .help("You can delete the file, and its entry in any kustomization.");
+    unskippable(defect, file)
 }
 
 /// Both tests are needed: root can open any file, and others cannot open one that only its owner may write.

@@ -11,7 +11,7 @@ use crate::finding::{Finding, ObjectRef, Status};
 use crate::rules::diagnosis::{Diagnosis, Verdict};
 use crate::rules::finalizers_rbac::diagnosis::RequestDryRun;
 use crate::rules::{KnownError, Remedy, SettingOverrides};
-use crate::settings::{FixedIds, Settings};
+use crate::settings::{FixedIds, PodSecurityPolicies, Settings};
 
 /// The API server cuts a `generateName` to this length before it adds the random suffix.
 const MAX_GENERATE_NAME: usize = 58;
@@ -88,6 +88,7 @@ fn is_turned_on(setting: &str, value: &str, error: &KnownError, settings: &Setti
         },
         "platform" => settings.cluster.is_openshift(),
         "fixedIds" => settings.fixed_ids != FixedIds::Report,
+        "podSecurityPolicies" => settings.pod_security_policies == PodSecurityPolicies::Drop,
         _ => settings.is_given(setting),
     }
 }

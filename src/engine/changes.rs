@@ -15,8 +15,8 @@ pub struct Changes(pub BTreeMap<RepairId, BTreeSet<DocumentPath>>);
 
 pub struct ChangedObject<'s> {
     pub before: Node<'s>,
-    /// With the edits of every stage.
-    pub after: Node<'s>,
+    /// With the edits of every stage. `None` if a repair removed the object.
+    pub after: Option<Node<'s>>,
 }
 
 impl Changes {
@@ -47,7 +47,7 @@ impl Changes {
                 let stream = &sources[*source].stream;
                 ChangedObject {
                     before: stream.original(*document).at(path),
-                    after: stream.root(*document).at(path),
+                    after: stream.follow(*document, path),
                 }
             },
         );

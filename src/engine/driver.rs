@@ -152,6 +152,10 @@ pub(super) fn run_rules(
             break;
         }
         apply(&plan, sources)?;
+        // The last stage may remove objects, and then the input is not read again.
+        if rounds.is_empty() {
+            break;
+        }
     }
     Ok(Outcome {
         mode,
@@ -178,6 +182,10 @@ fn apply(plan: &Plan, sources: &mut [Source]) -> Result<(), Error> {
     for revision in revisions {
         let (source, revision) = revision?;
         sources[source].stream.revise(revision);
+    }
+    for (id, _) in plan.edits.keys().dedup_by(|a, b| a.0 == b.0) {
+        let Source { name, stream, .. } = &sources[*id];
+        stream.verify_removals().map_err(Error::in_input(*name))?;
     }
     Ok(())
 }

@@ -19,6 +19,7 @@ codes!("input":
     CONFIG_NOT_USED = "config-not-used",
     DIFF_LEFT_OUT = "diff-left-out",
     FILE_EXCLUDED = "file-excluded",
+    FILE_LEFT_EMPTY = "file-left-empty",
     FILE_NOT_RENDERED = "file-not-rendered",
     GROUP_MISSPELT = "group-misspelt",
     KIND_MISSPELT = "kind-misspelt",

@@ -164,7 +164,14 @@ impl<'a> PlannedFinding<'a> {
             edits,
             api_version,
             preconditions,
+            removes_object: repair.removes_object,
         })?;
+        let removal = repair
+            .removes_object
+            .then(|| Edit::discard(Path::default()));
+        let manifest = object.manifest;
+        self.edits
+            .extend(removal.clone().map(|edit| ManifestEdit { manifest, edit }));
         self.edits.extend(
             api_version
                 .into_iter()
@@ -180,7 +187,10 @@ impl<'a> PlannedFinding<'a> {
         }
         if let Some(manifest) = input.printed_manifest(object) {
             let version = api_version.map(|it| Edit::set(Path::of("apiVersion"), it.api_version()));
-            let edits = version.into_iter().chain(edits.iter().cloned());
+            let edits = version
+                .into_iter()
+                .chain(removal)
+                .chain(edits.iter().cloned());
             self.build_edits
                 .extend(edits.map(|edit| ManifestEdit { manifest, edit }));
         }

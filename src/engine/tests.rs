@@ -98,7 +98,7 @@ fn a_changed_object_is_given_before_and_after_all_its_rounds() {
     let changes = outcome.unwrap().changes;
     let data: Vec<_> = changes
         .objects(&sources)
-        .map(|it| [it.before, it.after].map(|object| object.get("data").to_value()))
+        .map(|it| [it.before, it.after.unwrap()].map(|object| object.get("data").to_value()))
         .collect();
     assert_eq!(data, [[json!({"letters": "x"}), json!({"letters": "xab"})]]);
 }

@@ -22,6 +22,7 @@ pub struct ProposedRepair<'r> {
     pub edits: &'r [Edit],
     pub api_version: Option<&'r GroupVersionKind>,
     pub preconditions: &'r [Precondition],
+    pub removes_object: bool,
 }
 
 impl Input<'_> {
@@ -66,6 +67,17 @@ impl Input<'_> {
 
         let selections =
             || selections().filter(|it| it.transform.target.matches_api_version(&written.gvk));
+        if repair.removes_object
+            && let Some(selection) = selections().find(|it| self.needs_its_object(it))
+        {
+            let file = self.inventory.file_name(selection.transform.manifest());
+            let reason = format!(
+                "{} has a patch, variable or replacement that needs the object, so the build would \
+                 fail. Remove that from the kustomization, and run again.",
+                file.unwrap_or_default()
+            );
+            return Err(self.blocked_by(selection.build, reason, false));
+        }
         let id = RepairId {
             object: self.inventory[object.manifest].location.clone(),
             rule: repair.rule,
@@ -100,6 +112,13 @@ impl Input<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A patch that was not read may be for any object. If there is a real build, the proof finds out.
+    fn needs_its_object(&self, selection: &Selection) -> bool {
+        let is_proved = self.builds.all[selection.build].root.is_some();
+        selection.transform.needs_match
+            && !(is_proved && selection.transform.unread_patch.is_some())
     }
 
     /// The reason in whole sentences, and whether the transform may itself put the problem right.

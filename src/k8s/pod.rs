@@ -1,8 +1,36 @@
 //! The pod templates of every kind of workload, and their containers.
 
+use std::borrow::Cow;
+
 use super::kinds::Kind;
 use super::object::Object;
 use crate::yaml::{Field, Node};
+
+/// With a container's name, the annotation that set its AppArmor profile before there was a field.
+pub const APP_ARMOR_ANNOTATION: &str = "container.apparmor.security.beta.kubernetes.io/";
+
+/// The volume types that mount storage through a driver which the pod itself configures.
+pub const DRIVER_VOLUMES: [&str; 19] = [
+    "awsElasticBlockStore",
+    "azureDisk",
+    "azureFile",
+    "cephfs",
+    "cinder",
+    "fc",
+    "flexVolume",
+    "flocker",
+    "gcePersistentDisk",
+    "gitRepo",
+    "glusterfs",
+    "iscsi",
+    "photonPersistentDisk",
+    "portworxVolume",
+    "quobyte",
+    "rbd",
+    "scaleIO",
+    "storageos",
+    "vsphereVolume",
+];
 
 /// A Pod, a workload's `template`, or that of one Deployment in a ClusterServiceVersion.
 #[derive(Clone, Debug)]
@@ -69,6 +97,27 @@ impl<'a> PodTemplate<'a> {
         self.spec().get("securityContext")
     }
 
+    /// A field of a container's `securityContext`, or else the pod's field that the container inherits.
+    pub fn in_effect(&self, container: &Container<'a>, key: &'static str) -> Field<'a> {
+        let own = container.security_context().get(key);
+        if own.node.is_unset() {
+            return self.security_context().get(key);
+        }
+        own
+    }
+
+    pub fn volumes(&self) -> impl Iterator<Item = Volume<'a>> + use<'a> {
+        self.spec().get("volumes").items().map(Volume)
+    }
+
+    /// The annotation that set a container's seccomp profile, or the pod's, before there was a field.
+    pub fn seccomp_annotation(container: Option<&str>) -> String {
+        match container {
+            Some(name) => format!("container.seccomp.security.alpha.kubernetes.io/{name}"),
+            None => "seccomp.security.alpha.kubernetes.io/pod".to_owned(),
+        }
+    }
+
     /// The pod's annotations, which are not the workload's.
     pub fn annotations(&self) -> Field<'a> {
         self.field.at("metadata.annotations")
@@ -97,6 +146,23 @@ impl<'a> PodTemplate<'a> {
     }
 }
 
+/// One entry of a pod's `volumes`.
+#[derive(Clone, Debug)]
+pub struct Volume<'a>(Field<'a>);
+
+impl<'a> Volume<'a> {
+    pub fn name(&self) -> &'a str {
+        self.0.node.get("name").as_str().unwrap_or_default()
+    }
+
+    /// The volume's type, such as `hostPath`, with that field. A valid volume has at most one.
+    pub fn sources(&self) -> impl Iterator<Item = (Cow<'a, str>, Field<'a>)> {
+        let entries = self.0.node.entries().into_iter();
+        let kinds = entries.filter(|(_, source)| source.is_mapping());
+        kinds.map(|(kind, _)| (kind.clone(), self.0.get(kind.into_owned())))
+    }
+}
+
 /// One entry of a pod's `containers` or `initContainers`.
 #[derive(Clone, Debug)]
 pub struct Container<'a>(Field<'a>);
@@ -108,6 +174,14 @@ impl<'a> Container<'a> {
 
     pub fn security_context(&self) -> Field<'a> {
         self.0.get("securityContext")
+    }
+
+    pub fn field(&self) -> &Field<'a> {
+        &self.0
+    }
+
+    pub fn added_capabilities(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
+        self.0.at("securityContext.capabilities.add").items()
     }
 
     pub fn ports(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {

@@ -39,6 +39,8 @@ pub struct Transform<'a> {
     pub patch: Option<PatchLayer<'a>>,
     /// The path of a patch whose file is not among the input's.
     pub unread_patch: Option<&'a str>,
+    /// Whether the build fails if this selects no object. A patch with a `target` just does nothing.
+    pub needs_match: bool,
     /// The fields that it gives a value.
     pub writes: Vec<FieldPattern>,
     /// The fields that it reads or removes, or in which it updates a name or a label.
@@ -55,6 +57,7 @@ impl<'a> Transform<'a> {
             rejects: Vec::new(),
             patch,
             unread_patch: None,
+            needs_match: patch.is_some() && !selector.is_mapping(),
             writes: Vec::new(),
             uses: Vec::new(),
             violates: None,
@@ -86,6 +89,7 @@ impl<'a> Transform<'a> {
             if entry.path.is_some_and(|it| at.file(it).is_none()) {
                 let mut patch = Self::new(holder, entry.target, None);
                 (patch.unread_patch, patch.violates) = (entry.path, Some(Unpatched));
+                patch.needs_match = !entry.target.is_mapping();
                 all.push(patch);
             }
         }
@@ -162,15 +166,19 @@ fn references<'a>(at: Kustomization<'_, 'a>) -> Vec<Transform<'a>> {
             ..Transform::new(holder, selector, None)
         }
     };
+    let source = |holder, selector, field| Transform {
+        needs_match: true,
+        ..reader(holder, selector, field)
+    };
     for variable in at.get("vars").items() {
-        found.push(reader(
+        found.push(source(
             own,
             get(variable, "objref"),
             get(variable, "fieldref"),
         ));
     }
     for (holder, replacement) in at.replacements() {
-        found.extend(values(replacement, "source").map(|it| reader(holder, it, it)));
+        found.extend(values(replacement, "source").map(|it| source(holder, it, it)));
         for target in items(replacement, "targets") {
             let mut writer = Transform::new(holder, get(target, "select"), None);
             writer

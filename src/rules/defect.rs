@@ -43,6 +43,8 @@ pub struct Repair<'a> {
     pub edits: Vec<Edit>,
     /// A new `apiVersion`, which the engine also writes in the object's patches and typed list.
     pub api_version: Option<GroupVersionKind>,
+    /// Whether the repair removes the whole object. Only a check of `Stage::Remove` may ask for that.
+    pub removes_object: bool,
     /// Another field that makes the repair necessary. If a kustomize patch sets that field, the
     /// edit of the defect's own field goes into the same patch.
     pub in_same_patch_as: Option<Path>,
@@ -64,6 +66,7 @@ impl Repair<'_> {
             action: Action { verb, what, steps },
             edits: edits.into(),
             api_version: None,
+            removes_object: false,
             in_same_patch_as: None,
             preconditions: Vec::new(),
             follow_ups: Vec::new(),

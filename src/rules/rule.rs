@@ -37,14 +37,17 @@ pub enum Stage {
     AfterRepair,
     /// Reports what is still wrong with the final objects, and edits nothing.
     Validate,
+    /// Removes whole objects. It comes last, so that no other stage sees an object change its place.
+    Remove,
 }
 
 impl Stage {
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 5] = [
         Self::Migrate,
         Self::Repair,
         Self::AfterRepair,
         Self::Validate,
+        Self::Remove,
     ];
 }
 

@@ -43,3 +43,4 @@ choice!(Mode { Fix = "fix", Check = "check", KustomizeValidator = "kustomize-val
 choice!(InferOwners { Likely = "likely", Strong = "strong", Possible = "possible", None = "none" });
 choice!(SideEffects { None = "None", NoneOnDryRun = "NoneOnDryRun" });
 choice!(FixedIds { Report = "report", RemoveStateless = "remove-stateless", Remove = "remove" });
+choice!(PodSecurityPolicies { Report = "report", Drop = "drop" });

@@ -13,8 +13,8 @@ mod table;
 mod values;
 
 pub use choices::{
-    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PreserveUnknownFieldsPolicy,
-    SideEffects, UnknownFields,
+    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
+    PreserveUnknownFieldsPolicy, SideEffects, UnknownFields,
 };
 pub use layer::{API_VERSION, Layer};
 pub use owner::Owner;

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use serde_json::Value;
 
 use super::choices::{
-    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PreserveUnknownFieldsPolicy,
-    SideEffects, UnknownFields,
+    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
+    PreserveUnknownFieldsPolicy, SideEffects, UnknownFields,
 };
 use super::selector::RuleSelector;
 use super::values::Settings;
@@ -117,6 +117,12 @@ pub const SETTINGS: &[Setting] = &[
         help: "Whether to remove the fixed user and group IDs that OpenShift refuses. remove-stateless spares pods with a PersistentVolumeClaim",
         value_type: ValueType::Choice(FixedIds::NAMES),
         apply: |all, raw| raw.parse().map(|it| all.fixed_ids = it),
+    },
+    Setting {
+        name: "podSecurityPolicies",
+        help: "Whether a PodSecurityPolicy that your cluster no longer serves is an error (report), or is removed (drop)",
+        value_type: ValueType::Choice(PodSecurityPolicies::NAMES),
+        apply: |all, raw| raw.parse().map(|it| all.pod_security_policies = it),
     },
     Setting {
         name: "reportOnly",

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::choices::{
-    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PreserveUnknownFieldsPolicy,
-    SideEffects, UnknownFields,
+    CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
+    PreserveUnknownFieldsPolicy, SideEffects, UnknownFields,
 };
 use super::owner::Owner;
 use super::selector::RuleSelector;
@@ -30,6 +30,7 @@ pub struct Settings {
     pub(crate) unknown_fields: UnknownFields,
     pub(crate) webhook_side_effects: Option<SideEffects>,
     pub(crate) fixed_ids: FixedIds,
+    pub(crate) pod_security_policies: PodSecurityPolicies,
     pub(crate) report_only: Vec<RuleSelector>,
     pub(crate) skip: Vec<RuleSelector>,
     pub(crate) mode: Mode,

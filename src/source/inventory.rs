@@ -13,7 +13,7 @@ use crate::yaml::{Node, Path};
 
 const PACKAGE_PATH: &str = "internal.config.kubernetes.io/package-path";
 
-/// Where a manifest is written. Edits never change this, because none adds or removes an object.
+/// Where a manifest is written. This holds until the last stage, the only one that removes objects.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DocumentPath {
     pub source: SourceId,

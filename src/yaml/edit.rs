@@ -24,6 +24,7 @@ pub(super) enum Operation {
     Set(Value),
     Append(Value),
     Remove,
+    Discard,
     Rename(Cow<'static, str>),
     Copy { from: Path, moves: bool },
 }
@@ -46,6 +47,11 @@ impl Edit {
     /// Removes a key or an item. Its comments stay behind.
     pub fn remove(path: Path) -> Self {
         Self::new(path, Operation::Remove)
+    }
+
+    /// Removes a value together with the comments inside it. The empty path removes the document.
+    pub fn discard(path: Path) -> Self {
+        Self::new(path, Operation::Discard)
     }
 
     /// Renames the last key of `path`. This also works on an entry that other edits create.

@@ -32,6 +32,8 @@ pub struct Overlap {
 pub struct EditTree {
     pub(super) root: Branch,
     pub(super) sources: Sources,
+    /// The removed values whose comments go with them.
+    pub(super) discarded: Vec<Path>,
 }
 
 /// The edits at one path and under it.
@@ -80,6 +82,10 @@ impl EditTree {
                 Operation::Set(value) => self.write(steps, Overwrite::Set(value.clone())),
                 Operation::Append(value) => self.append(steps, value.clone()),
                 Operation::Remove => self.write(steps, Overwrite::Remove),
+                Operation::Discard => {
+                    self.discarded.push(path.clone());
+                    self.write(steps, Overwrite::Remove)
+                }
                 Operation::Rename(name) => self.rename(steps, name),
                 &Operation::Copy { ref from, moves } => {
                     let from = absolute(from);
@@ -138,6 +144,28 @@ impl EditTree {
             }
         }
         before
+    }
+
+    /// Whether the edits remove the whole document.
+    pub(super) fn removes_root(&self) -> bool {
+        self.root.removes()
+    }
+
+    /// Where the value at `path` is once the list items before it are removed. `None` if the value
+    /// is removed itself. Renames and moves are not followed.
+    pub(super) fn shift(&self, path: &Path) -> Option<Path> {
+        let (mut after, mut branch) = (Path::default(), Some(&self.root));
+        for step in path.steps() {
+            after.0.push(match (branch, step) {
+                (Some(parent), _) if parent.removes() => return None,
+                (Some(list), &Step::Index(index)) => {
+                    Step::Index(index - list.removed_items.range(..index).count())
+                }
+                _ => step.clone(),
+            });
+            branch = branch.and_then(|it| it.child(step));
+        }
+        (!branch.is_some_and(Branch::removes)).then_some(after)
     }
 
     pub(super) fn branch(&self, steps: &[Step]) -> Option<&Branch> {

@@ -20,6 +20,7 @@ mod new_value;
 mod node;
 mod parse;
 mod path;
+mod removal;
 mod render;
 mod scalar;
 mod scan;

@@ -37,6 +37,14 @@ impl Path {
         Self([&self.0, steps].concat())
     }
 
+    /// The last step, if that is a key.
+    pub fn last_key(&self) -> Option<&str> {
+        match self.0.last()? {
+            Step::Key(key) => Some(key),
+            Step::Index(_) => None,
+        }
+    }
+
     /// The steps, starting at the root.
     pub fn steps(&self) -> &[Step] {
         &self.0

@@ -14,7 +14,7 @@ use super::error::{Error, Problem};
 use super::node::Node;
 use super::path::Path;
 use super::splice::{self, SharedAnchor};
-use super::{parse, split};
+use super::{parse, removal, split};
 use crate::parallel;
 
 /// Expanding aliases may add this many bytes, plus four times the size of the input.
@@ -68,6 +68,11 @@ impl<'a> Stream<'a> {
         })
     }
 
+    /// Whether `text` has anything but comments and markers. Nothing is parsed.
+    pub fn has_documents(text: &str) -> bool {
+        !split::documents(text).is_empty()
+    }
+
     /// The text before any edits.
     pub fn text(&self) -> &'a str {
         self.text
@@ -79,7 +84,7 @@ impl<'a> Stream<'a> {
         (0..self.originals.len()).map(|index| self.root(index))
     }
 
-    /// The root of a document, with the edits made so far.
+    /// The root of a document, with the edits made so far. Absent once the document is removed.
     pub fn root(&self, document: usize) -> Node<'_> {
         self.current(document).root()
     }
@@ -109,10 +114,18 @@ impl<'a> Stream<'a> {
         })
     }
 
+    /// What has become of the document or the list item that was at `path` before any edit. `None`
+    /// if it was removed.
+    pub fn follow(&self, document: usize, path: &Path) -> Option<Node<'_>> {
+        let mut history = self.revisions.get(&document).into_iter().flatten();
+        let path = history.try_fold(path.clone(), |path, it| it.edits.shift(&path))?;
+        Some(self.root(document).at(&path))
+    }
+
     /// The anchored values that `edits` cannot change without also changing an alias.
     pub fn shared_anchors(&self, document: usize, edits: &EditTree) -> Vec<SharedAnchor> {
         let document = self.current(document);
-        if !document.has_aliases {
+        if !document.has_aliases || edits.removes_root() {
             return Vec::new();
         }
         splice::shared_anchors(document, edits)
@@ -127,6 +140,13 @@ impl<'a> Stream<'a> {
     /// was intended.
     pub fn edit(&self, index: usize, edits: &EditTree) -> Result<Revision, Error> {
         let before = self.current(index);
+        if edits.removes_root() {
+            return Ok(Revision {
+                index,
+                edits: edits.clone(),
+                document: Document::default(),
+            });
+        }
         let text = splice::apply(before, edits);
         let intended = EditedDocument::new(before.root(), edits);
         let is_intended = |it: &Document| intended.root_value().equals(it.root());
@@ -145,6 +165,28 @@ impl<'a> Stream<'a> {
         history.push(revision);
     }
 
+    /// Checks that the text without its removed documents still splits into all the others.
+    pub fn verify_removals(&self) -> Result<(), Error> {
+        let (kept, removed): (Vec<_>, Vec<_>) =
+            (0..self.originals.len()).partition(|it| self.root(*it).exists());
+        let Some(&first) = removed.first() else {
+            return Ok(());
+        };
+        let text: String = self.pieces().collect();
+        let found = split::documents(&text);
+        let is_intact = |(range, index): (&Range<usize>, &usize)| {
+            text[range.clone()].starts_with(self.document_text(*index).trim_end())
+        };
+        if found.len() == kept.len() && found.iter().zip(&kept).all(is_intact) {
+            return Ok(());
+        }
+        Err(Error::at(
+            Problem::Unverified,
+            self.text,
+            self.originals[first].base,
+        ))
+    }
+
     pub fn revert(&mut self) {
         self.revisions.clear();
     }
@@ -156,10 +198,20 @@ impl<'a> Stream<'a> {
     /// The text with all edits made, in pieces that borrow from the input so that it is not copied.
     pub fn pieces(&self) -> impl Iterator<Item = &str> {
         let (mut pieces, mut done) = (Vec::new(), 0);
+        let mut is_empty = true;
         for &index in self.revisions.keys() {
-            let Document { base, text, .. } = &self.originals[index];
-            pieces.extend([&self.text[done..*base], &self.current(index).text]);
-            done = base + text.len();
+            let (original, current) = (&self.originals[index], self.current(index));
+            let (range, new) = if current.root().exists() {
+                (
+                    original.base..original.base + original.text.len(),
+                    &*current.text,
+                )
+            } else {
+                removal::cut(self.text, original, done, is_empty)
+            };
+            is_empty &= done == range.start && new.is_empty();
+            pieces.extend([&self.text[done..range.start], new]);
+            done = range.end;
         }
         pieces.into_iter().chain([&self.text[done..]])
     }

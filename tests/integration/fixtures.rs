@@ -97,11 +97,14 @@ impl Fixture {
         every_code_is_declared(&report);
         if code == 0 {
             assert_eq!(self.run(&[], output).exits(0).text(), output, "second run");
-            self.only_objects_with_a_repair_change(&report, output);
             self.the_engine_lists_the_changed_objects(output);
             self.style_and_order_do_not_matter(output);
-            self.roles_gain_only_finalizer_updates(output);
-            self.every_comment_survives(output);
+            // These compare the objects by position. The snapshot shows what a removal takes along.
+            if objects(output).len() == objects(&self.input).len() {
+                self.only_objects_with_a_repair_change(&report, output);
+                self.roles_gain_only_finalizer_updates(output);
+                self.every_comment_survives(output);
+            }
         } else {
             assert_eq!(run.text(), "", "a failed run prints no manifests");
         }
@@ -182,16 +185,15 @@ impl Fixture {
     }
 
     fn the_engine_lists_the_changed_objects(&self, output: &str) {
-        fn unlisted(value: &Value) -> Vec<Value> {
-            let items = value.as_array().or(value["items"].as_array());
-            items.map_or(vec![value.clone()], |it| {
-                it.iter().flat_map(unlisted).collect()
-            })
-        }
         let config = fs::read(self.folder.join("config.yaml"));
         let settings = config.map_or(Ok(Settings::default()), |it| Settings::from_config(&it));
-        let [before, after] = [&self.input, output].map(|it| unlisted(&json!(documents(it))));
-        let pairs = before.into_iter().zip(after).map(<[Value; 2]>::from);
+        let mut after = objects(output).into_iter().peekable();
+        let pairs = objects(&self.input).into_iter().map(|before| {
+            // No repair renames an object, so another name means that this one was removed.
+            let is_kept = |it: &Value| it["metadata"]["name"] == before["metadata"]["name"];
+            let after = after.next_if(is_kept).unwrap_or_default();
+            [before, after]
+        });
         let changed: Vec<_> = pairs.filter(|[before, after]| before != after).collect();
         let listed = changed_objects(&self.input, &settings.unwrap()).unwrap();
         // The two parsers differ on a number such as `1.0`, which only a schema has.
@@ -238,6 +240,17 @@ impl Fixture {
             }
         }
     }
+}
+
+/// The objects of a stream, with each list replaced by its items.
+fn objects(stream: &str) -> Vec<Value> {
+    fn unlisted(value: &Value) -> Vec<Value> {
+        let items = value.as_array().or(value["items"].as_array());
+        items.map_or(vec![value.clone()], |it| {
+            it.iter().flat_map(unlisted).collect()
+        })
+    }
+    unlisted(&json!(documents(stream)))
 }
 
 /// One line for each finding of a JSON report, with its data and without its message.

@@ -43,6 +43,7 @@ fn trials_on(version: Version) -> impl Iterator<Item = Trial> {
                 Needs::EveryApi => trial(name, move || {
                     (check.run)(&Server::start_with_every_api(version));
                 }),
+                Needs::Pods => trial(name, move || (check.run)(&Server::start_for_pods(version))),
                 Needs::Folder(variable) => {
                     trial(name, move || (check.run)(&Server::start(version)))
                         .with_kind(format!("needs {variable}"))

@@ -40,13 +40,13 @@ pub(super) fn differences(expected: &Source, actual: Result<Rendered>) -> Vec<Di
 /// A document's position, its object's name, and its content.
 type BuiltObject = (usize, String, Value);
 
-/// Leaves out a chart's objects, which may have random values and are never edited.
+/// Leaves out removed objects, and a chart's, which may have random values and are never edited.
 fn objects(stream: &Stream, origins: &[Origin]) -> Vec<BuiltObject> {
     let documents = stream
         .roots()
         .enumerate()
         .zip(origins)
-        .filter(|(_, origin)| !matches!(origin, Origin::Chart(_)));
+        .filter(|((_, node), origin)| node.exists() && !matches!(origin, Origin::Chart(_)));
     let objects = documents.map(|((index, node), _)| {
         let kind = node.get("kind").as_str().unwrap_or_default();
         let mut value = node.to_value();

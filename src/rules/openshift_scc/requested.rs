@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::constraints::{Privilege, Scc};
 use super::project::Project;
-use crate::k8s::PodTemplate;
+use crate::k8s::{Container, DRIVER_VOLUMES, PodTemplate};
 use crate::yaml::Field;
 
 /// The sysctls that every SCC allows. The last three need a recent kernel on every node.
@@ -26,11 +26,6 @@ const SAFE_SYSCTLS: [&str; 12] = [
     "net.ipv4.tcp_rmem",
     "net.ipv4.tcp_wmem",
 ];
-
-/// The volume types that only the `privileged` SCC allows.
-const DRIVER_VOLUMES: &str = "awsElasticBlockStore azureDisk azureFile cephfs cinder fc flexVolume \
-    flocker gcePersistentDisk gitRepo glusterfs iscsi photonPersistentDisk portworxVolume quobyte rbd \
-    scaleIO storageos vsphereVolume";
 
 /// The IDs that restricted-v3 allows in a user namespace.
 const USER_NAMESPACE_IDS: RangeInclusive<u64> = 1000..=65534;
@@ -70,15 +65,15 @@ impl RequestedPrivilege<'_> {
 
 pub(super) fn of<'a>(template: &PodTemplate<'a>, project: &Project) -> Vec<RequestedPrivilege<'a>> {
     let pod = template.security_context();
-    let containers = template.containers().map(|it| it.security_context());
-    let containers: Vec<_> = containers.collect();
+    let containers: Vec<_> = template.containers().collect();
+    let contexts: Vec<_> = containers.iter().map(Container::security_context).collect();
     let requests = Vec::new();
     let mut reader = PrivilegeReader { project, requests };
-    reader.users(&pod, &containers);
+    reader.users(&pod, &contexts);
     reader.groups_and_sysctls(&pod);
     reader.selinux_and_seccomp(&pod);
     for container in &containers {
-        reader.selinux_and_seccomp(container);
+        reader.selinux_and_seccomp(&container.security_context());
         reader.container_privileges(container);
     }
     reader.seccomp_annotations(template);
@@ -87,7 +82,7 @@ pub(super) fn of<'a>(template: &PodTemplate<'a>, project: &Project) -> Vec<Reque
     reader.requests
 }
 
-/// In the methods, `pod`, `container` and `context` are `securityContext` fields.
+/// In the methods, `pod` and `context` are `securityContext` fields.
 struct PrivilegeReader<'p, 'a> {
     project: &'p Project<'p>,
     requests: Vec<RequestedPrivilege<'a>>,
@@ -154,11 +149,12 @@ impl<'a> PrivilegeReader<'_, 'a> {
         }
     }
 
-    fn container_privileges(&mut self, container: &Field<'a>) {
-        self.add_if_true(Privilege::Privileged, container.get("privileged"));
-        let escalation = container.get("allowPrivilegeEscalation");
+    fn container_privileges(&mut self, container: &Container<'a>) {
+        let context = container.security_context();
+        self.add_if_true(Privilege::Privileged, context.get("privileged"));
+        let escalation = context.get("allowPrivilegeEscalation");
         self.add_if_true(Privilege::Escalation, escalation);
-        for capability in container.at("capabilities.add").items() {
+        for capability in container.added_capabilities() {
             match capability.node.as_str() {
                 Some("NET_BIND_SERVICE") => self.add(Privilege::BindService, capability),
                 Some(_) => self.add(Privilege::Capability, capability),
@@ -169,12 +165,14 @@ impl<'a> PrivilegeReader<'_, 'a> {
 
     /// The annotations that set a profile before Kubernetes had the field `seccompProfile`.
     fn seccomp_annotations(&mut self, template: &PodTemplate<'a>) {
-        const PREFIX: &str = "seccomp.security.alpha.kubernetes.io";
         let annotations = template.annotations();
         let written = annotations.node.entries();
         let names = template.containers().filter_map(|it| it.name());
-        let keys = names.map(|name| format!("container.{PREFIX}/{name}"));
-        for key in keys.chain([format!("{PREFIX}/pod")]) {
+        for key in names
+            .map(Some)
+            .chain([None])
+            .map(PodTemplate::seccomp_annotation)
+        {
             let privilege = match written.get(&*key).and_then(|it| it.as_str()) {
                 None | Some("") => continue,
                 Some("runtime/default" | "docker/default") => Privilege::DefaultSeccomp,
@@ -197,16 +195,15 @@ impl<'a> PrivilegeReader<'_, 'a> {
     }
 
     fn volumes(&mut self, template: &PodTemplate<'a>) {
-        for volume in template.spec().get("volumes").items() {
-            for (key, source) in volume.node.entries() {
-                let privilege = match &*key {
-                    _ if !source.is_mapping() => continue,
+        for volume in template.volumes() {
+            for (kind, source) in volume.sources() {
+                let privilege = match &*kind {
                     "hostPath" => Privilege::HostPath,
                     "nfs" => Privilege::Nfs,
-                    key if DRIVER_VOLUMES.split(' ').any(|it| it == key) => Privilege::OtherVolume,
+                    kind if DRIVER_VOLUMES.contains(&kind) => Privilege::OtherVolume,
                     _ => continue,
                 };
-                self.add(privilege, volume.get(key.into_owned()));
+                self.add(privilege, source);
             }
         }
     }

@@ -21,6 +21,7 @@ mod plan;
 use super::document::Document;
 use super::edit_tree::EditTree;
 use super::edited::EditedDocument;
+use super::index::Index;
 use super::path::Path;
 use join::RawSplice;
 use outline::Outline;
@@ -55,7 +56,11 @@ pub(super) fn shared_anchors(document: &Document, edits: &EditTree) -> Vec<Share
 fn run(document: &Document, edits: &EditTree) -> (Vec<RawSplice>, AnchorChanges) {
     let root = document.root();
     let edited = EditedDocument::new(root, edits);
-    let outline = Outline::new(root, &edited.sources);
+    let mut outline = Outline::new(root, &edited.sources);
+    let mut index = Index::default();
+    for path in &edits.discarded {
+        outline.discard(index.at(root, path));
+    }
     let mut pass = Pass::new(&outline, root, Placement::InPlace);
     pass.edit_root(edited.root_value());
     (pass.raw_splices, pass.anchor_changes)

@@ -27,8 +27,8 @@ pub(super) struct Outline<'a> {
     style: Style<'a>,
     /// One for each slot. Built on first use, since only copies and moves need to find parents.
     parent_links: OnceCell<Vec<ParentLink>>,
-    /// For the offset of each comment that is copied or moved, the slot of the innermost value that
-    /// takes it along.
+    /// For the offset of each comment that is copied, moved or discarded, the slot of the innermost
+    /// value that takes it along.
     copied_comments: HashMap<usize, usize>,
     /// The slots of the values that are moved.
     moved: HashSet<usize>,
@@ -76,6 +76,18 @@ impl<'a> Outline<'a> {
             }
         }
         outline
+    }
+
+    /// Lets the comments inside and beside a removed value go with the value.
+    pub fn discard(&mut self, value: Node<'a>) {
+        if !value.exists() {
+            return;
+        }
+        let extent = self.extent(value);
+        let range = extent.entry.start..extent.with_comments.end;
+        for comment in trivia::comments(self.root.document, range) {
+            self.copied_comments.insert(comment.start, value.index);
+        }
     }
 
     /// The comments in `range`, except those that go with a copied or moved descendant of `top`.

@@ -1,6 +1,7 @@
 //! `check` and `fix` on kustomize trees, compared with what the real kustomize builds.
 
 mod deployers;
+mod dropped_policies;
 mod edits;
 mod findings;
 mod programs;

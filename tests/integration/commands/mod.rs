@@ -6,6 +6,7 @@ mod check;
 mod crowds;
 mod diff;
 mod docs;
+mod dropped_policies;
 mod environments;
 mod filter;
 mod fix;

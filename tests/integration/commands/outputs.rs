@@ -35,7 +35,7 @@ fn check_sums_up_many_repairs_and_ends_with_the_work_for_a_person() {
         1 error to fix by hand:
           error[removed-api]: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind".
             apps/policy.yaml:1:1  PodSecurityPolicy/widget
-              PodSecurityPolicy has no replacement. Remove the object, and use Pod Security Admission instead.
+              PodSecurityPolicy has no replacement. Turn the policy off in the chart's values, or add `--pod-security-policies drop`.
 
         NOT CHECKED:
           warning[input]: The templates of a Helm chart were not checked.
@@ -69,7 +69,7 @@ fn fix_lists_what_it_did_by_file_and_then_what_is_left() {
         fixed apps/jobs.yaml:17:1  CronJob/e: Migrated batch/v1beta1 to v1 [api-migration]
         fixed apps/role.yaml:5:1   ClusterRole/manager rules: Added a finalizers rule for widgets in example.com [finalizers-rbac]
         Why: add -v, or run `krm-mend explain RULE` for api-migration, finalizers-rbac.
-        apps/policy.yaml:1:1: error[removed-api] PodSecurityPolicy/widget: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind". PodSecurityPolicy has no replacement. Remove the object, and use Pod Security Admission instead.
+        apps/policy.yaml:1:1: error[removed-api] PodSecurityPolicy/widget: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind". PodSecurityPolicy has no replacement. Turn the policy off in the chart's values, or add `--pod-security-policies drop`.
         Read 3 manifest files: 1 error, 6 repairs made in 2 files. Exit code 1: an error must be fixed by hand.
     "#]].assert_eq(&repository().run(&["fix", VERSION, "apps"]).exits(1).stderr);
 }
@@ -80,7 +80,7 @@ fn a_failed_pipe_says_that_nothing_was_printed_and_shows_only_what_stopped_it() 
     let run = krm_mend(&[VERSION], &input).exits(1);
     assert_eq!(run.text(), "");
     expect![[r#"
-        error[removed-api] PodSecurityPolicy/widget: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind". PodSecurityPolicy has no replacement. Remove the object, and use Pod Security Admission instead.
+        error[removed-api] PodSecurityPolicy/widget: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind". PodSecurityPolicy has no replacement. Turn the policy off in the chart's values, or add `--pod-security-policies drop`.
         Nothing was printed, because of 1 error. Once that is settled, krm-mend will make 1 repair.
     "#]].assert_eq(&run.stderr);
 

@@ -284,7 +284,7 @@ fn argo_cd_has_its_own_words_for_a_removed_version() {
             "needs-setting",
         ),
         ("extensions/Ingress", "api-migration", "needs-setting"),
-        ("policy/PodSecurityPolicy", "removed-api", "out-of-reach"),
+        ("policy/PodSecurityPolicy", "removed-api", "needs-setting"),
     ] {
         let found = diagnoses(
             format!("The Kubernetes API could not find {what} {rest}"),

@@ -59,6 +59,9 @@ pub enum Needs {
     OwnServer,
     /// Its own server, with the APIs that are off by default.
     EveryApi,
+    /// Its own server, which checks each Pod's ServiceAccount, to run controllers beside.
+    #[allow(dead_code)]
+    Pods,
     /// Its own server, and the folder of real installs that this variable names.
     Folder(&'static str),
 }

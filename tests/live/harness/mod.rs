@@ -2,6 +2,8 @@
 
 pub mod admission;
 pub mod api;
+#[allow(dead_code)]
+pub mod controllers;
 pub mod daemon;
 pub mod discovery;
 pub mod mend;

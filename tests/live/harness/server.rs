@@ -19,7 +19,7 @@ use crate::support;
 pub struct Version(pub u8);
 
 impl Version {
-    fn program(self, name: &str) -> PathBuf {
+    pub fn program(self, name: &str) -> PathBuf {
         support::tool(&format!("kubernetes-{self}"), name)
     }
 }
@@ -37,6 +37,14 @@ pub enum Side {
     Server,
 }
 
+/// How one API server differs from the others.
+#[derive(Clone, Copy, Default)]
+struct Options<'a> {
+    flags: &'a [&'a str],
+    /// Whether the admission plugin `ServiceAccount` is on.
+    checks_accounts: bool,
+}
+
 /// A running API server, stopped when dropped.
 pub struct Server {
     pub version: Version,
@@ -50,7 +58,17 @@ pub struct Server {
 
 impl Server {
     pub fn start(version: Version) -> Self {
-        Self::start_with(version, &[])
+        Self::start_with(version, Options::default())
+    }
+
+    /// Refuses a Pod whose ServiceAccount does not exist, as a real cluster does. Even `default` needs
+    /// the controller `serviceaccount`.
+    pub fn start_for_pods(version: Version) -> Self {
+        let options = Options {
+            checks_accounts: true,
+            ..Options::default()
+        };
+        Self::start_with(version, options)
     }
 
     /// With the alphas and betas that are off by default.
@@ -63,12 +81,16 @@ impl Server {
             ..20 => &[all],
             _ => &[all, "--feature-gates=AllAlpha=true,AllBeta=true"],
         };
-        Self::start_with(version, flags)
+        let options = Options {
+            flags,
+            ..Options::default()
+        };
+        Self::start_with(version, options)
     }
 
-    fn start_with(version: Version, flags: &[&str]) -> Self {
+    fn start_with(version: Version, options: Options) -> Self {
         loop {
-            match Self::try_start(version, flags) {
+            match Self::try_start(version, options) {
                 Ok(server) => return server,
                 // A free port can be taken between finding it and binding it.
                 Err(log) if log.contains("address already in use") => {}
@@ -77,7 +99,7 @@ impl Server {
         }
     }
 
-    fn try_start(version: Version, flags: &[&str]) -> Outcome<Self> {
+    fn try_start(version: Version, options: Options) -> Outcome<Self> {
         let folder = TempDir::with_prefix("krm-mend-live-").unwrap();
         let [etcd_port, peer_port, port] = free_ports();
         let etcd_url = format!("http://127.0.0.1:{etcd_port}");
@@ -96,7 +118,7 @@ impl Server {
 
         let api = Api::new(&url, &token, &identity);
         let etcd = etcd(&etcd_url, peer_port, folder.path()).logs("serving insecure client")?;
-        let apiserver = apiserver(version, port, &etcd_url, folder.path(), flags)
+        let apiserver = apiserver(version, port, &etcd_url, folder.path(), options)
             .ready(|_| api.get("/healthz").map(drop))?;
         Ok(Self {
             version,
@@ -107,21 +129,9 @@ impl Server {
         })
     }
 
-    /// Runs the controller that fills in aggregated roles, until the result is dropped.
-    pub fn aggregate_roles(&self) -> Daemon {
-        let mut flags = vec![
-            "--kubeconfig=kubeconfig",
-            "--controllers=clusterrole-aggregation",
-            "--leader-elect=false",
-            "--secure-port=0",
-        ];
-        if self.version < Version(22) {
-            flags.push("--port=0");
-        }
-        let program = self.version.program("kube-controller-manager");
-        Daemon::start(&program, &flags, self.folder.path())
-            .logs("Starting ClusterRoleAggregator")
-            .unwrap()
+    /// The folder with the administrator's `kubeconfig`.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     /// Hands `manifests` to the kubectl of this release.
@@ -189,7 +199,13 @@ fn etcd(url: &str, peer_port: u16, folder: &Path) -> Daemon {
     Daemon::start(&support::tool("etcd", "etcd"), &flags, folder)
 }
 
-fn apiserver(version: Version, port: u16, etcd_url: &str, folder: &Path, extra: &[&str]) -> Daemon {
+fn apiserver(
+    version: Version,
+    port: u16,
+    etcd_url: &str,
+    folder: &Path,
+    options: Options,
+) -> Daemon {
     let common = [
         &format!("--etcd-servers={etcd_url}"),
         &format!("--secure-port={port}"),
@@ -211,6 +227,9 @@ fn apiserver(version: Version, port: u16, etcd_url: &str, folder: &Path, extra: 
         ..10 => {
             &["--admission-control=OwnerReferencesPermissionEnforcement,ValidatingAdmissionWebhook"]
         }
+        _ if options.checks_accounts => {
+            &["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"]
+        }
         _ => &[
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             "--disable-admission-plugins=ServiceAccount",
@@ -223,6 +242,6 @@ fn apiserver(version: Version, port: u16, etcd_url: &str, folder: &Path, extra: 
             "--service-account-issuer=https://127.0.0.1",
         ],
     };
-    let flags = [&common, admission, authentication, extra].concat();
+    let flags = [&common, admission, authentication, options.flags].concat();
     Daemon::start(&version.program("kube-apiserver"), &flags, folder)
 }

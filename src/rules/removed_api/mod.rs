@@ -1,8 +1,11 @@
 //! The `removed-api` rule: reports a built-in object whose API version the cluster does not serve.
 //!
 //! The version may be removed, too new for the cluster, or one that never existed. This rule runs
-//! after `api-migration` and never edits, so it sees only what was not migrated, such as a
-//! PodSecurityPolicy on Kubernetes 1.25.
+//! after `api-migration`, so it sees only what was not migrated, such as a PodSecurityPolicy on
+//! Kubernetes 1.25. Its only repair is to drop such a policy, on request.
+
+mod pod_security_policy;
+mod policy_defaults;
 
 use kube_core::GroupVersionKind;
 
@@ -16,10 +19,16 @@ use crate::k8s::{Builtin, Object};
 
 pub const RULE: Rule = Rule {
     name: "removed-api",
-    summary: "Fails on an API version that the cluster does not serve",
-    page: include_str!("../../docs/rules/removed-api.md"),
+    summary: "Fails on an API version that the cluster does not serve, and drops a PodSecurityPolicy on request",
+    page: include_str!("../../../docs/rules/removed-api.md"),
     codes: code::ALL,
-    checks: &[(Stage::Validate, Check::Object(check))],
+    checks: &[
+        (Stage::Validate, Check::Object(check)),
+        (
+            Stage::Remove,
+            Check::Environment(pod_security_policy::check),
+        ),
+    ],
     error_patterns: &[
         ErrorPattern {
             phrase: "no matches for kind",
@@ -39,6 +48,9 @@ codes!("removed-api":
 );
 
 fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    if pod_security_policy::is_gone(cx, object) {
+        return Vec::new();
+    }
     let Some((version, unserved)) = cx.cluster.version.zip(cx.cluster.unserved(&object.gvk)) else {
         return Vec::new();
     };
@@ -66,11 +78,7 @@ fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
 fn why_not_migrated(cx: &Context, object: &Object) -> String {
     let kind = &*object.gvk.kind;
     let Some(new) = cx.cluster.newest(&object.gvk).map(|it| it.api_version()) else {
-        let remedy = match kind {
-            "PodSecurityPolicy" => "Remove the object, and use Pod Security Admission instead.",
-            _ => "Use a newer version of the operator.",
-        };
-        return format!("{kind} has no replacement. {remedy}");
+        return format!("{kind} has no replacement. Use a newer version of the operator.");
     };
     match turned_off_by(cx, api_migration::NAME, object) {
         Some(setting) if api_migration::covers(kind) => format!(
@@ -90,6 +98,9 @@ fn unserved(gvk: &GroupVersionKind) -> Option<LogMatch> {
     }
     let (api, kind) = (gvk.api_version(), &gvk.kind);
     let cause = format!("The cluster does not serve {kind} in {api}.");
+    if kind == pod_security_policy::KIND && Builtin::removal(gvk).is_some() {
+        return pod_security_policy::unserved(gvk, cause).into();
+    }
     let advice = "Use manifests that were written for the cluster's version of Kubernetes.";
     KnownError::new(cause, code::ALL).by_hand(advice).into()
 }
