@@ -189,8 +189,9 @@ impl Fixture {
         let settings = config.map_or(Ok(Settings::default()), |it| Settings::from_config(&it));
         let mut after = objects(output).into_iter().peekable();
         let pairs = objects(&self.input).into_iter().map(|before| {
-            // No repair renames an object, so another name means that this one was removed.
-            let is_kept = |it: &Value| it["metadata"]["name"] == before["metadata"]["name"];
+            // No repair renames an object, so another kind or name means that this one was removed.
+            let identity = |it: &Value| [it["kind"].clone(), it["metadata"]["name"].clone()];
+            let is_kept = |it: &Value| identity(it) == identity(&before);
             let after = after.next_if(is_kept).unwrap_or_default();
             [before, after]
         });
