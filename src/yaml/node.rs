@@ -60,7 +60,8 @@ impl<'a> Node<'a> {
         Self { document, index }
     }
 
-    pub(super) fn absent(self) -> Self {
+    /// A node that does not exist.
+    pub fn absent(self) -> Self {
         Self::new(self.document, usize::MAX)
     }
 
@@ -109,6 +110,11 @@ impl<'a> Node<'a> {
 
     pub fn is_number(self) -> bool {
         matches!(self.scalar(), Some(Scalar::Number(_)))
+    }
+
+    /// A scalar's own text, without quotes. The number 1.1 may be written as `1.10`, and true as `yes`.
+    pub fn as_written(self) -> Option<&'a str> {
+        Some(self.characters()?.0)
     }
 
     /// The strings of a list. Empty if the node is unset, and `None` if it is not a list of
