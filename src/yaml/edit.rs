@@ -26,7 +26,12 @@ pub(super) enum Operation {
     Remove,
     Discard,
     Rename(Cow<'static, str>),
-    Copy { from: Path, moves: bool },
+    Copy {
+        from: Path,
+        moves: bool,
+        /// What to write in place of the value at `from`.
+        new_value: Option<Value>,
+    },
 }
 
 impl Edit {
@@ -64,12 +69,28 @@ impl Edit {
 
     /// Copies the text of the value at `from` to `to`. Edits under `from` apply to the copy too.
     pub fn copy(from: Path, to: Path) -> Self {
-        Self::new(to, Operation::Copy { from, moves: false })
+        Self::copy_or_move(from, to, false, None)
     }
 
     /// Moves a value, with the comments above and beside its entry.
     pub fn relocate(from: Path, to: Path) -> Self {
-        Self::new(to, Operation::Copy { from, moves: true })
+        Self::copy_or_move(from, to, true, None)
+    }
+
+    /// Moves a scalar's entry with its comments, and gives the entry a new value.
+    pub fn relocate_as(from: Path, to: Path, value: impl Into<Value>) -> Self {
+        Self::copy_or_move(from, to, true, Some(value.into()))
+    }
+
+    fn copy_or_move(from: Path, to: Path, moves: bool, new_value: Option<Value>) -> Self {
+        Self::new(
+            to,
+            Operation::Copy {
+                from,
+                moves,
+                new_value,
+            },
+        )
     }
 
     /// The `from` path of a copy or a move.
@@ -100,10 +121,11 @@ impl Edit {
 
     /// The same operation on the path `to`. A copy or a move starts at `from`.
     pub fn between(&self, from: Path, to: Path) -> Self {
-        match self.operation {
-            Operation::Copy { moves, .. } => Self::new(to, Operation::Copy { from, moves }),
-            _ => self.at(to),
+        let mut edit = self.at(to);
+        if let Operation::Copy { from: source, .. } = &mut edit.operation {
+            *source = from;
         }
+        edit
     }
 
     /// The same operation on another path. A copy keeps its `from` path.

@@ -59,6 +59,7 @@ pub(super) enum Overwrite {
     Copy {
         source: usize,
         moves: bool,
+        new_value: Option<Value>,
     },
     Remove,
 }
@@ -71,7 +72,7 @@ impl EditTree {
 
         // Record the sources first: an edit under a removed value is fine if that value is copied.
         for edit in edits {
-            if let Operation::Copy { from, moves } = &edit.operation {
+            if let Operation::Copy { from, moves, .. } = &edit.operation {
                 *self.sources.entry(absolute(from).0).or_default() |= moves;
             }
         }
@@ -87,13 +88,23 @@ impl EditTree {
                     self.write(steps, Overwrite::Remove)
                 }
                 Operation::Rename(name) => self.rename(steps, name),
-                &Operation::Copy { ref from, moves } => {
+                &Operation::Copy {
+                    ref from,
+                    moves,
+                    ref new_value,
+                } => {
                     let from = absolute(from);
                     let source = self.sources.get_index_of(from.steps());
                     if moves && self.write(from.steps(), Overwrite::Remove).is_none() {
                         return Err(Overlap { path: from });
                     }
-                    source.and_then(|source| self.write(steps, Overwrite::Copy { source, moves }))
+                    let new_value = new_value.clone();
+                    let copy = source.map(|source| Overwrite::Copy {
+                        source,
+                        moves,
+                        new_value,
+                    });
+                    copy.and_then(|it| self.write(steps, it))
                 }
             };
             added.ok_or(Overlap { path })?;

@@ -108,13 +108,18 @@ impl<'a> EditedValue<'a> {
             None => edited(node, branch, ValueSource::Existing),
             Some(Overwrite::Set(value)) => self.literal(value),
             Some(Overwrite::Remove) => edited(node.absent(), None, ValueSource::Removed),
-            Some(&Overwrite::Copy { source, moves }) => {
+            Some(&Overwrite::Copy {
+                source,
+                moves,
+                ref new_value,
+            }) => {
                 let copied = self.sources[source];
                 let source = match (moves, copied.is_in_place) {
                     (false, _) => ValueSource::Copied,
                     (true, true) => ValueSource::Moved,
                     (true, false) => ValueSource::MovedFromAlias,
                 };
+                let source = new_value.as_ref().map_or(source, ValueSource::Literal);
                 let copy = edited(copied.node, copied.edits, source);
                 let unchanged = edited(node, None, ValueSource::Existing);
                 if copy.exists() { copy } else { unchanged }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::document::ScalarForm;
 use super::new_value::{CopiedText, Layout, NewMember, NewValue};
-use super::scalar::is_safe_plain;
+use super::scalar::{is_safe_like, is_safe_plain};
 use super::style::Style;
 
 /// The indentation for the second and later lines of a value in flow style.
@@ -141,8 +141,18 @@ impl Style<'_> {
     }
 
     fn scalar(self, value: &Value) -> String {
-        match value {
-            Value::String(text) => self.in_quotes(text, self.quotes),
+        match (value, self.neighbour.filter(|_| !self.json)) {
+            (Value::String(text), Some((model, ScalarForm::Plain)))
+                if is_safe_like(text, model) =>
+            {
+                text.clone()
+            }
+            (Value::String(text), Some((model, ScalarForm::SingleQuoted)))
+                if is_safe_like(text, model) =>
+            {
+                format!("'{text}'")
+            }
+            (Value::String(text), _) => self.in_quotes(text, self.quotes),
             _ => value.to_string(),
         }
     }

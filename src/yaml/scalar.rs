@@ -63,6 +63,17 @@ pub(super) fn is_safe_plain(text: &str) -> bool {
         && matches!(resolve(text), Scalar::String(_))
 }
 
+/// Whether `text` needs no other quotes than `model`, which stands in the same place. Some parsers
+/// refuse the `:` of an unquoted `--image=app:1` in flow style, but not one that has read `model`.
+pub(super) fn is_safe_like(text: &str, model: &str) -> bool {
+    let name = text.strip_prefix("--").filter(|_| model.starts_with("--"));
+    let marks = [':', '@'].into_iter().filter(|it| model.contains(*it));
+    let without_marks = name
+        .unwrap_or(text)
+        .replace(&*marks.collect::<Vec<_>>(), "/");
+    without_marks != text && !text.ends_with(':') && is_safe_plain(&without_marks)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -86,6 +97,17 @@ mod tests {
             ("-", Scalar::String("-")),
         ] {
             assert_eq!(resolve(text), value, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_mark_is_safe_where_the_old_value_had_it() {
+        assert!(is_safe_like(
+            "--image=b.io/app:1@sha256:0",
+            "--image=app:1@sha256:0"
+        ));
+        for text in ["app:", "app: 1", ":app", "app@1", "--app:1", "1:30"] {
+            assert!(!is_safe_like(text, "old:1"), "{text}");
         }
     }
 

@@ -18,6 +18,8 @@ pub(super) struct Style<'a> {
     /// Whether lists of scalars are written `[a, b]` even in block style.
     pub inline_lists: bool,
     pub quotes: ScalarForm,
+    /// The string that a new value replaces or follows, and its quotes.
+    pub neighbour: Option<(&'a str, ScalarForm)>,
     /// Whether keys are in double quotes.
     pub json: bool,
     /// The space after `:` and `,` in flow style, which is empty in minified JSON.
@@ -36,6 +38,7 @@ impl<'a> Style<'a> {
             item_indent: 2,
             inline_lists: false,
             quotes: ScalarForm::Plain,
+            neighbour: None,
             json: root.is_flow(),
             space: " ",
             flow_indent: "  ",
@@ -105,6 +108,7 @@ impl<'a> Style<'a> {
         let mut nodes = list.unwrap_or(neighbour).subtree();
         let model = nodes.rfind(|node| node.as_str().is_some_and(is_safe_plain));
         self.quotes = model.and_then(Node::form).unwrap_or_default();
+        self.neighbour = neighbour.as_str().zip(neighbour.form());
         self
     }
 }
