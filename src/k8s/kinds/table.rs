@@ -82,9 +82,17 @@ const CLAIMS: &[BuiltinVersion] = &[
     since("v1beta2", 33),
     since("v1", 34),
 ];
+const POD_GROUPS: &[BuiltinVersion] = &[
+    during("v1alpha1", 35..36),
+    during("v1alpha2", 36..37),
+    since("v1alpha3", 37),
+    since("v1beta1", 37),
+];
 
-/// The newest Kubernetes version that the table covers.
-pub const NEWEST: KubernetesVersion = KubernetesVersion::v1(34);
+/// The newest Kubernetes version that the table covers. Up to 1.34 the rows are compared with real
+/// servers, and later ones were read from Kubernetes' source. Removals that are planned for a still
+/// later version are left out, because such plans have moved before.
+pub const NEWEST: KubernetesVersion = KubernetesVersion::v1(37);
 
 /// Every kind of Kubernetes, and those of OpenShift that a role or the `owners` setting may name.
 #[rustfmt::skip]
@@ -94,7 +102,7 @@ pub(super) const ROWS: &[Row] = &[
     cluster("", "ComponentStatus Namespace Node PersistentVolume", &[since("v1", 0)]),
     cluster("admissionregistration.k8s.io", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", &[during("v1beta1", 9..22), since("v1", 16)]),
     cluster("admissionregistration.k8s.io", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", &[during("v1alpha1", 26..32), during("v1beta1", 28..34), since("v1", 30)]),
-    cluster("admissionregistration.k8s.io", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", &[since("v1alpha1", 32), since("v1beta1", 34)]),
+    cluster("admissionregistration.k8s.io", "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding", &[since("v1alpha1", 32), since("v1beta1", 34), since("v1", 36)]),
     cluster("admissionregistration.k8s.io", "InitializerConfiguration", &[during("v1alpha1", 7..14)]),
     cluster("apiextensions.k8s.io", "CustomResourceDefinition", &[during("v1beta1", 7..22), since("v1", 16)]),
     cluster("apiregistration.k8s.io", "APIService", &[during("v1beta1", 7..22), since("v1", 10)]),
@@ -112,21 +120,22 @@ pub(super) const ROWS: &[Row] = &[
     namespaced("batch", "CronJob", &[during("v2alpha1", 5..21), during("v1beta1", 8..25), since("v1", 21)]),
     namespaced("batch", "Job", &[since("v1", 2)]),
     cluster("certificates.k8s.io", "CertificateSigningRequest", &[during("v1beta1", 6..22), since("v1", 19)]),
-    cluster("certificates.k8s.io", "ClusterTrustBundle", &[since("v1alpha1", 27), since("v1beta1", 33)]),
-    namespaced("certificates.k8s.io", "PodCertificateRequest", &[since("v1alpha1", 34)]),
+    cluster("certificates.k8s.io", "ClusterTrustBundle", &[during("v1alpha1", 27..37), since("v1beta1", 33), since("v1", 37)]),
+    namespaced("certificates.k8s.io", "PodCertificateRequest", &[during("v1alpha1", 34..35), since("v1beta1", 35), since("v1", 37)]),
     namespaced("coordination.k8s.io", "Lease", &[during("v1beta1", 12..22), since("v1", 14)]),
     namespaced("coordination.k8s.io", "LeaseCandidate", &[during("v1alpha1", 31..32), since("v1alpha2", 32), since("v1beta1", 33)]),
     namespaced("discovery.k8s.io", "EndpointSlice", &[during("v1alpha1", 16..17), during("v1beta1", 17..25), since("v1", 21)]),
     namespaced("events.k8s.io", "Event", &[during("v1beta1", 8..25), since("v1", 19)]),
     cluster("flowcontrol.apiserver.k8s.io", "FlowSchema PriorityLevelConfiguration", &[during("v1alpha1", 18..21), during("v1beta1", 20..26), during("v1beta2", 23..29), during("v1beta3", 26..32), since("v1", 29)]),
     cluster("internal.apiserver.k8s.io", "StorageVersion", &[since("v1alpha1", 20)]),
+    namespaced("lifecycle.k8s.io", "Eviction EvictionRequest", &[since("v1alpha1", 37)]),
     namespaced("metrics.k8s.io", "PodMetrics=pods", &[]),
     cluster("metrics.k8s.io", "NodeMetrics=nodes", &[]),
     namespaced("networking.k8s.io", "Ingress", &[during("v1beta1", 14..22), since("v1", 19)]),
     cluster("networking.k8s.io", "IngressClass", &[during("v1beta1", 18..22), since("v1", 19)]),
     cluster("networking.k8s.io", "ClusterCIDR", &[during("v1alpha1", 25..29)]),
-    cluster("networking.k8s.io", "IPAddress", &[during("v1alpha1", 27..31), since("v1beta1", 31), since("v1", 33)]),
-    cluster("networking.k8s.io", "ServiceCIDR", &[during("v1alpha1", 29..31), since("v1beta1", 31), since("v1", 33)]),
+    cluster("networking.k8s.io", "IPAddress", &[during("v1alpha1", 27..31), during("v1beta1", 31..37), since("v1", 33)]),
+    cluster("networking.k8s.io", "ServiceCIDR", &[during("v1alpha1", 29..31), during("v1beta1", 31..37), since("v1", 33)]),
     namespaced("networking.k8s.io", "NetworkPolicy", &[since("v1", 7)]),
     cluster("node.k8s.io", "RuntimeClass", &[during("v1alpha1", 14..24), during("v1beta1", 14..25), since("v1", 20)]),
     namespaced("policy", "PodDisruptionBudget", &[during("v1beta1", 5..25), since("v1", 21)]),
@@ -139,19 +148,23 @@ pub(super) const ROWS: &[Row] = &[
     cluster("resource.k8s.io", "ResourceClass", CLAIMS.split_at(2).0),
     namespaced("resource.k8s.io", "ResourceClaimParameters=resourceclaimparameters ResourceClassParameters=resourceclassparameters", &[during("v1alpha2", 30..31)]),
     namespaced("resource.k8s.io", "PodSchedulingContext", &[during("v1alpha2", 27..31), during("v1alpha3", 31..32)]),
-    cluster("resource.k8s.io", "DeviceTaintRule", &[since("v1alpha3", 33)]),
+    cluster("resource.k8s.io", "DeviceTaintRule", &[since("v1alpha3", 33), since("v1beta2", 36), since("v1", 37)]),
+    cluster("resource.k8s.io", "ResourcePoolStatusRequest", &[since("v1alpha3", 36)]),
     cluster("scheduling.k8s.io", "PriorityClass", &[during("v1alpha1", 8..23), during("v1beta1", 11..22), since("v1", 14)]),
+    namespaced("scheduling.k8s.io", "Workload", POD_GROUPS),
+    namespaced("scheduling.k8s.io", "PodGroup", POD_GROUPS.split_at(1).1),
     namespaced("settings.k8s.io", "PodPreset", &[during("v1alpha1", 6..20)]),
     cluster("storage.k8s.io", "CSIDriver", &[during("v1beta1", 14..22), since("v1", 18)]),
     cluster("storage.k8s.io", "CSINode", &[during("v1beta1", 14..22), since("v1", 17)]),
     namespaced("storage.k8s.io", "CSIStorageCapacity", &[during("v1alpha1", 19..24), during("v1beta1", 21..27), since("v1", 24)]),
     cluster("storage.k8s.io", "StorageClass", &[during("v1beta1", 4..22), since("v1", 6)]),
     cluster("storage.k8s.io", "VolumeAttachment", &[during("v1alpha1", 9..23), during("v1beta1", 10..22), since("v1", 13)]),
-    cluster("storage.k8s.io", "VolumeAttributesClass", &[since("v1alpha1", 29), since("v1beta1", 31), since("v1", 34)]),
-    cluster("storagemigration.k8s.io", "StorageVersionMigration", &[since("v1alpha1", 30)]),
+    cluster("storage.k8s.io", "VolumeAttributesClass", &[during("v1alpha1", 29..35), during("v1beta1", 31..37), since("v1", 34)]),
+    cluster("storagemigration.k8s.io", "StorageVersionMigration", &[during("v1alpha1", 30..35), since("v1beta1", 35), since("v1", 37)]),
 
     // `extensions` comes after the groups that replaced it, so a search by kind finds those first.
     namespaced("extensions", "DaemonSet Deployment ReplicaSet", &[during("v1beta1", 2..16)]),
+    namespaced("extensions", "HorizontalPodAutoscaler Job", &[during("v1beta1", 1..6)]),
     namespaced("extensions", "Ingress", &[during("v1beta1", 1..22)]),
     namespaced("extensions", "NetworkPolicy", &[during("v1beta1", 3..16)]),
     cluster("extensions", "PodSecurityPolicy", &[during("v1beta1", 3..16)]),

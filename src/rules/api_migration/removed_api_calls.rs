@@ -78,8 +78,11 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
 
 fn permissions(rules: &[PolicyRule], cluster: &TargetCluster) -> BTreeSet<Permission> {
     let is_gone = |it: &&Builtin| it.group == "extensions" && cluster.newest_of(it).is_none();
+    // These left `extensions` in 1.6, before operators had roles. A rule that has them there only
+    // lists more groups than it needs.
+    let is_hint = |it: &&Builtin| !matches!(it.kind, "HorizontalPodAutoscaler" | "Job");
     let mut permissions = BTreeSet::new();
-    for old in Builtin::all().iter().filter(is_gone) {
+    for old in Builtin::all().iter().filter(is_gone).filter(is_hint) {
         let name = &*old.resource;
         let new = Builtin::of_kind(old.kind).find(|it| cluster.newest_of(it).is_some());
         for rule in rules {
