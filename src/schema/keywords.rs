@@ -14,7 +14,9 @@ pub const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 pub const LIST_TYPE: &str = "x-kubernetes-list-type";
 pub const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
 pub const MAP_TYPE: &str = "x-kubernetes-map-type";
-const VALIDATIONS: &str = "x-kubernetes-validations";
+pub const VALIDATIONS: &str = "x-kubernetes-validations";
+
+pub const UNKNOWN: &str = "is unknown and fails strict validation";
 
 pub const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 
@@ -25,7 +27,6 @@ pub const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 
 /// If the keyword is refused wherever it appears: what is wrong, and what removing it loses.
 fn keyword_error(key: &str, value: Node) -> Option<(&'static str, Loss)> {
-    const UNKNOWN: &str = "is unknown and fails strict validation";
     let is_bool = || value.as_bool().is_some();
     let is_strings = || value.is_list_of(|it| it.as_str().is_some() || it.is_unset());
     let (is_valid, problem) = match key {

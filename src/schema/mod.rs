@@ -13,6 +13,7 @@ mod lists;
 mod metadata;
 mod pattern;
 mod structure;
+mod unicode_classes;
 mod walk;
 
 use std::collections::BTreeSet;

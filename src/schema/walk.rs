@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::keywords::{Keywords, PRESERVE};
+use super::keywords::{Keywords, PRESERVE, UNKNOWN, VALIDATIONS};
 use super::{Loss, SchemaViolation, pattern};
 use crate::yaml::{Edit, Node, Path, Step};
 
@@ -95,7 +95,26 @@ impl Walk {
             let problem = format!("has {construct}, which Go cannot compile");
             self.drop(&mut schema, "pattern", &problem, Loss::Validation);
         }
+        if let Some(docs) = schema.get("externalDocs") {
+            self.drop_unknown_keys(&self.path("externalDocs"), docs, "description url");
+        }
+        let rules = schema.get(VALIDATIONS).into_iter().flat_map(Node::items);
+        for (index, rule) in rules.enumerate() {
+            let known = "fieldPath message messageExpression optionalOldSelf reason rule";
+            self.drop_unknown_keys(&self.path(VALIDATIONS).index(index), rule, known);
+        }
         schema
+    }
+
+    /// Drops from `mapping`, the value of a keyword, each key that is not among the words of `known`.
+    fn drop_unknown_keys(&mut self, path: &Path, mapping: Node, known: &str) {
+        for key in mapping.entries().into_keys() {
+            if !known.split(' ').any(|it| it == key) {
+                let (path, loss) = (path.key(key.to_string()), Loss::IgnoredKeyword);
+                self.refuse(path.clone(), format!("`{key}` {UNKNOWN}"), loss);
+                self.fix(DROP, Edit::remove(path), loss);
+            }
+        }
     }
 
     /// Drops `x-kubernetes-preserve-unknown-fields: false`. Call this only where no fix sets the

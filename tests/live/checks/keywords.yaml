@@ -55,6 +55,9 @@ fields:
 - {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a], items: {type: object, properties: {a: {type: string, default: x}}}}
 - {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, a], items: {type: object, required: [a], properties: {a: {type: string}}}}
 - {type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a], items: {type: object, required: [a], properties: {a: {type: object}}}}
+- {type: string, externalDocs: {url: "https://example.com", description: More.}}
+- {type: string, externalDocs: {url: "https://example.com", title: More}}
+- {type: string, x-kubernetes-validations: [{rule: "true", mesage: Never.}]}
 patterns:
 - '^(?!kube-).*$'
 - '(?<=a)b'
@@ -84,3 +87,33 @@ patterns:
 - '[a'
 - '[]a][^]a][[a][[:alpha:](][*+]{2}'
 - '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]+))?$'
+- '[z-a]'
+- '[a-z_-.]'
+- '[+-\w]'
+- '[\s-.][a-f0-9-\d][a-][--/][\x41-\x5a][\t-\r][\101-\132]'
+- '[\r-\n]'
+- '[[:letter:]]'
+- '[[:^word:]][[:a]'
+- '\p{Digit}\p{^Lu}\p{Any}\P{Han}[\pN-]'
+- '\p{Upper}'
+- '\p{IsGreek}'
+- '\p{L'
+- '\pX'
+- '(b{1,40}){1,26}'
+- '(b{1,40}){1,25}((c{999}){0}){999}(d{500,}|e)+'
+- '((b{11})*|c){100,}'
+- 'b{3,2}'
+- 'b{01}{2}c{1,2,3}'
+- 'b{99999999999}'
+- '(?s-i:a)(?U)b(?)'
+- '(?x)a'
+- '(?i-)a'
+- '(?i)*'
+- 'a*(?i)*'
+- '(?P<b>x)(?P=b)'
+- '(?P<b-c>x)'
+- '(?<b>x)(?<b>y)'
+- '\xG1'
+- '\x{110000}'
+- '\x{}'
+- '\8'
