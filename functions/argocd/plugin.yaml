@@ -49,6 +49,12 @@ spec:
       - name: podSecurityPolicies
         title: PodSecurityPolicies
         tooltip: report or drop. What to do with a PodSecurityPolicy that the cluster no longer serves.
+      - name: retiredImages
+        title: Retired images
+        tooltip: report or update. What to do with an image whose registry closed, and that has a known copy.
+      - name: shortImageNames
+        title: Short image names
+        tooltip: keep or qualify. Whether an image name with no host gets docker.io/.
       - name: reportOnly
         title: Report without repairing
         tooltip: Each is RULE[:Kind/[namespace/]name].

@@ -10,8 +10,8 @@ use crate::error::Error;
 use crate::finding::{Finding, ObjectRef, Status};
 use crate::rules::diagnosis::{Diagnosis, Verdict};
 use crate::rules::finalizers_rbac::diagnosis::RequestDryRun;
-use crate::rules::{KnownError, Remedy, SettingOverrides};
-use crate::settings::{FixedIds, PodSecurityPolicies, Settings};
+use crate::rules::{KnownError, Remedy, SettingOverrides, api_migration};
+use crate::settings::{FixedIds, PodSecurityPolicies, RetiredImages, Settings, ShortImageNames};
 
 /// The API server cuts a `generateName` to this length before it adds the random suffix.
 const MAX_GENERATE_NAME: usize = 58;
@@ -79,16 +79,20 @@ pub(super) fn diagnose(
 
 /// Whether the user's own value of `setting` turns on the repair for which `error` suggests `value`.
 fn is_turned_on(setting: &str, value: &str, error: &KnownError, settings: &Settings) -> bool {
+    let is_migration =
+        error.removed_api.is_some() || error.codes.iter().any(|it| it.rule == api_migration::NAME);
     match setting {
-        // An API is gone from the suggested version on. Any other error ends with that version.
+        // A migration runs from the suggested version on. Any other error ends with that version.
         "kubernetesVersion" => match settings.cluster.version.zip(value.parse().ok()) {
-            Some((given, suggested)) if error.removed_api.is_some() => given >= suggested,
+            Some((given, suggested)) if is_migration => given >= suggested,
             Some((given, suggested)) => given <= suggested,
             None => false,
         },
         "platform" => settings.cluster.is_openshift(),
         "fixedIds" => settings.fixed_ids != FixedIds::Report,
         "podSecurityPolicies" => settings.pod_security_policies == PodSecurityPolicies::Drop,
+        "retiredImages" => settings.retired_images == RetiredImages::Update,
+        "shortImageNames" => settings.short_image_names == ShortImageNames::Qualify,
         _ => settings.is_given(setting),
     }
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use typed_arena::Arena;
 
 use super::unresolved::UnresolvedPatch;
-use crate::k8s::{ManifestId, Object, ObjectId};
+use crate::k8s::{ManifestId, Object, ObjectId, PodTemplate, UnbuiltChanges};
 use crate::kustomize::{
     Build, BuiltResource, Kustomization, Kustomizations, MergedValue, PatchLayer, Transform,
 };
@@ -28,8 +28,7 @@ pub(super) struct Builds<'a> {
     /// For each object, the position of the first build that has it.
     pub first_build: HashMap<ObjectId, usize>,
     pub unresolved: Vec<UnresolvedPatch>,
-    /// The names that a `namePrefix` or `nameSuffix` gives in the kustomizations that were not built.
-    pub final_names: HashSet<String>,
+    pub unbuilt: UnbuiltChanges,
     /// Overlays often patch an object alike, and then they share one merged object.
     merged: HashMap<Vec<String>, ObjectId>,
 }
@@ -246,14 +245,25 @@ impl<'a> Builds<'a> {
             owns_folder,
         };
         self.unresolved.extend(unresolved);
-        for resource in &build.resources {
-            let new_name = resource
-                .names
-                .last()
-                .filter(|it| *it != resource.object.name);
-            self.final_names.extend(new_name.cloned());
+        for (resource, id) in build.resources.iter().zip(&ids) {
+            self.add_unbuilt_changes(resource, id.unwrap_or(resource.object.id));
         }
         self.add(summary, build, &ids);
+    }
+
+    fn add_unbuilt_changes(&mut self, resource: &BuiltResource, id: ObjectId) {
+        let (unbuilt, old_name) = (&mut self.unbuilt, resource.object.name);
+        let new_name = resource.names.last().filter(|it| *it != old_name);
+        unbuilt.final_names.extend(new_name.cloned());
+        for transform in resource.selected_by() {
+            if transform.images.is_empty() {
+                unbuilt.changed_objects.insert(id);
+            } else if !PodTemplate::all_in(resource.object).is_empty() {
+                let renames = transform.images.iter().filter(|it| it.has_new_name);
+                let names = renames.map(|it| (id, it.name.to_owned()));
+                unbuilt.renamed_images.extend(names);
+            }
+        }
     }
 
     /// `ids` has the object that each of the build's resources became.

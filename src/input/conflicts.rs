@@ -8,8 +8,8 @@ use super::builds::Selection;
 use super::objects::Input;
 use super::unresolved::is_webhook_field;
 use crate::blocker::Blocker;
-use crate::k8s::{ManifestId, Object};
-use crate::kustomize::{FieldPattern, Precondition, Transform};
+use crate::k8s::{ImageReference, ManifestId, Object};
+use crate::kustomize::{FieldPattern, ImageEntry, Precondition, Transform};
 use crate::source::{RepairId, SourceKind};
 use crate::yaml::{Cursor, Edit, Path};
 
@@ -78,6 +78,9 @@ impl Input<'_> {
             );
             return Err(self.blocked_by(selection.build, reason, false));
         }
+        if let Some(blocker) = self.images_entry(selections(), repair) {
+            return Err(blocker);
+        }
         let id = RepairId {
             object: self.inventory[object.manifest].location.clone(),
             rule: repair.rule,
@@ -119,6 +122,30 @@ impl Input<'_> {
         let is_proved = self.builds.all[selection.build].root.is_some();
         selection.transform.needs_match
             && !(is_proved && selection.transform.unread_patch.is_some())
+    }
+
+    /// Blocks a new name for an image that `images` match, by its built or its written name.
+    fn images_entry<'s>(
+        &self,
+        mut selections: impl Iterator<Item = &'s Selection<'s>>,
+        repair: &ProposedRepair,
+    ) -> Option<Blocker> {
+        let built = repair.preconditions.iter().find_map(|it| match it {
+            Precondition::NotInImages(name) => Some(name.as_str()),
+            _ => None,
+        })?;
+        let written = self.written_text(repair.object, repair.field);
+        let written = written.and_then(ImageReference::parse).map(|it| it.name);
+        let matches =
+            |it: &&ImageEntry| it.matches(built) || written.is_some_and(|name| it.matches(name));
+        selections.find_map(|Selection { transform, build, .. }| {
+            let name = transform.images.iter().find(matches)?.name;
+            let file = self.inventory.file_name(transform.holder).unwrap_or_default();
+            let reason = format!(
+                "{file} has {name} under `images`, which would stop matching. Set `newName` there."
+            );
+            Some(self.blocked_by(*build, reason, false))
+        })
     }
 
     /// The reason in whole sentences, and whether the transform may itself put the problem right.

@@ -76,6 +76,11 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// The string that the base or a patch has for a field, which a build may have changed.
+    pub(super) fn written_text(&self, object: &Object, path: &Path) -> Option<&'a str> {
+        self.layered(object)?.sources(path, None).main.node.as_str()
+    }
+
     /// `others` are all the edits of the repair. `sibling` is as for [`Self::find_field`].
     pub fn edits_for_source_files(
         &self,

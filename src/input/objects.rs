@@ -70,7 +70,7 @@ impl<'a> Input<'a> {
                 index,
                 objects,
                 context.iter().copied().collect(),
-                &self.builds.final_names,
+                &self.builds.unbuilt,
             )
         });
         environments.collect()

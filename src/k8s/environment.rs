@@ -19,12 +19,21 @@ pub struct Environment<'a> {
     /// another environment.
     context_objects: HashSet<ObjectId>,
     pub names: Names<'a>,
-    /// The names that objects will have once kustomize adds a prefix or a suffix. Without a build,
-    /// the objects here still have the names in their files.
-    pub final_names: &'a HashSet<String>,
+    pub unbuilt: &'a UnbuiltChanges,
     /// The resources that CRDs define, under their own name and under each matching wildcard.
     defined: HashMap<GroupResource<'a>, Vec<GroupResource<'a>>>,
     cluster_scoped: HashMap<GroupResource<'a>, bool>,
+}
+
+/// What the kustomizations that were not built will do. Their objects here are still as written.
+#[derive(Debug, Default)]
+pub struct UnbuiltChanges {
+    /// The names that objects will have once kustomize adds a prefix or a suffix.
+    pub final_names: HashSet<String>,
+    /// The objects that will get a patch, a replacement, labels or a namespace.
+    pub changed_objects: HashSet<ObjectId>,
+    /// Each object, with each image name to which `images` will give a `newName`.
+    pub renamed_images: HashSet<(ObjectId, String)>,
 }
 
 impl<'a> Environment<'a> {
@@ -32,7 +41,7 @@ impl<'a> Environment<'a> {
         index: usize,
         objects: Vec<&'a Object<'a>>,
         context_objects: HashSet<ObjectId>,
-        final_names: &'a HashSet<String>,
+        unbuilt: &'a UnbuiltChanges,
     ) -> Self {
         let mut defined: HashMap<_, Vec<_>> = HashMap::new();
         let mut cluster_scoped = HashMap::new();
@@ -51,7 +60,7 @@ impl<'a> Environment<'a> {
         Self {
             index,
             names: Names::new(&objects),
-            final_names,
+            unbuilt,
             objects,
             context_objects,
             defined,

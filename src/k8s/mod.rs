@@ -7,6 +7,7 @@ pub mod certificate;
 mod crd;
 mod environment;
 mod hooks;
+mod image;
 mod kinds;
 pub mod names;
 mod object;
@@ -17,8 +18,9 @@ mod reference;
 mod webhook;
 
 pub use crd::{Crd, CrdVersion, RootSchema, olm_conversions};
-pub use environment::Environment;
+pub use environment::{Environment, UnbuiltChanges};
 pub use hooks::HookLifetime;
+pub use image::ImageReference;
 pub use kinds::{Builtin, BuiltinVersion, GroupResource, Kind, KubernetesVersion, NEWEST, plural};
 pub use object::{Identity, ManifestId, Object, ObjectId};
 pub use pod::{APP_ARMOR_ANNOTATION, Container, DRIVER_VOLUMES, PodTemplate};

@@ -165,7 +165,7 @@ impl<'a> Volume<'a> {
 
 /// One entry of a pod's `containers` or `initContainers`.
 #[derive(Clone, Debug)]
-pub struct Container<'a>(Field<'a>);
+pub struct Container<'a>(pub Field<'a>);
 
 impl<'a> Container<'a> {
     pub fn name(&self) -> Option<&'a str> {

@@ -12,6 +12,7 @@ mod build;
 pub mod config;
 mod field_pattern;
 mod field_source;
+mod images;
 mod kustomization;
 mod merge;
 mod patch_target;
@@ -20,6 +21,7 @@ mod transform;
 pub use build::{Build, BuiltResource};
 pub use field_pattern::FieldPattern;
 pub use field_source::{FieldSource, FieldSources, PatchLayer};
+pub use images::ImageEntry;
 pub use kustomization::{
     KUSTOMIZATION_NAMES, Kustomization, Kustomizations, RESOURCE_KEYS, is_inline,
 };

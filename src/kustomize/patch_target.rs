@@ -18,7 +18,7 @@ pub struct PatchTarget<'a> {
 }
 
 /// One field of a target. kustomize reads each as a regular expression.
-struct Pattern<'a> {
+pub(super) struct Pattern<'a> {
     /// `None` matches anything.
     text: Option<&'a str>,
     /// `None` for a plain name, which needs no compiling.
@@ -26,14 +26,14 @@ struct Pattern<'a> {
 }
 
 impl<'a> Pattern<'a> {
-    fn new(text: Option<&'a str>) -> Self {
-        let is_plain = |it: char| it.is_alphanumeric() || matches!(it, '.' | '-');
+    pub fn new(text: Option<&'a str>) -> Self {
+        let is_plain = |it: char| it.is_alphanumeric() || matches!(it, '.' | '-' | '/');
         let expression = text.filter(|it| !it.chars().all(is_plain));
         let expression = expression.and_then(|it| Regex::new(&format!("^(?:{it})$")).ok());
         Self { text, expression }
     }
 
-    fn matches(&self, text: &str) -> bool {
+    pub fn matches(&self, text: &str) -> bool {
         self.text.is_none_or(|it| it == text)
             || self.expression.as_ref().is_some_and(|it| it.is_match(text))
     }

@@ -7,11 +7,12 @@
 use super::config::{get, items, strings, values};
 use super::field_pattern::FieldPattern;
 use super::field_source::PatchLayer;
+use super::images::ImageEntry;
 use super::kustomization::{Kustomization, is_builtin};
 use super::patch_target::PatchTarget;
 use crate::k8s::{Kind, ManifestId, Object};
 use crate::yaml::{Edit, Node};
-use Precondition::{NoSelectorLabels, NotAnnotated, NotInNamespace, Unpatched};
+use Precondition::{NoSelectorLabels, NotAnnotated, NotInImages, NotInNamespace, Unpatched};
 
 /// What must be true of an object's kustomizations for a repair to be right without a build.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,9 +26,12 @@ pub enum Precondition {
     NoSelectorLabels,
     /// No kustomization gives the object's pods this annotation.
     NotAnnotated(String),
+    /// No kustomization has this image name under `images`. Unlike the others, this is required
+    /// with a build too, since a build can stay the same while the entry stops matching.
+    NotInImages(String),
 }
 
-/// A patch, variable, replacement, transformer or common field.
+/// A patch, variable, replacement, transformer, common field or list of `images`.
 pub struct Transform<'a> {
     /// The kustomization or transformer in which the `selector` is written.
     pub holder: ManifestId,
@@ -45,6 +49,7 @@ pub struct Transform<'a> {
     pub writes: Vec<FieldPattern>,
     /// The fields that it reads or removes, or in which it updates a name or a label.
     pub uses: Vec<FieldPattern>,
+    pub images: Vec<ImageEntry<'a>>,
     pub(super) violates: Option<Precondition>,
 }
 
@@ -60,8 +65,14 @@ impl<'a> Transform<'a> {
             needs_match: patch.is_some() && !selector.is_mapping(),
             writes: Vec::new(),
             uses: Vec::new(),
+            images: Vec::new(),
             violates: None,
         }
+    }
+
+    fn for_every_object(at: Kustomization<'_, 'a>) -> Self {
+        // A kustomization has no `target`, so this absent node selects every object.
+        Self::new(at.manifest.object.manifest, at.get("target"), None)
     }
 
     /// The patches come in the order in which kustomize applies them.
@@ -95,6 +106,13 @@ impl<'a> Transform<'a> {
         }
         all.extend(references(at));
         all.extend(common_fields(at));
+        let images = ImageEntry::all_in(at);
+        if !images.is_empty() {
+            all.push(Self {
+                images,
+                ..Self::for_every_object(at)
+            });
+        }
         all
     }
 
@@ -126,6 +144,7 @@ impl<'a> Transform<'a> {
             return Some(match violated {
                 Unpatched => "lists a patch or a transformer that krm-mend cannot read.".to_owned(),
                 NotAnnotated(key) => format!("adds the annotation {key}."),
+                NotInImages(name) => format!("has {name} under `images`."),
                 NotInNamespace(name) => format!("moves the object to the namespace {name}."),
                 NoSelectorLabels => {
                     "would add its labels to other selectors than before.".to_owned()
@@ -217,8 +236,7 @@ fn references<'a>(at: Kustomization<'_, 'a>) -> Vec<Transform<'a>> {
 fn common_fields<'a>(at: Kustomization<'_, 'a>) -> Vec<Transform<'a>> {
     let mut found = Vec::new();
     let mut add = |violates, field: Option<&str>| {
-        // A kustomization has no `target`, so this absent node selects every object.
-        let mut all = Transform::new(at.manifest.object.manifest, at.get("target"), None);
+        let mut all = Transform::for_every_object(at);
         all.uses.extend(field.map(FieldPattern::parse));
         found.push(Transform { violates, ..all });
     };

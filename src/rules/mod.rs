@@ -3,14 +3,17 @@
 pub mod api_migration;
 mod ca_bundle;
 pub mod crd_size;
+mod dangling_reference;
 mod defect;
 mod delete_webhook;
 pub mod diagnosis;
 mod error_pattern;
 pub mod finalizers_rbac;
+mod missing_object;
 mod openshift_scc;
 mod preserve_unknown_fields;
 mod removed_api;
+mod retired_image;
 mod rule;
 mod webhook_wiring;
 
@@ -25,6 +28,8 @@ pub const RULES: &[Rule] = &[
     ca_bundle::RULE,
     delete_webhook::RULE,
     webhook_wiring::RULE,
+    dangling_reference::RULE,
+    retired_image::RULE,
     api_migration::RULE,
     removed_api::RULE,
     crd_size::RULE,

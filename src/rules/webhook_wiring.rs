@@ -4,18 +4,14 @@
 //! The usual cause is a rename that missed a reference: the Service moves to the namespace
 //! `widgets`, and `clientConfig.service` still has `namespace: system`.
 
-use std::collections::{BTreeSet, HashMap};
-
-use itertools::Itertools;
-
 use super::defect::Defect;
 use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
+use super::missing_object::{NearestName, is_missing, joined};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::codes;
 use crate::k8s::names::CERT_MANAGER_GROUPS;
 use crate::k8s::{Crd, CrdVersion, Environment, FullName, Kind, Object, Webhook};
 use crate::log::LogEntry;
-use crate::suggest;
 use crate::yaml::Path;
 
 pub const RULE: Rule = Rule {
@@ -104,63 +100,34 @@ fn check_review_versions<'a>(crd: &Crd<'a>) -> Option<Defect<'a>> {
     Some(defect.help(LIST_VERSIONS))
 }
 
-/// How many names on each side of a missing name, in sorted order, are compared with that name.
-/// Comparing all of them would be too slow in a very large input.
-const NEIGHBOURS: usize = 24;
-
 /// Checks references to one kind, Service or Certificate, against the objects in an environment.
 struct ReferenceChecker<'e, 'a> {
     environment: &'e Environment<'a>,
     kind: Kind,
-    /// The `namespace/name` of each object of the kind, except hooks.
-    names: BTreeSet<String>,
-    /// The nearest name to each missing one. Many webhooks often have the same wrong reference.
-    nearest: HashMap<String, Option<String>>,
+    nearest: NearestName,
 }
 
 impl<'e, 'a> ReferenceChecker<'e, 'a> {
     fn new(environment: &'e Environment<'a>, kind: Kind) -> Self {
-        let objects = environment.all(kind).filter(|it| it.is_permanent());
         Self {
             environment,
             kind,
-            names: objects.map(|it| joined(it.namespace, it.name)).collect(),
-            nearest: HashMap::new(),
+            nearest: NearestName::among(environment, kind),
         }
     }
 
     /// The problem, if `referrer` names an object that is not in the input. An input with no object
     /// of the kind gives `None`, as those objects are then probably installed separately.
     fn check(&mut self, referrer: &Object<'a>, name: FullName<'a>) -> Option<String> {
-        let kind = self.kind;
-        let written = joined(name.0.filter(|it| !it.is_empty()), name.1);
-        if is_kustomize_variable(&written)
-            || self.environment.final_names.contains(name.1)
-            || self.environment.names.has(referrer, kind, name)
-        {
+        let (kind, written) = (self.kind, joined(name));
+        if !is_missing(self.environment, referrer, kind, name) {
             return None;
         }
-        let nearest = self.nearest.entry(written.clone()).or_insert_with(|| {
-            let before = self.names.range(..written.clone()).rev().take(NEIGHBOURS);
-            let after = self.names.range(written.clone()..).take(NEIGHBOURS);
-            suggest::nearest(&written, before.chain(after).sorted()).cloned()
-        });
-        let nearest = nearest.as_ref()?;
+        let nearest = self.nearest.to(&written)?;
         Some(format!(
             "{kind:?} {written} is not in these files, and the nearest name is {nearest}."
         ))
     }
-}
-
-/// Whether `name` is like `$(CERTIFICATE_NAME)` or `CERTIFICATE_NAME`. kustomize replaces those
-/// only after its functions have run.
-fn is_kustomize_variable(name: &str) -> bool {
-    name.contains('$') || (name.contains('_') && name.contains(char::is_uppercase))
-}
-
-/// `namespace/name`, or just `name`.
-fn joined(namespace: Option<&str>, name: &str) -> String {
-    namespace.into_iter().chain([name]).join("/")
 }
 
 /// Recognises `service "NAME" not found` in an error about a webhook.

@@ -42,5 +42,7 @@ choice!(UnknownFields { Keep = "keep", Prune = "prune" });
 choice!(Mode { Fix = "fix", Check = "check", KustomizeValidator = "kustomize-validator" });
 choice!(InferOwners { Likely = "likely", Strong = "strong", Possible = "possible", None = "none" });
 choice!(SideEffects { None = "None", NoneOnDryRun = "NoneOnDryRun" });
+choice!(RetiredImages { Report = "report", Update = "update" });
+choice!(ShortImageNames { Keep = "keep", Qualify = "qualify" });
 choice!(FixedIds { Report = "report", RemoveStateless = "remove-stateless", Remove = "remove" });
 choice!(PodSecurityPolicies { Report = "report", Drop = "drop" });

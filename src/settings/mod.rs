@@ -14,7 +14,7 @@ mod values;
 
 pub use choices::{
     CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
-    PreserveUnknownFieldsPolicy, SideEffects, UnknownFields,
+    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, UnknownFields,
 };
 pub use layer::{API_VERSION, Layer};
 pub use owner::Owner;

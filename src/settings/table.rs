@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::choices::{
     CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
-    PreserveUnknownFieldsPolicy, SideEffects, UnknownFields,
+    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, UnknownFields,
 };
 use super::selector::RuleSelector;
 use super::values::Settings;
@@ -123,6 +123,18 @@ pub const SETTINGS: &[Setting] = &[
         help: "Whether a PodSecurityPolicy that your cluster no longer serves is an error (report), or is removed (drop)",
         value_type: ValueType::Choice(PodSecurityPolicies::NAMES),
         apply: |all, raw| raw.parse().map(|it| all.pod_security_policies = it),
+    },
+    Setting {
+        name: "retiredImages",
+        help: "Whether an image whose registry closed is only reported, or changed to its known copy",
+        value_type: ValueType::Choice(RetiredImages::NAMES),
+        apply: |all, raw| raw.parse().map(|it| all.retired_images = it),
+    },
+    Setting {
+        name: "shortImageNames",
+        help: "With qualify, an image name that has no host gets docker.io/, as CRI-O 1.34 may require",
+        value_type: ValueType::Choice(ShortImageNames::NAMES),
+        apply: |all, raw| raw.parse().map(|it| all.short_image_names = it),
     },
     Setting {
         name: "reportOnly",

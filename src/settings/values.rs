@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::choices::{
     CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
-    PreserveUnknownFieldsPolicy, SideEffects, UnknownFields,
+    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, UnknownFields,
 };
 use super::owner::Owner;
 use super::selector::RuleSelector;
@@ -31,6 +31,8 @@ pub struct Settings {
     pub(crate) webhook_side_effects: Option<SideEffects>,
     pub(crate) fixed_ids: FixedIds,
     pub(crate) pod_security_policies: PodSecurityPolicies,
+    pub(crate) retired_images: RetiredImages,
+    pub(crate) short_image_names: ShortImageNames,
     pub(crate) report_only: Vec<RuleSelector>,
     pub(crate) skip: Vec<RuleSelector>,
     pub(crate) mode: Mode,

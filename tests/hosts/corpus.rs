@@ -9,7 +9,10 @@ use similar::{ChangeTag, TextDiff};
 use tempfile::NamedTempFile;
 
 use crate::authorizer::{Account, items};
-use crate::support::{corpus, corpus_files, documents, installs, krm_mend, loose_documents, read};
+use crate::support::{
+    corpus, corpus_files, documents, installs, krm_mend, krm_mend_with_findings, loose_documents,
+    read,
+};
 
 /// An install, and what `cases.json` says that its controller needs.
 pub struct Case {
@@ -159,6 +162,36 @@ fn a_second_run_changes_nothing_at_any_confidence() {
             let twice = krm_mend(&arguments, once.text()).exits(0);
             assert!(once.text() == twice.text(), "{} at {level}", file.display());
         }
+    }
+}
+
+#[test]
+#[ignore = "needs KRM_MEND_CORPUS"]
+fn current_releases_get_no_false_warning_of_an_image_or_a_reference() {
+    let healthy: Vec<_> = Case::all()
+        .filter(|it| it.name.starts_with("healthy-"))
+        .collect();
+    assert!(!healthy.is_empty());
+    // With no selector, such a webhook must approve every pod, its own included.
+    let approves_every_pod = |webhook: &&Value| {
+        let has_pods = |rule: &Value| items(&rule["resources"]).any(|it| it == "pods");
+        let selectors = ["namespaceSelector", "objectSelector"];
+        webhook["failurePolicy"] == "Fail"
+            && selectors.iter().all(|it| webhook[it].is_null())
+            && items(&webhook["rules"]).any(has_pods)
+    };
+    for case in healthy {
+        let (_, findings) = krm_mend_with_findings(&["--kubernetes-version=1.34"], &case.text);
+        let mut found = findings.list(&["rule", "severity", "code"]);
+        found.retain(|it| {
+            it.starts_with("dangling-reference warning") || it.starts_with("retired-image")
+        });
+        let objects = documents(&case.text);
+        let webhooks = objects.iter().flat_map(|it| items(&it["webhooks"]));
+        let expected = webhooks
+            .filter(approves_every_pod)
+            .map(|_| "dangling-reference warning webhook-blocks-itself");
+        assert_eq!(found, expected.collect::<Vec<_>>(), "{}", case.name);
     }
 }
 

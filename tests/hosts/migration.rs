@@ -110,6 +110,37 @@ fn the_function_renames_the_conversion_service_that_kustomize_no_longer_finds() 
 }
 
 #[test]
+fn the_function_leaves_a_certificate_that_a_variable_selects_by_its_version() {
+    let sandbox = Sandbox::new();
+    let config = sandbox.read("functions/kustomize/krm-mend.yaml");
+    let config = config.replace("spec: {}", "spec: {kubernetesVersion: '1.34'}");
+    sandbox.write("app/krm-mend.yaml", &config);
+    sandbox.write(
+        "app/kustomization.yaml",
+        "resources: [all.yaml]
+transformers: [krm-mend.yaml]
+vars: [{name: CERT, objref: {group: cert-manager.io, version: v1alpha2, kind: Certificate, name: a}}]",
+    );
+    sandbox.write(
+        "app/all.yaml",
+        "apiVersion: cert-manager.io/v1alpha2
+kind: Certificate
+metadata: {name: a}
+spec: {secretName: a, issuerRef: {name: a}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: a, annotations: {cert-manager.io/inject-ca-from: ops/$(CERT)}}",
+    );
+    let build = "kustomize build --enable-alpha-plugins --enable-exec app";
+    let run = sandbox.sh(build).exits(0);
+    assert!(run.text().contains("ops/a") && run.text().contains("v1alpha2"));
+    assert!(run.stderr.contains("`vars`"), "{}", run.stderr);
+    let piped = sandbox.sh(&format!("{build} | krm-mend {TARGET}")).exits(0);
+    assert!(!piped.text().contains("v1alpha2"));
+}
+
+#[test]
 fn after_fix_the_overlay_still_builds() {
     let sandbox = overlaid();
     sandbox

@@ -3,7 +3,10 @@
 //! v2beta2 has the same fields as v2. A v2beta1 metric is flat, and v2 nests it: for example,
 //! `targetAverageUtilization: 80` becomes `target: {averageUtilization: 80, type: Utilization}`.
 
-use super::migration::{Migration, NotMigrated, mappings};
+use super::code;
+use super::migration::{Migration, NotMigrated, is_variable, mappings};
+use crate::k8s::Builtin;
+use crate::rules::defect::Defect;
 use crate::yaml::{Edit, Field};
 
 const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
@@ -25,11 +28,14 @@ const SOURCES: [(&str, TargetKeys); 5] = [
 
 pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let spec = migration.spec()?;
-    match &*migration.object.gvk.version {
-        "v2beta2" => return Ok(()),
-        "v2beta1" => {}
-        // The alpha's fields changed between Kubernetes versions.
-        _ => return Err(NotMigrated::unknown_version()),
+    let version = &*migration.object.gvk.version;
+    // The fields of the older versions changed from one Kubernetes to the next.
+    if !matches!(version, "v2beta1" | "v2beta2") {
+        return Err(NotMigrated::unknown_version());
+    }
+    add_group(migration, &spec.get("scaleTargetRef"))?;
+    if version == "v2beta2" {
+        return Ok(());
     }
     if migration.object.annotation(BEHAVIOR).is_some() {
         let reason = format!("v2 ignores `{BEHAVIOR}`. Migrate by hand, using `spec.behavior`.");
@@ -42,6 +48,31 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     }
     let current = migration.object.root().at("status.currentMetrics");
     migration.remove("removing `status.currentMetrics`", &current);
+    Ok(())
+}
+
+/// From 1.34, the server refuses a `scaleTargetRef` whose `apiVersion` has no group, unless it is a
+/// `ReplicationController`. Earlier servers took it, and their controller then found no such workload.
+fn add_group(migration: &mut Migration, target: &Field) -> Result<(), NotMigrated> {
+    let field = target.get("apiVersion");
+    let written = field.node.as_str().unwrap_or_default();
+    let kind = target.node.get("kind").as_str();
+    let lacks_group = !written.contains('/') && !is_variable(written);
+    let is_refused = lacks_group && migration.cx.cluster.is_at_least(34);
+    let Some(kind) = kind.filter(|it| is_refused && *it != "ReplicationController") else {
+        return Ok(());
+    };
+    if !Builtin::of_kind(kind).any(|it| it.group == "apps") {
+        let path = &field.path;
+        let reason = format!("`{path}` must have an API group. Write that of {kind}.");
+        return Err(NotMigrated(reason));
+    }
+    migration.set("adding the scale target's API group", &field, "apps/v1");
+    let problem = "The scale target had no API group, so the migration writes apps/v1.";
+    let detail = format!("The autoscaler could not find the {kind} before, and will now scale it.");
+    let warning = Defect::new(code::SCALE_TARGET_GROUP_ADDED, problem)
+        .help("Check `minReplicas` and `maxReplicas`.");
+    migration.warn(field.path, warning.detail(detail));
     Ok(())
 }
 

@@ -5,8 +5,8 @@
 
 use kube_core::GroupVersionKind;
 
-use super::{code, covers};
-use crate::k8s::{Builtin, Kind};
+use super::{cert_manager, code, covers};
+use crate::k8s::{Builtin, Kind, KubernetesVersion};
 use crate::log::LogEntry;
 use crate::rules::error_pattern::{
     ErrorPattern, KnownError, LogMatch, unfound_kind, unmatched_kind,
@@ -24,6 +24,10 @@ pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
         phrase: "the server could not find the requested resource",
         read: removed_call,
+    },
+    ErrorPattern {
+        phrase: "field is immutable",
+        read: selector_differs,
     },
 ];
 
@@ -43,17 +47,16 @@ const UPGRADE: &str =
     "in its code, which no change to the manifests reaches. Upgrade the operator.";
 
 fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch> {
+    if is_old_cert_manager(gvk) {
+        return old_cert_manager(entry, gvk).into();
+    }
     Builtin::of(gvk).filter(|it| covers(it.kind))?;
     let removed_in = Builtin::removal(gvk)?;
     let api = format!("{} {}", gvk.api_version(), gvk.kind);
     let cause = format!("{api} was removed in Kubernetes {removed_in}.");
     let mut error = KnownError::new(cause, &[]);
     error.removed_api = Some(gvk.clone());
-    if is_in_stored_release(entry) {
-        return error.by_hand(STORED_BY_HELM).into();
-    }
-    if CONTROLLER_START.iter().any(|it| entry.has(it)) {
-        let advice = format!("The operator asks for {api} {UPGRADE}");
+    if let Some(advice) = outside_manifests(entry, &api) {
         return error.by_hand(advice).into();
     }
     error.codes = &[code::VERSION_REMOVED, super::API_REMOVED];
@@ -63,6 +66,49 @@ fn removed_version(entry: &LogEntry, gvk: &GroupVersionKind) -> Option<LogMatch>
         error = error.advice(NEEDS_SIDE_EFFECTS);
     }
     error.into()
+}
+
+/// Whether this rule explains a "no matches for kind" for one of cert-manager's types.
+pub fn is_old_cert_manager(gvk: &GroupVersionKind) -> bool {
+    cert_manager::is_removed_version(gvk) || cert_manager::is_removed_group(gvk)
+}
+
+fn old_cert_manager(entry: &LogEntry, gvk: &GroupVersionKind) -> KnownError {
+    let api = gvk.api_version();
+    if cert_manager::is_removed_group(gvk) {
+        let cause = format!("{api} was removed in cert-manager 0.11.");
+        return KnownError::new(cause, &[code::CERT_MANAGER_GROUP_REMOVED])
+            .by_hand("Rewrite the objects for cert-manager.io/v1.");
+    }
+    let cause = format!("{api} was removed in cert-manager 1.6, or cert-manager is not installed.");
+    if let Some(advice) = outside_manifests(entry, &api) {
+        return KnownError::new(cause, &[]).by_hand(advice);
+    }
+    let version = KubernetesVersion::v1(cert_manager::FIRST_MINOR);
+    KnownError::new(cause, &[code::CERT_MANAGER_VERSION_REMOVED])
+        .needs_setting("kubernetesVersion", version.to_string())
+}
+
+/// What to do, if it is not a manifest that asks for the removed `api`.
+fn outside_manifests(entry: &LogEntry, api: &str) -> Option<String> {
+    if is_in_stored_release(entry) {
+        return Some(STORED_BY_HELM.to_owned());
+    }
+    let is_from_operator = CONTROLLER_START.iter().any(|it| entry.has(it));
+    is_from_operator.then(|| format!("The operator asks for {api} {UPGRADE}"))
+}
+
+/// Reads `spec.selector: Invalid value: {...}: field is immutable`.
+fn selector_differs(entry: &LogEntry) -> Option<LogMatch> {
+    let (field, _value) = entry.before().rsplit_once(": Invalid value")?;
+    if !field.ends_with("spec.selector") {
+        return None;
+    }
+    let cause = "A workload's selector differs from the one in the cluster, which cannot change.";
+    let advice = "Copy `spec.selector` from `kubectl get -o yaml` into the manifest, or delete the \
+                  workload and apply it again.";
+    let codes = &[code::SELECTOR_DERIVED, code::SELECTOR_HAS_VERSION];
+    KnownError::new(cause, codes).by_hand(advice).into()
 }
 
 /// Helm prints one line for each object, and names the `current release manifest` only in the first.

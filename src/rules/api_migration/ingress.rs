@@ -3,7 +3,7 @@
 //! A backend such as `{serviceName: web, servicePort: 80}` becomes `{service: {name: web, port:
 //! {number: 80}}}`, each path needs a `pathType`, and v1 validates paths and Secret names.
 
-use super::migration::{Migration, NotMigrated, mappings, require};
+use super::migration::{Migration, NotMigrated, is_blank, is_variable, mappings, require};
 use crate::k8s::names::is_dns_name;
 use crate::yaml::Field;
 
@@ -14,12 +14,12 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     migration.move_field(step, &spec.get("backend"), &spec.get("defaultBackend"))?;
 
     for rule in mappings(&spec.get("rules"))? {
-        for entry in mappings(&rule.at("http.paths"))? {
-            // v1beta1 did not validate the paths of a wildcard host. A `$` starts a variable.
-            let path = entry.get("path");
-            let text = path.node.as_str().unwrap_or_default();
-            let is_absolute = text.is_empty() || text.starts_with(['/', '$']);
-            require(is_absolute, &path, "must start with `/` in v1. Add one.")?;
+        // v1beta1 did not validate the `http` of a wildcard host.
+        let (http, paths) = (rule.get("http"), rule.at("http.paths"));
+        let problem = "is empty, which v1 refuses. Add a path, or remove `http`.";
+        require(http.node.is_unset() || !is_blank(&paths), &paths, problem)?;
+        for entry in mappings(&paths)? {
+            check_path(&entry)?;
             migration.set_old_default(&entry.get("pathType"), "ImplementationSpecific");
             nest_service(migration, &entry.get("backend"))?;
         }
@@ -27,12 +27,32 @@ pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     for tls in mappings(&spec.get("tls"))? {
         let secret = tls.get("secretName");
         let name = secret.node.as_str().unwrap_or_default();
-        // A later step replaces a variable such as `${SECRET}`.
-        let is_name = name.is_empty() || name.contains('$') || is_dns_name(name);
+        let is_name = name.is_empty() || is_variable(name) || is_dns_name(name);
         let problem = "is not a valid Secret name, which v1 requires. Correct the name.";
         require(is_name, &secret, problem)?;
     }
     Ok(())
+}
+
+fn check_path(entry: &Field) -> Result<(), NotMigrated> {
+    let path = entry.get("path");
+    let text = path.node.as_str().unwrap_or_default();
+    let is_literal = matches!(
+        entry.node.get("pathType").as_str(),
+        Some("Exact" | "Prefix")
+    );
+    // A `$` starts a variable.
+    let is_absolute = text.starts_with(['/', '$']) || (text.is_empty() && !is_literal);
+    require(is_absolute, &path, "must start with `/` in v1. Add one.")?;
+    let inside = ["//", "/./", "/../", "%2f", "%2F"].into_iter();
+    let at_end = ["/..", "/."].into_iter().filter(|it| text.ends_with(it));
+    match inside.filter(|it| text.contains(it)).chain(at_end).next() {
+        Some(part) if is_literal => Err(NotMigrated(format!(
+            "`{}` has `{part}`, which v1 refuses in an Exact or Prefix path. Correct the path.",
+            path.path
+        ))),
+        _ => Ok(()),
+    }
 }
 
 fn nest_service(migration: &mut Migration, backend: &Field) -> Result<(), NotMigrated> {

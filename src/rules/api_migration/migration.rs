@@ -143,6 +143,11 @@ pub(super) fn is_blank(field: &Field) -> bool {
     node.is_unset() || node.as_str() == Some("") || is_empty_list
 }
 
+/// Whether a later step replaces a part of the text, such as `${SECRET}` or `$(SERVICE)`.
+pub(super) fn is_variable(text: &str) -> bool {
+    text.contains('$')
+}
+
 /// Stops the migration unless `is_valid`. The message is the field's path and then `problem`.
 pub(super) fn require(is_valid: bool, field: &Field, problem: &str) -> Result<(), NotMigrated> {
     if !is_valid {

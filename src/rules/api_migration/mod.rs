@@ -7,6 +7,7 @@
 //! edits which keep the object's behaviour. See [`migrator`] for the list.
 
 mod autoscaler;
+mod cert_manager;
 mod crd;
 mod error_patterns;
 mod half_migrated;
@@ -26,6 +27,7 @@ use crate::finding::{Code, Severity, codes};
 use crate::k8s::Object;
 use crate::settings::SKIP_ANNOTATION;
 use crate::yaml::Path;
+pub use error_patterns::is_old_cert_manager;
 use migration::{Migration, NotMigrated};
 
 pub const NAME: &str = "api-migration";
@@ -37,6 +39,7 @@ pub const RULE: Rule = Rule {
     codes: code::ALL,
     checks: &[
         (Stage::Migrate, Check::Object(check)),
+        (Stage::Migrate, Check::Environment(cert_manager::check)),
         (Stage::Migrate, Check::Environment(references::to_workloads)),
         (Stage::Migrate, Check::Environment(references::to_services)),
         (Stage::Migrate, Check::Environment(removed_api_calls::check)),
@@ -46,12 +49,16 @@ pub const RULE: Rule = Rule {
 };
 
 codes!("api-migration":
+    CERT_MANAGER_GROUP_REMOVED = "cert-manager-group-removed",
+    CERT_MANAGER_VERSION_REMOVED = "cert-manager-version-removed",
     GROUP_UNAPPROVED = "group-unapproved",
     HALF_MIGRATED = "half-migrated",
     KEYWORD_DROPPED = "keyword-dropped",
     MAY_CALL_REMOVED_API = "may-call-removed-api",
     PRUNING_STARTS = "pruning-starts",
+    SCALE_TARGET_GROUP_ADDED = "scale-target-group-added",
     SCALE_TARGET_REMOVED = "scale-target-removed",
+    SELECTOR_DERIVED = "selector-derived",
     SELECTOR_HAS_VERSION = "selector-has-version",
     SERVICE_RENAMED = "service-renamed",
     UNKNOWN_FIELD_KEPT = "unknown-field-kept",

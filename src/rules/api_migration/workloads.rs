@@ -5,7 +5,8 @@
 //! now `RollingUpdate`. The migration writes out the selector and the old defaults.
 
 use super::code;
-use super::migration::{Migration, NotMigrated, is_blank, require};
+use super::migration::{Migration, NotMigrated, is_blank, is_variable, require};
+use crate::k8s::names::is_dns_name;
 use crate::kustomize::Precondition;
 use crate::rules::defect::Defect;
 use crate::text::join_truncated;
@@ -17,6 +18,9 @@ const UNLIMITED: i32 = i32::MAX;
 pub(super) fn migrate(migration: &mut Migration) -> Result<(), NotMigrated> {
     let spec = migration.spec()?;
     let gvk = &migration.object.gvk;
+    if gvk.kind == "StatefulSet" && migration.cx.cluster.is_at_least(33) {
+        check_service_name(&spec.get("serviceName"))?;
+    }
     // apps/v1beta2 has the same fields and defaults as apps/v1.
     if gvk.version == "v1beta2" {
         return check_selector(&spec);
@@ -51,6 +55,12 @@ fn copy_template_labels(migration: &mut Migration, spec: &Field) -> Result<(), N
     require(has_labels(&labels), &labels, problem)?;
     let step = "making a selector from the pod template's labels";
     migration.edit(step, copy_to(spec.at("selector.matchLabels").path));
+    // The old server derived the selector once, and kept it when the pods got more labels.
+    let problem = "The migration makes a selector from the pod template's labels.";
+    let warning = Defect::new(code::SELECTOR_DERIVED, problem)
+        .detail("If the cluster has another one, the apply fails with \"field is immutable\".")
+        .help("For an existing install, compare it with `kubectl get -o yaml`.");
+    migration.warn(spec.get("selector").path, warning);
 
     let mut versioned = labels.node.entries();
     versioned.retain(|key, value| looks_like_a_version(key, *value));
@@ -85,6 +95,18 @@ fn check_selector(spec: &Field) -> Result<(), NotMigrated> {
     });
     let problem = "does not match the pod template's labels. Make them agree.";
     require(matches, &selector, problem)
+}
+
+/// The name becomes each pod's `subdomain`, so from 1.33 the server requires a DNS label.
+fn check_service_name(field: &Field) -> Result<(), NotMigrated> {
+    let name = field.node.as_str().unwrap_or_default();
+    let is_label = is_dns_name(name) && !name.contains('.') && name.len() <= 63;
+    let problem = "must be a Service's name, in lower case and without dots. Correct it.";
+    require(
+        is_label || name.is_empty() || is_variable(name),
+        field,
+        problem,
+    )
 }
 
 fn extensions_deployment(migration: &mut Migration, spec: &Field) {

@@ -4,6 +4,7 @@ mod deployers;
 mod dropped_policies;
 mod edits;
 mod findings;
+mod images;
 mod programs;
 
 use std::collections::BTreeMap;

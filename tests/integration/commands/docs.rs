@@ -50,8 +50,8 @@ fn each_rules_example_is_true() {
             findings.list(&["rule"]).contains(&rule.name.into()),
             "{findings:?}"
         );
-        // These two rules never edit, so their examples show a change made by hand.
-        if !["removed-api", "webhook-wiring"].contains(&rule.name) {
+        // These rules never edit, so their examples show a change made by hand.
+        if !["dangling-reference", "removed-api", "webhook-wiring"].contains(&rule.name) {
             let repair = format!("{} repaired", rule.name);
             let made = findings.list(&["rule", "status"]);
             assert!(made.contains(&repair), "{findings:?}");

@@ -4,6 +4,7 @@ mod command_line;
 mod logs;
 mod lookalikes;
 mod openshift_scc;
+mod runtime;
 
 use std::process::Command;
 
@@ -302,7 +303,9 @@ fn argo_cd_has_its_own_words_for_a_removed_version() {
 fn other_errors_are_not_recognised_and_bad_input_is_refused() {
     for log in [
         "",
-        "no matches for kind \"Widget\" in version \"example.com/v1\"",
+        "Failed to pull image \"quay.io/widgets/manager:1\": not found",
+        "clusterrole.rbac.authorization.k8s.io/manager created\nsecret \"tls\" not found",
+        "spec.clusterIP: Invalid value: \"\": field is immutable",
         "The Kubernetes API could not find example.com/Widget for requested resource a/b.",
         "pulling image: x509: certificate signed by unknown authority",
         "failed calling webhook \"a\": context deadline exceeded",

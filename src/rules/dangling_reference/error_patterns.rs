@@ -1,0 +1,85 @@
+//! Recognises in a log the failures that a dangling reference causes. None has a repair, but with
+//! the manifests, `diagnose` names the near miss.
+
+use kube_core::GroupVersionKind;
+
+use super::code;
+use crate::finding::Code;
+use crate::k8s::Builtin;
+use crate::log::LogEntry;
+use crate::rules::api_migration::is_old_cert_manager;
+use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch, unmatched_kind};
+
+pub(super) const ALL: &[ErrorPattern] = &[
+    ErrorPattern {
+        phrase: "error looking up service account",
+        read: |_| {
+            let cause = "A pod names a ServiceAccount that is not in its namespace.";
+            let advice = "Correct `serviceAccountName`, or create the ServiceAccount.";
+            by_hand(cause, advice, &[code::ACCOUNT_NOT_FOUND])
+        },
+    },
+    ErrorPattern {
+        phrase: "no endpoints available for service",
+        read: |_| {
+            let cause = "A Service has no ready pod on the port that was called.";
+            let advice = "Check that the pods are ready, that the Service's selector and \
+                          `targetPort` match them, and that no webhook blocks its own pods.";
+            let codes = &[
+                code::PODS_NOT_FOUND,
+                code::PORT_NOT_FOUND,
+                code::WEBHOOK_BLOCKS_ITSELF,
+            ];
+            by_hand(cause, advice, codes)
+        },
+    },
+    ErrorPattern {
+        phrase: "role.rbac.authorization.k8s.io",
+        read: role_not_found,
+    },
+    ErrorPattern {
+        phrase: "match Pod's node affinity",
+        read: |_| {
+            let cause = "Some nodes lack the labels that a pod requires.";
+            let advice = "Compare the pod's `nodeSelector` and node affinity with `kubectl get \
+                          nodes --show-labels`. kubeadm dropped the `master` label in 1.24.";
+            let error = KnownError::new(cause, &[code::MASTER_LABEL]).by_hand(advice);
+            error.fallback_setting("kubernetesVersion", "1.24").into()
+        },
+    },
+    ErrorPattern {
+        phrase: "no matches for kind",
+        read: |entry| crd_not_installed(&unmatched_kind(entry)?),
+    },
+];
+
+fn by_hand(cause: &str, advice: &str, codes: &'static [Code]) -> Option<LogMatch> {
+    KnownError::new(cause, codes).by_hand(advice).into()
+}
+
+/// Reads `RBAC: clusterrole.rbac.authorization.k8s.io "reader" not found`. kubectl also prints the
+/// phrase for each role that it has applied.
+fn role_not_found(entry: &LogEntry) -> Option<LogMatch> {
+    let words: Vec<_> = LogEntry::words(entry.after()).take(8).collect();
+    if !entry.before().contains("RBAC:")
+        || !words
+            .windows(2)
+            .any(|it| it[0] == "not" && it[1].starts_with("found"))
+    {
+        return None;
+    }
+    let cause = "A binding refers to a role that is not in the cluster, and so grants nothing.";
+    let advice = "Install the role, or correct `roleRef` and create the binding again.";
+    by_hand(cause, advice, &[code::ROLE_NOT_FOUND])
+}
+
+fn crd_not_installed(gvk: &GroupVersionKind) -> Option<LogMatch> {
+    if !gvk.group.contains('.') || Builtin::is_group(&gvk.group) || is_old_cert_manager(gvk) {
+        return None;
+    }
+    let (kind, api) = (&gvk.kind, gvk.api_version());
+    let cause = format!("The cluster has no CRD that serves {kind} in {api}.");
+    let advice = "Install that CRD first, and wait until it is Established. If it is installed, \
+                  use a version that it serves.";
+    by_hand(&cause, advice, &[code::CRDS_NEEDED])
+}

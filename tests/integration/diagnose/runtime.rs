@@ -1,0 +1,134 @@
+//! Errors of an install that was accepted, and does not run.
+
+use serde_json::json;
+
+use super::{diagnoses, fixture};
+
+/// Asserts that the log has one diagnosis, and that its message has each of `names`.
+#[track_caller]
+fn assert_diagnosis(log: &str, args: &[&str], rule_and_verdict: [&str; 2], names: &[&str]) {
+    let found = diagnoses(log, args);
+    assert_eq!(found.len(), 1, "{found:?}");
+    assert_eq!([&found[0]["rule"], &found[0]["verdict"]], rule_and_verdict);
+    let message = found[0]["message"].as_str().unwrap();
+    assert!(names.iter().all(|it| message.contains(it)), "{message}");
+}
+
+#[test]
+fn a_failed_pull_leads_to_the_flag_only_if_the_image_has_a_copy() {
+    let events = |image: &str| {
+        let failed =
+            format!("Failed to pull image {image:?}: failed to pull and unpack image {image:?}");
+        let back_off = json!({"message": format!("Back-off pulling image {image:?}")});
+        format!("1m Warning Failed pod/a {failed}\n{back_off}\n")
+    };
+    let manifests = fixture("retired-image/update");
+    let moved = events("gcr.io/kubebuilder/kube-rbac-proxy:v0.15.0");
+    let needs_setting = ["retired-image", "needs-setting"];
+    for args in [&[][..], &[&*manifests], &["--retired-images=report"]] {
+        assert_diagnosis(&moved, args, needs_setting, &["--retired-images update"]);
+    }
+    let args = [&*manifests, "--retired-images=update"];
+    assert_diagnosis(
+        &moved,
+        &args,
+        ["retired-image", "repaired"],
+        &["Deployment/manager"],
+    );
+    let gone = events("bitnami/etcd:3.5.1");
+    assert_diagnosis(
+        &gone,
+        &[],
+        ["retired-image", "out-of-reach"],
+        &["2025-09-29"],
+    );
+
+    let short = "short name mode is enforcing, but image name redis:7 returns ambiguous list";
+    let manifests = fixture("retired-image/short-names");
+    assert_diagnosis(
+        short,
+        &[&manifests],
+        needs_setting,
+        &["--short-image-names qualify"],
+    );
+}
+
+#[test]
+fn with_manifests_the_near_miss_is_named() {
+    for (log, name, meant) in [
+        (
+            "pods \"a-\" is forbidden: error looking up service account ops/manager: serviceaccount \"manager\" not found",
+            "accounts",
+            "ServiceAccount/ops/prod-manager",
+        ),
+        (
+            "at the cluster scope: RBAC: clusterrole.rbac.authorization.k8s.io \"manager\" not found",
+            "bindings",
+            "ClusterRole/widgets-manager",
+        ),
+        (
+            "failed calling webhook \"a.example.com\": no endpoints available for service \"hook\"",
+            "webhooks",
+            "Deployment/hook",
+        ),
+        (
+            "2 node(s) didn't match Pod's node affinity/selector",
+            "master-label",
+            "Deployment/ops/selects",
+        ),
+        (
+            "no matches for kind \"PodMonitor\" in version \"monitoring.coreos.com/v1\"",
+            "custom-kinds",
+            "PodMonitor.monitoring.coreos.com",
+        ),
+    ] {
+        let manifests = fixture(&format!("dangling-reference/{name}"));
+        let by_hand = ["dangling-reference", "out-of-reach"];
+        assert_diagnosis(log, &[&manifests], by_hand, &[meant]);
+    }
+}
+
+#[test]
+fn an_old_cert_manager_version_is_migrated_and_its_old_group_is_not() {
+    let refusal = |api| format!("no matches for kind \"Certificate\" in version \"{api}\"");
+    let (alpha, manifests) = (
+        refusal("cert-manager.io/v1alpha2"),
+        fixture("api-migration/cert-manager"),
+    );
+    for paths in [&[][..], &[&*manifests]] {
+        let too_old = [paths, &["--kubernetes-version=1.21"]].concat();
+        for args in [paths, &too_old] {
+            assert_diagnosis(
+                &alpha,
+                args,
+                ["api-migration", "needs-setting"],
+                &["--kubernetes-version"],
+            );
+        }
+        let args = [paths, &["--kubernetes-version=1.34"]].concat();
+        assert_diagnosis(
+            &alpha,
+            &args,
+            ["api-migration", "repaired"],
+            &["cert-manager 1.6"],
+        );
+    }
+    let old_group = refusal("certmanager.k8s.io/v1alpha1");
+    assert_diagnosis(
+        &old_group,
+        &[],
+        ["api-migration", "out-of-reach"],
+        &["cert-manager.io/v1"],
+    );
+}
+
+#[test]
+fn an_immutable_selector_is_for_the_user_to_copy() {
+    let log = r#"spec.selector: Invalid value: v1.LabelSelector{MatchLabels:map[string]string{"app":"web"}}: field is immutable"#;
+    assert_diagnosis(
+        log,
+        &[],
+        ["api-migration", "out-of-reach"],
+        &["spec.selector"],
+    );
+}
