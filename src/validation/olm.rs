@@ -22,7 +22,7 @@ pub fn cluster_service_version(csv: Field) {
         apps::deployment_spec(deployment.get("spec"), &volumes);
     }
     for (key, is_namespaced) in [("permissions", true), ("clusterPermissions", false)] {
-        for permission in install.get(key).items() {
+        for permission in install.get(key).by_default().items() {
             rbac::rules(permission.get("rules"), is_namespaced);
         }
     }
