@@ -40,9 +40,18 @@ pub fn join_truncated(items: impl IntoIterator<Item = impl Display>) -> String {
 
 /// `a`, `a and b`, `a, b and c`.
 pub fn and_list(items: &[impl Display]) -> String {
+    list(items, "and")
+}
+
+/// `a`, `a or b`, `a, b or c`.
+pub fn or_list(items: &[impl Display]) -> String {
+    list(items, "or")
+}
+
+fn list(items: &[impl Display], conjunction: &str) -> String {
     match items {
         [first @ .., last] if !first.is_empty() => {
-            format!("{} and {last}", first.iter().join(", "))
+            format!("{} {conjunction} {last}", first.iter().join(", "))
         }
         _ => items.iter().join(""),
     }

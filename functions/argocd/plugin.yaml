@@ -46,6 +46,12 @@ spec:
       - name: fixedIds
         title: Fixed user and group IDs
         tooltip: report, remove-stateless or remove. What to do with user and group IDs that OpenShift would refuse.
+      - name: podSecurity
+        title: Pod Security level
+        tooltip: baseline, restricted or privileged. The level that the namespaces enforce. Pods get the unset fields that it requires.
+      - name: assumeNonRoot
+        title: Images do not run as root
+        tooltip: true or false. With true, a container with no runAsUser can get runAsNonRoot.
       - name: podSecurityPolicies
         title: PodSecurityPolicies
         tooltip: report or drop. What to do with a PodSecurityPolicy that the cluster no longer serves.

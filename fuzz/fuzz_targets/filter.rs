@@ -9,7 +9,7 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 /// Between them, these reach every rule and every setting, as `tests/integration/commands/docs.rs`
 /// checks.
-const PROFILES: [&str; 10] = [
+const PROFILES: [&str; 11] = [
     "",
     "platform=openshift deployer=argocd fixedIds=remove inferOwners=possible",
     "kubernetesVersion=1.14 unknownFields=prune reportOnly=removed-api retiredImages=update",
@@ -19,6 +19,7 @@ const PROFILES: [&str; 10] = [
     "kubernetesVersion=1.34 platform=openshift fixedIds=remove-stateless skip=removed-api,*:Role/b",
     "caCertificate=CA kubernetesVersion=1.31 podSecurityPolicies=drop shortImageNames=qualify",
     "owners=deployments.apps inferOwners=none caBundlePolicy=omit preserveUnknownFieldsPolicy=omit",
+    "podSecurity=restricted assumeNonRoot=true",
     "mode=check",
 ];
 

@@ -1,11 +1,13 @@
 //! The commands and their arguments. The doc comments here are the text of `--help`.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand, ValueEnum};
 
 use super::exclude::ExcludeFlags;
+use super::flags;
 use super::options::Options;
 use crate::source::has_manifest_extension;
 use crate::text::{printable, shell_path};
@@ -58,7 +60,8 @@ pub struct Args {
 impl Args {
     /// Parses the process's arguments. A file in place of a command gets a hint, and not clap's error.
     pub fn read() -> anyhow::Result<Self> {
-        Self::try_parse().map_err(|error| match error.get(ContextKind::InvalidSubcommand) {
+        let arguments = flags::join_booleans(env::args_os());
+        Self::try_parse_from(arguments).map_err(|error| match error.get(ContextKind::InvalidSubcommand) {
             Some(ContextValue::String(word)) if has_manifest_extension(word) || Path::new(word).exists() => {
                 let path = printable(&shell_path(word));
                 let pipe = if Path::new(word).is_dir() { String::new() } else { format!("`krm-mend < {path}` to print it repaired, ") };

@@ -4,7 +4,7 @@
 //! mistake gets the same message wherever it is written.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, Error, FromArgMatches};
@@ -44,6 +44,31 @@ impl SettingFlags {
     }
 }
 
+/// Turns `--assume-non-root true` into `--assume-non-root=true`, so that every setting's flag can be
+/// followed by its value.
+pub fn join_booleans(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let booleans = SETTINGS
+        .iter()
+        .filter(|it| matches!(it.value_type, ValueType::Boolean));
+    let flags: Vec<OsString> = booleans
+        .map(|it| format!("--{}", flag(it.name)).into())
+        .collect();
+    let mut joined = Vec::<OsString>::new();
+    for argument in arguments {
+        let is_value = ["true", "false", ""]
+            .iter()
+            .any(|it| argument.eq_ignore_ascii_case(it));
+        match joined.last_mut() {
+            Some(last) if is_value && flags.contains(last) => {
+                last.push("=");
+                last.push(argument);
+            }
+            _ => joined.push(argument),
+        }
+    }
+    joined
+}
+
 impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
         command.args(SETTINGS.iter().map(|setting| {
@@ -55,6 +80,12 @@ impl clap::Args for SettingFlags {
             match setting.value_type {
                 // PEM starts with dashes.
                 ValueType::Text(form) => arg.value_name(form).allow_hyphen_values(true),
+                // Without `require_equals`, the bare flag would take a path for its value.
+                ValueType::Boolean => arg
+                    .value_name("true|false")
+                    .num_args(0..=1)
+                    .require_equals(true)
+                    .default_missing_value("true"),
                 ValueType::List(form) => arg.value_name(form),
                 ValueType::Choice(words) => arg.value_name("VALUE").value_parser(Suggested(words)),
             }

@@ -90,6 +90,7 @@ fn is_turned_on(setting: &str, value: &str, error: &KnownError, settings: &Setti
         },
         "platform" => settings.cluster.is_openshift(),
         "fixedIds" => settings.fixed_ids != FixedIds::Report,
+        "podSecurity" => settings.pod_security >= value.parse().ok(),
         "podSecurityPolicies" => settings.pod_security_policies == PodSecurityPolicies::Drop,
         "retiredImages" => settings.retired_images == RetiredImages::Update,
         "shortImageNames" => settings.short_image_names == ShortImageNames::Qualify,

@@ -62,6 +62,7 @@ pub(super) fn all<'a>(
         .into_iter()
         .chain(unknown_rules_in_annotations(objects))
         .chain(unused_fixed_ids(settings))
+        .chain(unused_pod_security(settings))
         .chain(version_too_new(settings))
         .chain(templates.filter_map(|it| unread_template(it)));
     let patches = input.unresolved_patches().iter();
@@ -133,6 +134,25 @@ fn unused_fixed_ids<'a>(settings: &Settings) -> Option<Defect<'a>> {
         let problem = format!("{name} has no effect without {platform}.");
         Defect::new(settings_code::IDLE_SETTING, problem).severity(Severity::Info)
     })
+}
+
+fn unused_pod_security<'a>(settings: &Settings) -> Option<Defect<'a>> {
+    let level = settings.name("podSecurity");
+    let problem = match settings.pod_security {
+        Some(_) if settings.cluster.is_openshift() => {
+            format!(
+                "{level} has no effect on OpenShift, which fills in a pod's unset fields itself."
+            )
+        }
+        None if settings.assume_non_root => {
+            format!(
+                "{} has no effect without {level}.",
+                settings.name("assumeNonRoot")
+            )
+        }
+        _ => return None,
+    };
+    Some(Defect::new(settings_code::IDLE_SETTING, problem).severity(Severity::Info))
 }
 
 fn version_too_new<'a>(settings: &Settings) -> Option<Defect<'a>> {

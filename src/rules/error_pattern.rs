@@ -137,3 +137,16 @@ pub fn unfound_kind(entry: &LogEntry) -> Option<GroupVersionKind> {
     let version = named.or(builtin.versions.last().copied())?.version;
     Some(GroupVersionKind::gvk(group, version, kind))
 }
+
+/// Reads the name from `pods "NAME" is forbidden`. A name yet to be generated ends in a dash.
+pub fn refused_pod_name<'e>(entry: &'e LogEntry) -> Option<&'e str> {
+    match LogEntry::words(entry.before()).rev().next_array()? {
+        ["forbidden", "is", name, "pods"] => Some(name),
+        _ => None,
+    }
+}
+
+/// Removes the characters that a logger may add when it folds or quotes an error.
+pub fn without_quotes_and_spaces(text: &str) -> String {
+    text.replace(|it: char| it.is_whitespace() || "\"'\\".contains(it), "")
+}

@@ -11,6 +11,7 @@ mod error_pattern;
 pub mod finalizers_rbac;
 mod missing_object;
 mod openshift_scc;
+mod pod_security;
 mod preserve_unknown_fields;
 mod removed_api;
 mod retired_image;
@@ -34,4 +35,5 @@ pub const RULES: &[Rule] = &[
     removed_api::RULE,
     crd_size::RULE,
     openshift_scc::RULE,
+    pod_security::RULE,
 ];

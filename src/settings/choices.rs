@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use crate::cluster::Platform;
+use crate::k8s::pod_security::Level;
 use crate::suggest;
 
 /// Reads an enum from one word for each variant, in any letter case.
@@ -35,6 +36,7 @@ macro_rules! choice {
 }
 
 from_words!(Platform { Kubernetes = "kubernetes", OpenShift = "openshift" });
+from_words!(Level { Baseline = "baseline", Restricted = "restricted", Privileged = "privileged" });
 choice!(Deployer { ArgoCd = "argocd" });
 choice!(CaBundlePolicy { Auto = "auto", Placeholder = "placeholder", Omit = "omit" });
 choice!(PreserveUnknownFieldsPolicy { Auto = "auto", Explicit = "explicit", Omit = "omit" });

@@ -39,19 +39,26 @@ fn property(setting: &Setting) -> Value {
             "type": ["array", "string"],
             "items": { "type": "string" },
         }),
+        ValueType::Boolean => json!({
+            "description": description,
+            "type": ["boolean", "string"],
+            "pattern": in_any_case(&["true", "false"]),
+        }),
         // The `enum` is what editors offer; the pattern admits other letter cases.
-        ValueType::Choice(words) => {
-            let any_case = |letter: char| match letter.to_ascii_lowercase() {
-                lower @ 'a'..='z' => format!("[{}{lower}]", lower.to_ascii_uppercase()),
-                _ => letter.to_string(),
-            };
-            let pattern = |word: &&str| word.chars().map(any_case).collect::<String>();
-            let patterns = words.iter().map(pattern).join("|");
-            json!({
-                "description": description,
-                "type": "string",
-                "anyOf": [{ "enum": words }, { "pattern": format!("^({patterns})$") }],
-            })
-        }
+        ValueType::Choice(words) => json!({
+            "description": description,
+            "type": "string",
+            "anyOf": [{ "enum": words }, { "pattern": in_any_case(words) }],
+        }),
     }
+}
+
+/// A regular expression for one of `words`, in any letter case.
+fn in_any_case(words: &[&str]) -> String {
+    let any_case = |letter: char| match letter.to_ascii_lowercase() {
+        lower @ 'a'..='z' => format!("[{}{lower}]", lower.to_ascii_uppercase()),
+        _ => letter.to_string(),
+    };
+    let pattern = |word: &&str| word.chars().map(any_case).collect::<String>();
+    format!("^({})$", words.iter().map(pattern).join("|"))
 }

@@ -13,6 +13,8 @@ use super::selector::RuleSelector;
 use super::values::Settings;
 use crate::cluster::Platform;
 use crate::k8s::certificate;
+use crate::k8s::pod_security::Level;
+use crate::suggest;
 
 /// One setting.
 #[derive(Debug)]
@@ -33,6 +35,8 @@ pub enum ValueType {
     Text(&'static str),
     /// One of these words, in any letter case.
     Choice(&'static [&'static str]),
+    /// `true` or `false`, also as a string. The flag alone means `true`.
+    Boolean,
     /// A list of strings of this form, or one string with commas.
     List(&'static str),
 }
@@ -119,6 +123,18 @@ pub const SETTINGS: &[Setting] = &[
         apply: |all, raw| raw.parse().map(|it| all.fixed_ids = it),
     },
     Setting {
+        name: "podSecurity",
+        help: "The Pod Security level that your namespaces enforce; a Namespace's own label wins. Pods get the unset fields that the level requires",
+        value_type: ValueType::Choice(Level::NAMES),
+        apply: |all, raw| raw.parse().map(|it| all.pod_security = Some(it)),
+    },
+    Setting {
+        name: "assumeNonRoot",
+        help: "Vouch that no image runs as root, so that a container with no `runAsUser` can get `runAsNonRoot`",
+        value_type: ValueType::Boolean,
+        apply: |all, raw| raw.boolean().map(|it| all.assume_non_root = it),
+    },
+    Setting {
         name: "podSecurityPolicies",
         help: "Whether a PodSecurityPolicy that your cluster no longer serves is an error (report), or is removed (drop)",
         value_type: ValueType::Choice(PodSecurityPolicies::NAMES),
@@ -168,6 +184,17 @@ pub(super) struct RawValue<'a> {
 impl RawValue<'_> {
     fn parse<T: FromStr<Err = String>>(&self) -> Result<T, String> {
         text(self.value)?.parse()
+    }
+
+    fn boolean(&self) -> Result<bool, String> {
+        match self.value {
+            Value::Bool(value) => Ok(*value),
+            Value::String(word) => {
+                let unknown = |_| suggest::unknown("value", word, ["true", "false"]);
+                word.trim().to_ascii_lowercase().parse().map_err(unknown)
+            }
+            _ => Err("expected true or false".to_owned()),
+        }
     }
 
     fn list<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {

@@ -10,6 +10,7 @@ use super::owner::Owner;
 use super::selector::RuleSelector;
 use crate::cluster::TargetCluster;
 use crate::k8s::Object;
+use crate::k8s::pod_security::Level;
 use crate::text::shell_word;
 
 /// The annotation whose value lists the rules to skip for one object.
@@ -30,6 +31,8 @@ pub struct Settings {
     pub(crate) unknown_fields: UnknownFields,
     pub(crate) webhook_side_effects: Option<SideEffects>,
     pub(crate) fixed_ids: FixedIds,
+    pub(crate) pod_security: Option<Level>,
+    pub(crate) assume_non_root: bool,
     pub(crate) pod_security_policies: PodSecurityPolicies,
     pub(crate) retired_images: RetiredImages,
     pub(crate) short_image_names: ShortImageNames,
@@ -78,6 +81,16 @@ impl Settings {
             format!("`--{} {}`", flag(setting), shell_word(value))
         } else {
             format!("`{setting}: {value}`")
+        }
+    }
+
+    /// A setting that is true or false, as this user turns it on: `` `--assume-non-root` `` or
+    /// `` `assumeNonRoot: true` ``.
+    pub(crate) fn turned_on(&self, setting: &str) -> String {
+        if self.uses_flags {
+            self.name(setting)
+        } else {
+            self.with_value(setting, "true")
         }
     }
 

@@ -14,6 +14,7 @@ mod argocd;
 mod charts;
 mod corpus;
 mod docs;
+mod dropped_policies;
 mod examples;
 mod helm;
 mod image;

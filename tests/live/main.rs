@@ -44,6 +44,9 @@ fn trials_on(version: Version) -> impl Iterator<Item = Trial> {
                     (check.run)(&Server::start_with_every_api(version));
                 }),
                 Needs::Pods => trial(name, move || (check.run)(&Server::start_for_pods(version))),
+                Needs::PodSecurityPolicies => trial(name, move || {
+                    (check.run)(&Server::start_with_policies(version));
+                }),
                 Needs::Folder(variable) => {
                     trial(name, move || (check.run)(&Server::start(version)))
                         .with_kind(format!("needs {variable}"))

@@ -9,6 +9,7 @@
 
 mod baseline;
 mod pod;
+mod requirement;
 mod restricted;
 mod violation;
 
@@ -17,6 +18,7 @@ use std::fmt;
 use super::kinds::KubernetesVersion;
 use super::pod::PodTemplate;
 use pod::Pod;
+pub use requirement::Requirement;
 pub use violation::Violation;
 
 /// The Namespace label that holds the level.
@@ -28,6 +30,14 @@ pub enum Level {
     Privileged,
     Baseline,
     Restricted,
+}
+
+impl Level {
+    /// A label's value, in which the server takes only lower case.
+    pub fn from_label(text: &str) -> Option<Self> {
+        let mut all = [Self::Privileged, Self::Baseline, Self::Restricted].into_iter();
+        all.find(|level| level.to_string() == text)
+    }
 }
 
 /// What one namespace enforces.

@@ -3,6 +3,7 @@
 use std::iter;
 
 use super::Policy;
+use super::requirement::Requirement;
 use super::violation::Offenders;
 use crate::k8s::kinds::KubernetesVersion;
 use crate::k8s::pod::{Container, PodTemplate};
@@ -80,6 +81,14 @@ impl<'t, 'a> Pod<'t, 'a> {
             let name = Some(container.name().unwrap_or_default());
             find(container).into_iter().map(move |field| (name, field))
         }))
+    }
+
+    /// The containers that do not meet a requirement by themselves.
+    pub fn lacking(&self, requirement: Requirement) -> Offenders<'a> {
+        self.per_container(|container| {
+            let field = container.security_context().at(requirement.field());
+            requirement.is_unmet_in(container).then_some(field)
+        })
     }
 
     /// The capabilities that containers add and that are not among `allowed`.

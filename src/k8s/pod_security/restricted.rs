@@ -5,9 +5,9 @@ use itertools::Itertools;
 
 use super::baseline::{self, Check};
 use super::pod::{Pod, is_true};
+use super::requirement::Requirement;
 use super::violation::{Offenders, Violation, named, users};
 use crate::k8s::pod::DRIVER_VOLUMES;
-use crate::yaml::{Field, Node};
 
 /// The checks of `baseline` come first, but for those that a stricter one here replaces.
 pub(super) fn violations<'a>(pod: &Pod<'_, 'a>) -> Vec<Violation<'a>> {
@@ -40,11 +40,11 @@ fn applies_to_linux(pod: &Pod, since: u16) -> bool {
 }
 
 fn escalation<'a>(pod: &Pod<'_, 'a>) -> Option<Violation<'a>> {
-    let allowed = pod.in_containers("allowPrivilegeEscalation", |it| it.as_bool() != Some(false));
+    let allowed = pod.lacking(Requirement::NoEscalation);
     let setters = allowed.setters();
     let detail = format!("{setters} must set securityContext.allowPrivilegeEscalation=false");
     Some(Violation {
-        is_omission: allowed.fields().all(|it| it.node.is_unset()),
+        unmet: if_unset(Requirement::NoEscalation, &allowed),
         ..Violation::new(
             "allowPrivilegeEscalation != false",
             allowed.first()?,
@@ -53,10 +53,8 @@ fn escalation<'a>(pod: &Pod<'_, 'a>) -> Option<Violation<'a>> {
     })
 }
 
-/// Only `ALL` in capitals counts.
 fn capabilities<'a>(pod: &Pod<'_, 'a>) -> Option<Violation<'a>> {
-    let lacks_all = |drop: Node| !drop.items().any(|it| it.as_str() == Some("ALL"));
-    let kept = pod.in_containers("capabilities.drop", lacks_all);
+    let kept = pod.lacking(Requirement::NoCapabilities);
     let added = pod.added_capabilities(&["NET_BIND_SERVICE"]);
     let first = added.first().or(kept.first())?;
     let mut details = Vec::new();
@@ -74,7 +72,10 @@ fn capabilities<'a>(pod: &Pod<'_, 'a>) -> Option<Violation<'a>> {
         ));
     }
     Some(Violation {
-        is_omission: added.first().is_none(),
+        unmet: added
+            .first()
+            .is_none()
+            .then_some(Requirement::NoCapabilities),
         ..Violation::new("unrestricted capabilities", first, details.join("; "))
     })
 }
@@ -106,8 +107,13 @@ fn non_root<'a>(pod: &Pod<'_, 'a>) -> Option<Violation<'a>> {
     if is_true(pod.template.security_context().node.get("runAsNonRoot")) {
         return None;
     }
-    let unset = pod.in_containers("runAsNonRoot", |it| !is_true(it));
-    pod_or_containers_must(REASON, &unset, "set securityContext.runAsNonRoot=true")
+    let unset = pod.lacking(Requirement::NonRoot);
+    pod_or_containers_must(
+        REASON,
+        Requirement::NonRoot,
+        &unset,
+        "set securityContext.runAsNonRoot=true",
+    )
 }
 
 fn user<'a>(pod: &Pod<'_, 'a>) -> Option<Violation<'a>> {
@@ -128,17 +134,24 @@ fn seccomp<'a>(pod: &Pod<'_, 'a>) -> Option<Violation<'a>> {
         is_unset.then(|| container.security_context().get("seccompProfile"))
     });
     let what = "set securityContext.seccompProfile.type to \"RuntimeDefault\" or \"Localhost\"";
-    pod_or_containers_must("seccompProfile", &unset, what)
+    pod_or_containers_must("seccompProfile", Requirement::SeccompProfile, &unset, what)
 }
 
 fn pod_or_containers_must<'a>(
     reason: &'static str,
+    requirement: Requirement,
     unset: &Offenders<'a>,
     what: &str,
 ) -> Option<Violation<'a>> {
     let detail = format!("pod or {} must {what}", unset.setters());
     Some(Violation {
-        is_omission: unset.fields().all(|it: &Field| it.node.is_unset()),
+        unmet: if_unset(requirement, unset),
         ..Violation::new(reason, unset.first()?, detail)
     })
+}
+
+/// The requirement, unless one of the offenders sets the field to something else.
+fn if_unset(requirement: Requirement, offenders: &Offenders) -> Option<Requirement> {
+    let mut fields = offenders.fields();
+    fields.all(|it| it.node.is_unset()).then_some(requirement)
 }

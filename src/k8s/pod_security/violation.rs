@@ -4,19 +4,19 @@ use std::fmt::{self, Display};
 
 use itertools::Itertools;
 
+use super::requirement::Requirement;
 use crate::yaml::Field;
 
 /// Displays as the server writes it: `host namespaces (hostNetwork=true)`.
 #[derive(Debug)]
-#[allow(dead_code)]
 pub struct Violation<'a> {
     /// The server's name for the check.
     pub reason: &'static str,
     pub detail: String,
     /// The first field at fault.
     pub field: Field<'a>,
-    /// Whether the pod fails only because fields are unset, so that additions alone can pass the check.
-    pub is_omission: bool,
+    /// Set if the pod fails the check only by leaving something out.
+    pub unmet: Option<Requirement>,
 }
 
 impl<'a> Violation<'a> {
@@ -26,8 +26,12 @@ impl<'a> Violation<'a> {
             reason,
             detail,
             field: field.clone(),
-            is_omission: false,
+            unmet: None,
         }
+    }
+
+    pub fn is_omission(&self) -> bool {
+        self.unmet.is_some()
     }
 }
 

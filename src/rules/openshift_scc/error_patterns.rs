@@ -12,7 +12,9 @@ use super::constraints::Privilege;
 use super::refusal::ERROR;
 use crate::finding::Code;
 use crate::log::LogEntry;
-use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch, Remedy};
+use crate::rules::error_pattern::{
+    ErrorPattern, KnownError, LogMatch, Remedy, refused_pod_name, without_quotes_and_spaces,
+};
 
 pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
@@ -70,7 +72,7 @@ fn refused_pod(entry: &LogEntry) -> Option<LogMatch> {
     let requested = requests.iter().filter(|it| it.0).map(|it| it.1).join(", ");
 
     let mut error = KnownError::new("", CODES);
-    error.pod = pod_name(entry).map(str::to_owned);
+    error.pod = refused_pod_name(entry).map(str::to_owned);
     if !requested.is_empty() {
         error.cause = format!("OpenShift refuses a pod that asks for {requested}.");
         let error = error.by_hand(GRANT_SCC);
@@ -90,23 +92,10 @@ fn refused_pod(entry: &LogEntry) -> Option<LogMatch> {
         .into()
 }
 
-/// Reads the name from `pods "NAME" is forbidden`. A name yet to be generated ends in a dash.
-fn pod_name<'e>(entry: &'e LogEntry) -> Option<&'e str> {
-    match LogEntry::words(entry.before()).rev().next_array()? {
-        ["forbidden", "is", name, "pods"] => Some(name),
-        _ => None,
-    }
-}
-
-/// Removes the characters that a logger may add when it folds or quotes an error.
-fn without_quotes_and_spaces(text: &str) -> String {
-    text.replace(|it: char| it.is_whitespace() || "\"'\\".contains(it), "")
-}
-
 fn no_user_id(_: &LogEntry) -> Option<LogMatch> {
     let cause = "A container has `runAsNonRoot` but no user ID, and its image sets no ID above 0.";
-    let advice = "Set `runAsUser` on the container. If `--fixed-ids` removed that field, skip the \
-        rule for this workload. No ID is assigned outside OpenShift, in a namespace such as \
+    let advice = "Set `runAsUser` on the container. If `--fixed-ids` removed that field, or \
+        `--assume-non-root` added `runAsNonRoot`, skip that rule for this workload. No ID is assigned outside OpenShift, in a namespace such as \
         `default`, or to a ServiceAccount that may use `anyuid`.";
     KnownError::new(cause, &[]).by_hand(advice).into()
 }

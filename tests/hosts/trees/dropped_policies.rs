@@ -32,7 +32,7 @@ fn overlay(fields: &str) -> String {
 fn a_policy_leaves_the_build_with_or_without_a_patch_that_may_match_nothing() {
     let patch = "patches:
 - target: {kind: PodSecurityPolicy}
-  patch: '[{op: add, path: /metadata/labels, value: {tier: live}}]'";
+  patch: '- {op: add, path: /metadata/labels, value: {tier: live}}'";
     for fields in ["", patch] {
         for tree in Tree::both(&[BASE, &overlay(fields)]) {
             assert!(tree.fix_changes_build(".", DROP));

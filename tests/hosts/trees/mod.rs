@@ -5,6 +5,7 @@ mod dropped_policies;
 mod edits;
 mod findings;
 mod images;
+mod pod_security;
 mod programs;
 
 use std::collections::BTreeMap;

@@ -4,11 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 
 use expect_test::expect_file;
-use krm_mend::internal::{INPUT_CODES, RULES, SETTINGS, json_schema};
+use krm_mend::internal::{ApiResource, INPUT_CODES, RULES, SETTINGS, api_resources, json_schema};
+use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
 use super::assert_has;
-use crate::support::{krm_mend, krm_mend_with_findings, read, repo};
+use crate::support::{documents, krm_mend, krm_mend_with_findings, read, repo};
 
 /// The content of a page's first fenced block in `language`.
 fn block<'a>(page: &'a str, language: &str) -> Option<&'a str> {
@@ -72,6 +73,38 @@ fn every_code_is_on_its_rules_page() {
     for code in INPUT_CODES.into_iter().flatten() {
         assert_has(&read(repo("docs/commands.md")), &format!("`{}`", code.name));
     }
+}
+
+/// `docs/cluster-upgrade.md` has users apply a migration for the next version to the cluster of today.
+#[test]
+fn each_version_serves_the_migrations_for_the_next() {
+    let mut migrated = 0;
+    for minor in 15..34 {
+        let served = api_resources(minor);
+        let betas = served.iter().filter(|it| !it.api_version.contains("alpha"));
+        let objects = betas.map(|it| {
+            let metadata = json!({"name": it.api_version});
+            json!({"apiVersion": it.api_version, "kind": it.kind, "metadata": metadata}).to_string()
+        });
+        let target = format!("--kubernetes-version=1.{}", minor + 1);
+        let others = RULES
+            .iter()
+            .map(|it| it.name)
+            .filter(|it| *it != "api-migration");
+        let skip = format!("--skip={}", others.collect::<Vec<_>>().join(","));
+        let run = krm_mend(
+            &[&target, &skip],
+            objects.collect::<Vec<_>>().join("\n---\n"),
+        );
+        for object in documents(run.exits(0).text()) {
+            let is_same = |it: &ApiResource| {
+                object["apiVersion"] == it.api_version && object["kind"] == it.kind
+            };
+            assert!(served.iter().any(is_same), "1.{minor} lacks {object}");
+            migrated += usize::from(object["apiVersion"] != object["metadata"]["name"]);
+        }
+    }
+    assert!(migrated > 0);
 }
 
 #[test]

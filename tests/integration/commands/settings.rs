@@ -37,9 +37,9 @@ mode: check
         krm-mend: error: mend.yaml: line 12, column 1: unknown field "mode"; settings go under `spec`
         krm-mend: error: mend.yaml: line 4, column 3: platform: unknown value "opnshift"; did you mean "openshift"? (valid: kubernetes, openshift)
         krm-mend: error: mend.yaml: line 5, column 3: kubernetesVersion: 1.3 is a number, and YAML reads 1.30 as 1.3; put the version in quotes
-        krm-mend: error: mend.yaml: line 6, column 3: unknown setting "cabundlePolicy"; did you mean "caBundlePolicy"? (valid: kubernetesVersion, platform, deployer, owners, inferOwners, caBundlePolicy, caCertificate, preserveUnknownFieldsPolicy, unknownFields, webhookSideEffects, fixedIds, podSecurityPolicies, retiredImages, shortImageNames, reportOnly, skip, mode)
+        krm-mend: error: mend.yaml: line 6, column 3: unknown setting "cabundlePolicy"; did you mean "caBundlePolicy"? (valid: kubernetesVersion, platform, deployer, owners, inferOwners, caBundlePolicy, caCertificate, preserveUnknownFieldsPolicy, unknownFields, webhookSideEffects, fixedIds, podSecurity, assumeNonRoot, podSecurityPolicies, retiredImages, shortImageNames, reportOnly, skip, mode)
         krm-mend: error: mend.yaml: line 7, column 3: owners: there is no resource "deployments"; did you mean deployments.apps?
-        krm-mend: error: mend.yaml: line 8, column 3: skip: unknown rule "finalizer-rbac"; did you mean "finalizers-rbac"? (valid: finalizers-rbac, preserve-unknown-fields, ca-bundle, delete-webhook, webhook-wiring, dangling-reference, retired-image, api-migration, removed-api, crd-size, openshift-scc, input)
+        krm-mend: error: mend.yaml: line 8, column 3: skip: unknown rule "finalizer-rbac"; did you mean "finalizers-rbac"? (valid: finalizers-rbac, preserve-unknown-fields, ca-bundle, delete-webhook, webhook-wiring, dangling-reference, retired-image, api-migration, removed-api, crd-size, openshift-scc, pod-security, input)
         krm-mend: error: mend.yaml: line 9, column 3: reportOnly: "ca-bundle:widgets" is not `RULE[:Kind/[namespace/]name]`; write, for example, finalizers-rbac:ClusterRole/manager
         krm-mend: error: mend.yaml: line 10, column 3: deployer: expected a string, found a list
         krm-mend: error: mend.yaml: line 11, column 3: caCertificate: the value is not a whole PEM certificate, plain or base64; give the text of the CA's file, not the file's name
@@ -161,4 +161,30 @@ fn the_core_group_has_no_name_in_an_owner() {
         let run = krm_mend(&["--owners", entry], "").exits(2);
         assert_has(&run.stderr, "did you mean pods?");
     }
+}
+
+#[test]
+fn a_boolean_flag_may_stand_alone_or_have_a_value() {
+    let pod = read(repo(
+        "tests/fixtures/pod-security/assume-non-root/input.yaml",
+    ));
+    for (flag, code) in [
+        (&["--assume-non-root"][..], 0),
+        (&["--assume-non-root", "true"], 0),
+        (&["--assume-non-root=TRUE"], 0),
+        (&["--assume-non-root", "--assume-non-root", "false"], 1),
+        (&["--assume-non-root", ""], 1),
+        (&["--assume-non-root=yes"], 2),
+    ] {
+        let folder = Folder::with(&[("pod.yaml", &pod)]);
+        let args = [&["fix", "--pod-security=restricted"], flag, &["pod.yaml"]].concat();
+        folder.run(&args).exits(code);
+        assert_eq!(
+            folder.read("pod.yaml").contains("runAsNonRoot"),
+            code == 0,
+            "{flag:?}"
+        );
+    }
+    let error = Settings::from_config(mend("  assumeNonRoot: 1\n").as_bytes()).unwrap_err();
+    assert_has(&error.to_string(), "expected true or false");
 }

@@ -4,6 +4,7 @@ mod command_line;
 mod logs;
 mod lookalikes;
 mod openshift_scc;
+mod pod_security;
 mod runtime;
 
 use std::process::Command;

@@ -8,6 +8,8 @@ mod delete_webhook;
 mod finalizers_rbac;
 mod openshift_scc;
 mod patches;
+mod pod_security;
+mod pod_security_policies;
 mod preserve_unknown_fields;
 mod rbac_model;
 mod removed_api;
@@ -28,8 +30,10 @@ const BY_RULE: &[(&str, &[Check])] = &[
     ("webhook-wiring", webhook_wiring::CHECKS),
     ("api-migration", api_migration::CHECKS),
     ("removed-api", removed_api::CHECKS),
+    ("removed-api", pod_security_policies::CHECKS),
     ("crd-size", crd_size::CHECKS),
     ("openshift-scc", openshift_scc::CHECKS),
+    ("pod-security", pod_security::CHECKS),
     ("all", patches::CHECKS),
     ("all", corpus::CHECKS),
 ];
@@ -60,8 +64,9 @@ pub enum Needs {
     /// Its own server, with the APIs that are off by default.
     EveryApi,
     /// Its own server, which checks each Pod's ServiceAccount, to run controllers beside.
-    #[allow(dead_code)]
     Pods,
+    /// Its own server, which enforces PodSecurityPolicies.
+    PodSecurityPolicies,
     /// Its own server, and the folder of real installs that this variable names.
     Folder(&'static str),
 }

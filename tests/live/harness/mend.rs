@@ -22,6 +22,7 @@ pub struct Finding {
     pub severity: String,
     pub object: Value,
     pub field: Option<String>,
+    pub message: String,
 }
 
 #[derive(Deserialize)]

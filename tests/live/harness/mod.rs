@@ -2,7 +2,6 @@
 
 pub mod admission;
 pub mod api;
-#[allow(dead_code)]
 pub mod controllers;
 pub mod daemon;
 pub mod discovery;

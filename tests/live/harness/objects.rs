@@ -36,3 +36,19 @@ pub fn binding(namespace: Option<&str>, name: &str, role: &Value, subjects: Valu
     binding["subjects"] = subjects;
     binding
 }
+
+/// An object, the items of a list, or the Deployments that OLM makes of a ClusterServiceVersion.
+pub fn unpack(object: &Value) -> Vec<Value> {
+    let deployments = object["spec"]["install"]["spec"]["deployments"].as_array();
+    match (object["items"].as_array(), deployments) {
+        (Some(items), _) => items.iter().flat_map(unpack).collect(),
+        (_, Some(deployments)) => {
+            let deployment = |it: &Value| {
+                let metadata = json!({"name": it["name"]});
+                json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": it["spec"]})
+            };
+            deployments.iter().map(deployment).collect()
+        }
+        _ => vec![object.clone()],
+    }
+}

@@ -71,6 +71,15 @@ impl Server {
         Self::start_with(version, options)
     }
 
+    /// With the admission plugin that Kubernetes 1.25 removed.
+    pub fn start_with_policies(version: Version) -> Self {
+        let options = Options {
+            flags: &["--enable-admission-plugins=PodSecurityPolicy"],
+            ..Options::default()
+        };
+        Self::start_with(version, options)
+    }
+
     /// With the alphas and betas that are off by default.
     pub fn start_with_every_api(version: Version) -> Self {
         let all = "--runtime-config=api/all=true";

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use krm_mend::internal::api_resources;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::FLAGS;
 use crate::harness::discovery::{Discovery, STRICT_DRY_RUN};
 use crate::harness::mend::Mended;
-use crate::harness::objects::namespace;
+use crate::harness::objects::{namespace, unpack};
 use crate::harness::outcome::Outcome;
 use crate::harness::server::Server;
 use crate::support;
@@ -66,22 +66,6 @@ pub fn go_in(server: &Server) {
 
 fn group(api_version: &str) -> &str {
     api_version.rsplit_once('/').map_or("", |(group, _)| group)
-}
-
-/// An object, the items of a list, or the Deployments that OLM makes of a ClusterServiceVersion.
-fn unpack(object: &Value) -> Vec<Value> {
-    let deployments = object["spec"]["install"]["spec"]["deployments"].as_array();
-    match (object["items"].as_array(), deployments) {
-        (Some(items), _) => items.iter().flat_map(unpack).collect(),
-        (_, Some(deployments)) => {
-            let deployment = |it: &Value| {
-                let metadata = json!({"name": it["name"]});
-                json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": it["spec"]})
-            };
-            deployments.iter().map(deployment).collect()
-        }
-        _ => vec![object.clone()],
-    }
 }
 
 fn dry_run(server: &Server, discovery: &Discovery, object: &Value) -> Outcome {
