@@ -1,11 +1,11 @@
 //! Warns of a workload that does not run as the ServiceAccount which was made for it: it names one
 //! that is missing, or names none and so runs as `default`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::bindings::account_subjects;
+use super::bindings::{account_subjects, bindings};
 use super::by_namespace::ByNamespace;
 use super::code;
 use super::pods::{Pod, Pods, is_judged};
@@ -80,65 +80,75 @@ fn collect_account_names<'a>(node: Node<'a>, names: &mut HashSet<&'a str>) {
     });
 }
 
+/// The ServiceAccounts that a pod may have meant.
+struct Candidates<'a> {
+    all: ByNamespace<'a, (), ()>,
+    unused: ByNamespace<'a, (), &'a Object<'a>>,
+    unused_by_name: HashMap<&'a str, &'a Object<'a>>,
+}
+
+impl<'a> Candidates<'a> {
+    fn new(environment: &Environment<'a>, unused: &[&'a Object<'a>]) -> Self {
+        let all = environment.all(Kind::ServiceAccount);
+        Self {
+            all: ByNamespace::new(all.map(|it| (it.namespace, (), ()))),
+            unused: ByNamespace::new(unused.iter().map(|it| (it.namespace, (), *it))),
+            unused_by_name: unused.iter().map(|it| (it.name, *it)).collect(),
+        }
+    }
+
+    /// The only account in the pod's namespace, one there with a similar name, or one elsewhere
+    /// with the very name.
+    fn meant_by(&self, pod: &Pod<'a>) -> Option<&'a Object<'a>> {
+        let missing = pod.template.account();
+        let is_only_one = self.all.get(pod.namespace, ()).nth(1).is_none();
+        let is_similar = |name| {
+            has_words(name, missing)
+                || has_words(missing, name)
+                || has_words(name, pod.template.name)
+        };
+        let mut beside = self.unused.get(pod.namespace, ()).take(MAX_COMPARED);
+        let found = beside.find(|account| is_only_one || is_similar(account.name));
+        found.or(self.unused_by_name.get(missing)).copied()
+    }
+}
+
 fn missing_accounts<'a>(
     environment: &Environment<'a>,
     pods: &Pods<'a>,
     unused: &[&'a Object<'a>],
 ) -> Vec<Defect<'a>> {
-    let accounts = || environment.all(Kind::ServiceAccount);
-    let hooks: HashSet<_> = accounts()
+    let accounts = environment.all(Kind::ServiceAccount);
+    let hooks: HashSet<_> = accounts
         .filter(|it| !it.is_permanent())
         .map(|it| it.name)
         .collect();
-    let all = ByNamespace::new(accounts().map(|it| (it.namespace, (), ())));
-    let by_name = ByNamespace::new(unused.iter().map(|it| (it.namespace, it.name, *it)));
-    let unused = ByNamespace::new(unused.iter().map(|it| (it.namespace, (), *it)));
-
-    // OLM makes the accounts of a ClusterServiceVersion.
-    let defects = pods
-        .judged()
-        .filter(|it| !it.is_from_olm())
-        .filter_map(|pod| {
-            let (object, name) = (pod.template.object, pod.template.account());
-            if IN_EVERY_NAMESPACE.contains(&name)
-                || hooks.contains(name)
-                || !is_missing(
-                    environment,
-                    object,
-                    Kind::ServiceAccount,
-                    (pod.namespace, name),
-                )
-            {
-                return None;
-            }
-            let is_alone = all.get(pod.namespace, ()).nth(1).is_none();
-            let is_near = |it: &&&Object| {
-                is_alone
-                    || has_words(it.name, name)
-                    || has_words(name, it.name)
-                    || has_words(it.name, object.name)
-            };
-            let mut here = unused.get(pod.namespace, ()).take(MAX_COMPARED);
-            let meant = here
-                .find(is_near)
-                .or_else(|| by_name.get(None, name).next())?;
-            let spec = pod.template.spec();
-            let is_deprecated = spec.node.get("serviceAccountName").as_str() != Some(name);
-            let key = if is_deprecated {
-                "serviceAccount"
-            } else {
-                "serviceAccountName"
-            };
-            let defect = Defect::new(
-                code::ACCOUNT_NOT_FOUND,
-                "The pod's ServiceAccount is not in these files.",
-            )
-            .at(object, spec.path.key(key))
-            .detail(format!("The pod names {name}, and no pod uses {meant}."))
-            .consequence("No pod can be created.");
-            Some(defect.help("Correct the name, or create the ServiceAccount."))
-        });
+    let lacks_account = |pod: &&Pod<'a>| {
+        let (object, name) = (pod.template.object, pod.template.account());
+        // OLM makes the accounts of a ClusterServiceVersion.
+        let is_supplied =
+            pod.is_from_olm() || IN_EVERY_NAMESPACE.contains(&name) || hooks.contains(name);
+        let account = (pod.namespace, name);
+        !is_supplied && is_missing(environment, object, Kind::ServiceAccount, account)
+    };
+    let candidates = Candidates::new(environment, unused);
+    let lacking = pods.judged().filter(lacks_account);
+    let defects = lacking.filter_map(|pod| Some(not_found(pod, candidates.meant_by(pod)?)));
     defects.collect()
+}
+
+fn not_found<'a>(pod: &Pod<'a>, meant: &Object) -> Defect<'a> {
+    let (name, spec) = (pod.template.account(), pod.template.spec());
+    let mut field = spec.get("serviceAccountName");
+    if field.node.as_str() != Some(name) {
+        field = spec.get("serviceAccount");
+    }
+    let problem = "The pod's ServiceAccount is not in these files.";
+    Defect::new(code::ACCOUNT_NOT_FOUND, problem)
+        .at(pod.template.object, field.path)
+        .detail(format!("The pod names {name}, and no pod uses {meant}."))
+        .consequence("Without the named one, no pod is created.")
+        .help("Correct the name.")
 }
 
 /// The only ServiceAccount that has a role is unused, and the workload of its name has no account.
@@ -148,65 +158,50 @@ fn runs_as_default<'a>(
     pods: &Pods<'a>,
     unused: &[&'a Object<'a>],
 ) -> Option<Defect<'a>> {
-    let bindings = environment
-        .objects()
-        .filter(|it| it.kind.is_some_and(Kind::is_binding));
-    let bound: HashSet<_> = bindings
-        .flat_map(account_subjects)
-        .map(|(_, name)| name.1)
-        .collect();
-    let is_bound = |account: &&Object| account.known_names().any(|it| bound.contains(it));
-    let account = environment
-        .all(Kind::ServiceAccount)
-        .filter(is_bound)
-        .exactly_one()
-        .ok()?;
-    let is_group = |subject| matches!(subject, Subject::Group(_) | Subject::Everyone);
-    if !unused.iter().any(|it| it.id == account.id)
-        || bound.contains("default")
-        || cx
-            .rbac(environment)
-            .bound_subjects
-            .iter()
-            .any(|it| is_group(it.subject))
-    {
+    let account = only_bound_account(cx, environment)?;
+    if !unused.iter().any(|it| it.id == account.id) {
         return None;
     }
-
-    let suffixes = ["-sa", "-service-account", "-serviceaccount", "-account"];
-    let stem = suffixes
-        .iter()
-        .find_map(|it| account.name.strip_suffix(it))
-        .unwrap_or(account.name);
-    let is_alone = pods.judged().nth(1).is_none();
-    let is_for_account = |pod: &&Pod| {
-        let name = pod.template.name;
-        let is_controller = ["controller", "operator"]
-            .iter()
-            .any(|it| has_words(name, it));
-        name == stem || (is_alone && (has_words(name, stem) || is_controller))
-    };
-    let is_beside = |pod: &&Pod| {
-        pod.namespace
-            .zip(account.namespace)
-            .is_none_or(|(a, b)| a == b)
-    };
-    let pod = pods
+    let is_only_workload = pods.judged().nth(1).is_none();
+    let mut nameless = pods
         .judged()
-        .filter(is_beside)
-        .filter(is_for_account)
-        .find(|it| wants_a_token_and_names_no_account(it))?;
-    let defect = Defect::new(
-        code::ACCOUNT_NOT_USED,
-        "The pods name no ServiceAccount, and run as `default`.",
-    )
-    .at(
-        pod.template.object,
-        pod.template.spec().path.key("serviceAccountName"),
-    )
-    .detail(format!("No pod uses {account}, the only one with a role."))
-    .consequence("The pods' API requests are forbidden.");
+        .filter(|it| wants_a_token_and_names_no_account(it));
+    let pod = nameless.find(|pod| is_made_for(account, pod, is_only_workload))?;
+    let problem = "The pods name no ServiceAccount, and run as `default`.";
+    let field = pod.template.spec().get("serviceAccountName");
+    let defect = Defect::new(code::ACCOUNT_NOT_USED, problem)
+        .at(pod.template.object, field.path)
+        .detail(format!("No pod uses {account}, the only one with a role."))
+        .consequence("Requests that need the role are forbidden.");
     Some(defect.help(format!("Set `serviceAccountName: {}`.", account.name)))
+}
+
+/// `None` also if `default` has a role, by its name or through a group.
+fn only_bound_account<'a>(
+    cx: &Context<'a>,
+    environment: &Environment<'a>,
+) -> Option<&'a Object<'a>> {
+    let subjects = bindings(environment).flat_map(account_subjects);
+    let bound: HashSet<_> = subjects.map(|(_, (_, name))| name).collect();
+    let is_bound = |account: &&Object| account.known_names().any(|it| bound.contains(it));
+    let accounts = environment.all(Kind::ServiceAccount).filter(is_bound);
+    let account = accounts.exactly_one().ok()?;
+    let mut subjects = cx.rbac(environment).bound_subjects.iter();
+    let has_group = subjects.any(|it| matches!(it.subject, Subject::Group(_) | Subject::Everyone));
+    (!has_group && !bound.contains("default")).then_some(account)
+}
+
+/// An account such as `shop-deployer` may be for people or for CI, so the names must show the link.
+fn is_made_for(account: &Object, pod: &Pod, is_only_workload: bool) -> bool {
+    let suffixes = ["-sa", "-service-account", "-serviceaccount", "-account"];
+    let stem = suffixes.iter().find_map(|it| account.name.strip_suffix(it));
+    let (stem, workload) = (stem.unwrap_or(account.name), pod.template.name);
+    let is_hinted = [stem, "controller", "operator"]
+        .iter()
+        .any(|it| has_words(workload, it));
+    let namespaces = pod.namespace.zip(account.namespace);
+    namespaces.is_none_or(|(own, other)| own == other)
+        && (workload == stem || (is_only_workload && is_hinted))
 }
 
 fn wants_a_token_and_names_no_account(pod: &Pod) -> bool {

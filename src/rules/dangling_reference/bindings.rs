@@ -3,6 +3,7 @@
 //! Bindings often name a role or a ServiceAccount of the platform or of another project. So a
 //! missing one is reported only if the input has a namesake that is left without this binding.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
@@ -27,57 +28,52 @@ const PLATFORM_ROLES: &str = "\
 const MAX_NAME: usize = 253;
 
 pub(super) fn check<'a>(environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    let is_binding = |it: &&Object| it.kind.is_some_and(Kind::is_binding);
-    let bindings = environment.objects().filter(is_binding).collect_vec();
-    let mut defects = missing_roles(environment, &bindings);
+    let mut defects = missing_roles(environment);
     // OLM replaces the namespaces in a bundle.
-    if environment
-        .all(Kind::ClusterServiceVersion)
-        .next()
-        .is_none()
-    {
-        defects.extend(misplaced_subjects(environment, &bindings));
+    let mut bundles = environment.all(Kind::ClusterServiceVersion);
+    if bundles.next().is_none() {
+        defects.extend(misplaced_subjects(environment));
     }
     defects
 }
 
-fn missing_roles<'a>(
-    environment: &Environment<'a>,
-    bindings: &[&'a Object<'a>],
-) -> Vec<Defect<'a>> {
-    let missing = bindings.iter().filter_map(|&binding| {
-        let (kind, name) = role_of(binding)?;
-        let is_platforms =
-            name.1.starts_with("system:") || PLATFORM_ROLES.split(' ').any(|it| it == name.1);
-        let is_wrong = !is_platforms && is_missing(environment, binding, kind, name);
-        (is_wrong && is_judged(environment, binding)).then_some((binding, kind, name.1))
-    });
-    let missing = missing.collect_vec();
-    if missing.is_empty() {
-        return Vec::new();
-    }
-    let unbound = unbound_roles(environment, bindings);
-    let defects = missing.into_iter().filter_map(|(binding, kind, name)| {
-        let mut near = unbound.get(binding.namespace, name);
-        // A role that had the very name in its file was renamed by a build that the binding is not in.
-        let meant = near.find(|role| !role.is(kind) || role.written_as.1 != name)?;
+pub(super) fn bindings<'a>(environment: &Environment<'a>) -> impl Iterator<Item = &'a Object<'a>> {
+    let objects = environment.objects();
+    objects.filter(|it| it.kind.is_some_and(Kind::is_binding))
+}
+
+fn missing_roles<'a>(environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let unbound = LazyCell::new(|| unbound_roles(environment));
+    let check = |binding: &'a Object<'a>| {
+        let (kind, role @ (_, name)) = role_of(binding)?;
+        if is_platform_role(name) || !is_missing(environment, binding, kind, role) {
+            return None;
+        }
+        // A role that has the very name in its file was renamed by a build without this binding.
+        let is_renamed = |role: &Object| role.is(kind) && role.written_as.1 == name;
+        let meant = unbound
+            .get(binding.namespace, name)
+            .find(|it| !is_renamed(it))?;
         let help = if binding.is(Kind::ClusterRoleBinding) && meant.is(Kind::Role) {
             "Use a RoleBinding, or make the role a ClusterRole."
         } else {
             "Correct `roleRef`."
         };
-        let defect = Defect::new(
-            code::ROLE_NOT_FOUND,
-            "The binding's role is not in these files.",
-        )
-        .at(binding, Path::of("roleRef"))
-        .detail(format!(
-            "`roleRef` has {kind:?} {name}, and nothing binds {meant}."
-        ))
-        .consequence("The binding grants nothing.");
+        let problem = "The binding's role is not in these files.";
+        let defect = Defect::new(code::ROLE_NOT_FOUND, problem)
+            .at(binding, Path::of("roleRef"))
+            .detail(format!(
+                "The binding names {kind:?} {name}, and nothing binds {meant}."
+            ))
+            .consequence("Without the named role, nothing is granted.");
         Some(defect.help(help))
-    });
-    defects.collect()
+    };
+    let judged = bindings(environment).filter(|it| is_judged(environment, it));
+    judged.filter_map(check).collect()
+}
+
+fn is_platform_role(name: &str) -> bool {
+    name.starts_with("system:") || PLATFORM_ROLES.split(' ').any(|it| it == name)
 }
 
 fn role_of<'a>(binding: &Object<'a>) -> Option<(Kind, FullName<'a>)> {
@@ -89,18 +85,14 @@ fn role_of<'a>(binding: &Object<'a>) -> Option<(Kind, FullName<'a>)> {
 }
 
 /// The roles that nothing binds or aggregates, under their names with and without each prefix.
-fn unbound_roles<'a>(
-    environment: &Environment<'a>,
-    bindings: &[&'a Object<'a>],
-) -> ByNamespace<'a, &'a str, &'a Object<'a>> {
-    let resolver = Resolver::new(&environment.names);
-    let references = bindings.iter().filter_map(|it| Some((it, role_of(it)?)));
-    let bound = references
-        .unique_by(|(binding, role)| (binding.identity(), *role))
-        .flat_map(|(binding, (kind, (namespace, name)))| {
-            resolver.resolve(binding, kind, namespace, name).to_vec()
-        });
-    let bound: HashSet<_> = bound.map(|it| it.id).collect();
+fn unbound_roles<'a>(environment: &Environment<'a>) -> ByNamespace<'a, &'a str, &'a Object<'a>> {
+    let (resolver, mut bound) = (Resolver::new(&environment.names), HashSet::new());
+    for binding in bindings(environment).unique_by(|it| (it.identity(), it.role_ref())) {
+        if let Some((kind, (namespace, name))) = role_of(binding) {
+            let roles = resolver.resolve(binding, kind, namespace, name);
+            bound.extend(roles.iter().map(|it| it.id));
+        }
+    }
     let is_aggregated = |role: &Object| {
         let labels = role.node.get("metadata").get("labels").entries();
         labels.keys().any(|it| it.contains("aggregate"))
@@ -135,51 +127,37 @@ pub(super) fn account_subjects<'a>(
         })
 }
 
-fn misplaced_subjects<'a>(
-    environment: &Environment<'a>,
-    bindings: &[&'a Object<'a>],
-) -> Vec<Defect<'a>> {
-    let (mut found, mut missing) = (Vec::new(), Vec::new());
-    for &binding in bindings {
-        for (subject, name) in account_subjects(binding) {
-            // Every namespace has `default`, and OpenShift's own are not for an install to fill.
-            let is_given =
-                name.1 == "default" || name.0.is_none_or(|it| it.starts_with("openshift-"));
-            if !is_missing(environment, binding, Kind::ServiceAccount, name) {
-                found.push((binding, name));
-            } else if !is_given && is_judged(environment, binding) {
-                missing.push((binding, subject, name));
+fn misplaced_subjects<'a>(environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let (mut granted, mut missing) = (HashSet::new(), Vec::new());
+    for binding in bindings(environment) {
+        for (subject, account @ (_, name)) in account_subjects(binding) {
+            if !is_missing(environment, binding, Kind::ServiceAccount, account) {
+                granted.insert((binding.role_ref(), name));
+            } else if is_judged(environment, binding) {
+                missing.push((binding, subject.path, account));
             }
         }
     }
     // A role that is given to several accounts of one name is meant for each of them.
-    let granted: HashSet<_> = found
-        .iter()
-        .map(|(binding, name)| (binding.role_ref(), name.1))
-        .collect();
-    let namesakes = only_accounts(environment);
-    let defects = missing
-        .into_iter()
-        .filter_map(|(binding, subject, (namespace, name))| {
-            let meant = namesakes.get(name)?;
-            let (written, real) = namespace.zip(meant.namespace.filter(|it| !is_variable(it)))?;
-            if granted.contains(&(binding.role_ref(), name))
-                || meant.known_namespaces().contains(&namespace)
-            {
-                return None;
-            }
-            let defect = Defect::new(
-                code::SUBJECT_NOT_FOUND,
-                "The binding's ServiceAccount is not in these files.",
-            )
-            .at(binding, subject.path.key("namespace"))
+    missing.retain(|(binding, _, (_, name))| !granted.contains(&(binding.role_ref(), name)));
+    let namesakes = LazyCell::new(|| only_accounts(environment));
+    let check = |(binding, subject, (namespace, name)): (&'a Object<'a>, Path, FullName<'a>)| {
+        // Every namespace has `default`, and OpenShift has the accounts in its own namespaces.
+        let written = namespace.filter(|it| name != "default" && !it.starts_with("openshift-"))?;
+        let meant = namesakes
+            .get(name)
+            .filter(|it| !it.known_namespaces().contains(&namespace))?;
+        let real = meant.namespace.filter(|it| !is_variable(it))?;
+        let problem = "The binding's ServiceAccount is not in these files.";
+        let defect = Defect::new(code::SUBJECT_NOT_FOUND, problem)
+            .at(binding, subject.key("namespace"))
             .detail(format!(
                 "ServiceAccount {name} is in the namespace {real}, and not in {written}."
             ))
-            .consequence("The ServiceAccount does not get the role.");
-            Some(defect.help("Correct the subject's namespace."))
-        });
-    defects.collect()
+            .consequence("That account does not get the role.");
+        Some(defect.help("Correct the subject's namespace."))
+    };
+    missing.into_iter().filter_map(check).collect()
 }
 
 /// The ServiceAccounts by name. A name that several namespaces have, as tenants do, is left out.

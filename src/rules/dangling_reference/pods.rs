@@ -30,7 +30,7 @@ pub(super) fn labels(mapping: Node) -> Option<Labels> {
 
 pub(super) struct Pod<'a> {
     pub template: PodTemplate<'a>,
-    /// `None` in a ClusterServiceVersion, which OLM installs wherever the user chooses.
+    /// `None` if unknown, as in a ClusterServiceVersion, which OLM installs wherever the user chooses.
     pub namespace: Option<&'a str>,
     pub labels: Labels,
     /// Whether a kustomization or a variable may still change the pod.
@@ -43,6 +43,7 @@ impl<'a> Pod<'a> {
     fn new(environment: &Environment, template: PodTemplate<'a>) -> Self {
         let object = template.object;
         let labels = labels(template.field.at("metadata.labels").node);
+        let is_from_olm = object.is(Kind::ClusterServiceVersion);
         // A workload without images is a patch that no kustomization lists.
         let is_whole = template
             .containers()
@@ -50,7 +51,7 @@ impl<'a> Pod<'a> {
         Self {
             namespace: object
                 .namespace
-                .filter(|_| !object.is(Kind::ClusterServiceVersion)),
+                .filter(|it| !is_variable(it) && !is_from_olm),
             may_change: labels.is_none()
                 || environment.unbuilt.changed_objects.contains(&object.id),
             is_judged: labels.is_some() && is_whole && is_judged(environment, object),
@@ -162,7 +163,7 @@ impl<'a> Pods<'a> {
         Selection { pods, ports }
     }
 
-    pub fn of<'s>(&'s self, selection: &'s Selection) -> impl Iterator<Item = &'s Pod<'a>> + Clone {
+    pub fn of<'s>(&'s self, selection: &'s Selection) -> impl Iterator<Item = &'s Pod<'a>> {
         selection.pods.iter().map(|it| &self.all[*it])
     }
 }

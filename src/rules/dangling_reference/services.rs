@@ -48,7 +48,9 @@ pub(super) fn check<'a>(environment: &Environment<'a>, pods: &Pods<'a>) -> Vec<D
             defects.extend(undeclared_ports(service, pods, &selection));
         } else if is_for_an_operator(&selector) && !may_get_labels {
             let elsewhere = pods.select(None, &selector);
-            let meant = pods.of(&elsewhere).find(|it| it.is_judged);
+            // Every kubebuilder operator has the same labels, so the names must be alike too.
+            let is_own = |pod: &&Pod| first_word(pod.template.name) == first_word(service.name);
+            let meant = pods.of(&elsewhere).filter(|it| it.is_judged).find(is_own);
             let meant = meant.or_else(|| operators.get(service.namespace, ()).next().copied());
             defects.extend(meant.map(|it| selects_nothing(service, &selector, it)));
         }
@@ -62,6 +64,10 @@ pub(super) fn selector_of(service: &Object) -> Option<Labels> {
     let is_external = spec.get("type").as_str() == Some("ExternalName");
     labels(spec.get("selector"))
         .filter(|_| !is_external && !service.namespace.is_some_and(is_variable))
+}
+
+fn first_word(name: &str) -> Option<&str> {
+    name.split('-').next()
 }
 
 fn is_for_an_operator(selector: &Labels) -> bool {
@@ -96,14 +102,12 @@ fn selects_nothing<'a>(service: &'a Object<'a>, selector: &Labels, meant: &Pod) 
             "Correct the selector or the labels.",
         ),
     };
-    Defect::new(
-        code::PODS_NOT_FOUND,
-        "The Service selects no pod in these files.",
-    )
-    .at(service, Path::of("spec.selector"))
-    .detail(detail)
-    .consequence("The Service gets no endpoints.")
-    .help(help)
+    let problem = "The Service selects no pod in these files.";
+    Defect::new(code::PODS_NOT_FOUND, problem)
+        .at(service, Path::of("spec.selector"))
+        .detail(detail)
+        .consequence("The Service gets no endpoints.")
+        .help(help)
 }
 
 /// A port's number need not be declared, so only names are checked.
@@ -121,28 +125,29 @@ fn undeclared_ports<'a>(
             return None;
         }
         let workload = pods.of(selection).find(|it| it.is_judged)?.workload();
-        let number = port.node.get("port").as_u64();
-        let same_number = selection
-            .ports
-            .iter()
-            .find(|(_, it)| number.is_some() && **it == number);
-        let meant = same_number
-            .map(|it| it.0)
-            .or_else(|| suggest::nearest(name, selection.ports.keys()));
-        let help = match meant {
+        let help = match likeliest_port(selection, name, port.node.get("port").as_u64()) {
             Some(meant) => format!("Use a declared name such as `{meant}`, or a number."),
             None => "Use a number, or give the container's port that name.".to_owned(),
         };
-        let defect = Defect::new(
-            code::PORT_NOT_FOUND,
-            "The Service names a port that its pods lack.",
-        )
-        .at(service, target.path)
-        .detail(format!("{workload} declares no port `{name}`."))
-        .consequence("That port gets no endpoints.");
+        let problem = "The Service names a port that its pods lack.";
+        let defect = Defect::new(code::PORT_NOT_FOUND, problem)
+            .at(service, target.path)
+            .detail(format!("{workload} declares no port `{name}`."))
+            .consequence("That port gets no endpoints.");
         Some(defect.help(help))
     });
     defects.collect()
+}
+
+/// The declared port with the number that the Service exposes, or else with the nearest name.
+fn likeliest_port<'a>(
+    selection: &Selection<'a>,
+    name: &str,
+    number: Option<u64>,
+) -> Option<&'a str> {
+    let names = || selection.ports.keys().copied();
+    let same_number = names().find(|it| number.is_some() && selection.ports[it] == number);
+    same_number.or_else(|| suggest::nearest(name, names()))
 }
 
 fn is_own_port_name(text: &str) -> bool {

@@ -15,140 +15,116 @@ use super::services::selector_of;
 use crate::k8s::{Environment, Kind, Object, Resolver, Webhook};
 use crate::rules::defect::Defect;
 use crate::rules::missing_object::is_variable;
-use crate::yaml::{Field, Node};
+use crate::yaml::Node;
 
 /// The label that the API server gives every namespace.
 const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 pub(super) fn check<'a>(environment: &Environment<'a>, pods: &Pods<'a>) -> Vec<Defect<'a>> {
-    let judged = || {
-        environment
-            .objects()
-            .filter(|it| is_judged(environment, it))
-    };
+    let judged = environment
+        .objects()
+        .filter(|it| is_judged(environment, it))
+        .collect_vec();
     let is_namespace = |it: &&Object| it.gvk.group.is_empty() && it.gvk.kind == "Namespace";
-    let namespaces: HashMap<_, _> = judged()
-        .filter(is_namespace)
-        .map(|it| (it.name, it))
-        .collect();
+    let namespaces = judged.iter().copied().filter(is_namespace);
+    let namespaces: HashMap<_, _> = namespaces.map(|it| (it.name, it)).collect();
     let resolver = Resolver::new(&environment.names);
 
     let blocks_itself = |webhook: Webhook<'a>| {
-        let (Webhook { object, field }, (namespace, name)) =
-            (&webhook, webhook.client_config().service()?);
-        let default_policy = if object.gvk.version == "v1" {
-            "Fail"
-        } else {
-            "Ignore"
-        };
-        if !must_approve_pods(field.node, default_policy) {
+        let (namespace, name) = webhook.client_config().service()?;
+        let services = resolver.resolve(webhook.object, Kind::Service, namespace, name);
+        let service = services.first().filter(|it| is_judged(environment, it))?;
+        let namespace = service.namespace.or(namespace)?;
+        let selector = webhook.field.node.get("namespaceSelector");
+        if is_variable(namespace)
+            || !matches_namespace(selector, namespace, namespaces.get(namespace).copied())
+        {
             return None;
         }
-        let services = resolver.resolve(object, Kind::Service, namespace, name);
-        let service = services.first().filter(|it| is_judged(environment, it))?;
-        let namespace = service
-            .namespace
-            .or(namespace)
-            .filter(|it| !is_variable(it))?;
         let selection = pods.select(Some(namespace), &selector_of(service)?);
-        let is_blocked =
-            |pod: &Pod| pod.is_judged && matches(field.node.get("objectSelector"), &pod.labels);
-        let is_deadlock = pods.of(&selection).all(is_blocked)
-            && matches_namespace(
-                field.node.get("namespaceSelector"),
-                namespace,
-                namespaces.get(namespace).copied(),
-            );
-        let pod = pods.of(&selection).next().filter(|_| is_deadlock)?;
-        Some(
-            defect(object, field, pod)
-                .help("Exclude those pods with a `namespaceSelector` or an `objectSelector`."),
-        )
+        let help = "Exclude those pods with a `namespaceSelector` or an `objectSelector`.";
+        Some(deadlock(&webhook, pods.of(&selection))?.help(help))
     };
-    let mut defects = judged()
-        .flat_map(Webhook::all_in)
-        .filter_map(blocks_itself)
-        .collect_vec();
-    for csv in judged().filter(|it| it.is(Kind::ClusterServiceVersion)) {
+    let webhooks = judged.iter().copied().flat_map(Webhook::all_in);
+    let strict = webhooks.filter(must_approve_pods);
+    let mut defects = strict.filter_map(blocks_itself).collect_vec();
+    for csv in judged.into_iter().filter(|it| watches_own_namespace(it)) {
         defects.extend(olm_webhooks(csv, pods));
     }
     defects
 }
 
 /// OLM limits a ClusterServiceVersion's webhooks to the namespaces that the operator watches.
-fn olm_webhooks<'a>(csv: &'a Object<'a>, pods: &Pods<'a>) -> Vec<Defect<'a>> {
-    let watches_itself = csv
-        .node
-        .get("spec")
-        .get("installModes")
-        .items()
-        .any(|mode| {
-            let is_own = matches!(
-                mode.get("type").as_str(),
-                Some("AllNamespaces" | "OwnNamespace")
-            );
-            is_own && mode.get("supported").as_bool() == Some(true)
-        });
-    let webhooks = csv.root().at("spec.webhookdefinitions").items();
-    let strict = webhooks.filter(|it| watches_itself && must_approve_pods(it.node, "Fail"));
-    let defects = strict.filter_map(|webhook| {
-        let name = webhook.node.get("deploymentName").as_str()?;
-        let pod = pods
-            .judged()
-            .find(|it| it.template.object.id == csv.id && it.template.name == name)?;
-        let help = "Exclude those pods with an `objectSelector`.";
-        matches(webhook.node.get("objectSelector"), &pod.labels)
-            .then(|| defect(csv, &webhook, pod).help(help))
-    });
-    defects.collect()
+fn watches_own_namespace(object: &Object) -> bool {
+    let includes_own = |mode: Node| {
+        let name = mode.get("type").as_str();
+        matches!(name, Some("AllNamespaces" | "OwnNamespace"))
+            && mode.get("supported").as_bool() == Some(true)
+    };
+    let spec = object.node.get("spec");
+    object.is(Kind::ClusterServiceVersion) && spec.get("installModes").items().any(includes_own)
 }
 
-fn defect<'a>(object: &'a Object<'a>, webhook: &Field, pod: &Pod) -> Defect<'a> {
-    Defect::new(
-        code::WEBHOOK_BLOCKS_ITSELF,
-        "The webhook fails closed, and matches its own pods.",
-    )
-    .at(object, webhook.path.clone())
-    .detail(format!(
-        "Once {} has no ready pod, no new one can be created.",
-        pod.workload()
-    ))
+fn olm_webhooks<'a>(csv: &'a Object<'a>, pods: &Pods<'a>) -> Vec<Defect<'a>> {
+    let blocks_itself = |webhook: Webhook<'a>| {
+        let name = webhook.field.node.get("deploymentName").as_str()?;
+        let serves = |pod: &&Pod| pod.template.object.id == csv.id && pod.template.name == name;
+        let defect = deadlock(&webhook, pods.all.iter().filter(serves))?;
+        Some(defect.help("Exclude those pods with an `objectSelector`."))
+    };
+    let definitions = csv.root().at("spec.webhookdefinitions").items();
+    let webhooks = definitions.map(|field| Webhook { object: csv, field });
+    let strict = webhooks.filter(must_approve_pods);
+    strict.filter_map(blocks_itself).collect()
+}
+
+/// The warning, if the webhook's `objectSelector` matches all the pods that serve the webhook.
+fn deadlock<'p, 'a: 'p>(
+    webhook: &Webhook<'a>,
+    mut own: impl Iterator<Item = &'p Pod<'a>>,
+) -> Option<Defect<'a>> {
+    let selector = webhook.field.node.get("objectSelector");
+    let is_blocked = |pod: &Pod| pod.is_judged && matches(selector, &pod.labels);
+    let workload = own.next().filter(|it| is_blocked(it))?.workload();
+    let problem = "The webhook fails closed, and matches its own pods.";
+    own.all(is_blocked).then(|| {
+        Defect::new(code::WEBHOOK_BLOCKS_ITSELF, problem)
+            .at(webhook.object, webhook.field.path.clone())
+            .detail(format!(
+                "Once {workload} has no ready pod, no new one can be created."
+            ))
+    })
 }
 
 /// Whether creating a pod fails while the webhook is down. `matchConditions` are not evaluated.
-fn must_approve_pods(webhook: Node, default_policy: &str) -> bool {
-    let matches_pods = |rule: Node| {
-        let has = |key, values: &[&str]| {
-            rule.get(key)
-                .items()
-                .filter_map(Node::as_str)
-                .any(|it| it == "*" || values.contains(&it))
-        };
-        has("apiGroups", &[""])
-            && has("apiVersions", &["v1"])
-            && has("operations", &["CREATE"])
-            && has("resources", &["pods", "*/*"])
-            && rule.get("scope").as_str() != Some("Cluster")
+fn must_approve_pods(Webhook { object, field }: &Webhook) -> bool {
+    let fails_closed = match field.node.get("failurePolicy").as_str() {
+        Some(policy) => policy == "Fail",
+        None => object.gvk.version != "v1beta1",
     };
-    webhook
-        .get("failurePolicy")
-        .as_str()
-        .unwrap_or(default_policy)
-        == "Fail"
-        && webhook.get("matchConditions").items().next().is_none()
-        && webhook.get("rules").items().any(matches_pods)
+    fails_closed
+        && field.node.get("matchConditions").items().next().is_none()
+        && field.node.get("rules").items().any(is_for_new_pods)
+}
+
+fn is_for_new_pods(rule: Node) -> bool {
+    let has = |key, wanted: &[&str]| {
+        let mut values = rule.get(key).items().filter_map(Node::as_str);
+        values.any(|it| it == "*" || wanted.contains(&it))
+    };
+    has("apiGroups", &[""])
+        && has("apiVersions", &["v1"])
+        && has("operations", &["CREATE"])
+        && has("resources", &["pods", "*/*"])
+        && rule.get("scope").as_str() != Some("Cluster")
 }
 
 /// An unset selector matches everything, and one that we cannot evaluate matches nothing.
 fn matches(selector: Node, labels: &Labels) -> bool {
-    let value = selector.to_value();
-    let has_variable = value
-        .to_string()
-        .split('"')
-        .skip(1)
-        .step_by(2)
-        .any(is_variable);
-    let parsed = serde_json::from_value::<Option<LabelSelector>>(value).ok();
+    let expressions = selector.get("matchExpressions").items();
+    let values = expressions.flat_map(|it| it.get("values").items());
+    let has_variable = values.filter_map(Node::as_str).any(is_variable);
+    let parsed = serde_json::from_value::<Option<LabelSelector>>(selector.to_value()).ok();
     let parsed = parsed.and_then(|it| Selector::try_from(it.unwrap_or_default()).ok());
     !has_variable && parsed.is_some_and(|it| it.matches(labels))
 }
