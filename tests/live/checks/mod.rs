@@ -4,6 +4,7 @@ mod api_migration;
 mod ca_bundle;
 mod corpus;
 mod crd_size;
+mod dangling_reference;
 mod delete_webhook;
 mod finalizers_rbac;
 mod openshift_scc;
@@ -28,6 +29,7 @@ const BY_RULE: &[(&str, &[Check])] = &[
     ("ca-bundle", ca_bundle::CHECKS),
     ("delete-webhook", delete_webhook::CHECKS),
     ("webhook-wiring", webhook_wiring::CHECKS),
+    ("dangling-reference", dangling_reference::CHECKS),
     ("api-migration", api_migration::CHECKS),
     ("removed-api", removed_api::CHECKS),
     ("removed-api", pod_security_policies::CHECKS),

@@ -12,14 +12,62 @@ use crate::harness::widgets::Widgets;
 use crate::harness::{api, schemas};
 use crate::support;
 
-pub const CHECKS: &[Check] = &[Check {
-    name: "schemas",
-    claim: "A v1 schema gets a warning exactly when it is refused, before and after the repair, and \
+pub const CHECKS: &[Check] = &[
+    Check {
+        name: "schemas",
+        claim: "A v1 schema gets a warning exactly when it is refused, before and after the repair, and \
             a migrated one is never refused",
-    minors: &[34],
-    needs: Needs::AnyServer,
-    run: agree,
-}];
+        minors: &[34],
+        needs: Needs::AnyServer,
+        run: agree,
+    },
+    Check {
+        name: "patterns",
+        claim: "A generated `pattern` gets a warning exactly when Go cannot compile it",
+        minors: &[34],
+        needs: Needs::AnyServer,
+        run: patterns,
+    },
+];
+
+/// The pieces of generated patterns, between spaces.
+const SYNTAX: &str = r"a b z 0 7 é . ^ $ | | ( ( ) ) ) [ [ ] ] ] [^ - - * + ? { } , {2} {0} {40} {30,} {3,2} {1,1000} (? (?: (?i) (?P<a> (?< > = : i \ \d \b \z \Q \E \p \pL \p{Han} \x \x4 \x{41} \1 \n [: :] [:alpha:]";
+
+/// The server names every pattern of a CRD that it refuses.
+fn patterns(server: &Server) {
+    let (pieces, mut rng): (Vec<_>, _) = (SYNTAX.split(' ').collect(), Rng::with_seed(0));
+    let mut refused = 0;
+    for _ in 0..40 {
+        let mut pattern = || {
+            (0..rng.usize(1..8))
+                .map(|_| pieces[rng.usize(..pieces.len())])
+                .collect()
+        };
+        let patterns: Vec<String> = (0..100).map(|_| pattern()).collect();
+        let fields = patterns.iter().enumerate().map(|(index, it)| {
+            (
+                format!("p{index}"),
+                json!({"type": "string", "pattern": it}),
+            )
+        });
+        let root = json!({"type": "object", "properties": fields.collect::<Value>()});
+        let crd = Widgets::v1("patterns").with("/spec/versions/0/schema/openAPIV3Schema", root);
+        let said = dry_run(server, &crd.0).unwrap_err();
+        let mended = Mended::targeting(server.version, &[], &crd.yaml());
+        for (index, pattern) in patterns.iter().enumerate() {
+            let is_refused = said.contains(&format!("[p{index}].pattern"));
+            let field = format!(".p{index}.pattern");
+            let is_reported = mended
+                .findings
+                .iter()
+                .flat_map(|it| &it.field)
+                .any(|it| it.ends_with(&field));
+            assert_eq!(is_reported, is_refused, "{pattern}");
+            refused += usize::from(is_refused);
+        }
+    }
+    assert!((1000..3000).contains(&refused), "{refused} of 4000");
+}
 
 fn agree(server: &Server) {
     let listed = support::documents(include_str!("keywords.yaml")).remove(0);

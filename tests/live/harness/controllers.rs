@@ -37,7 +37,6 @@ impl Server {
     }
 
     /// Runs kube-scheduler until the result is dropped. Nodes are objects that a check creates.
-    #[allow(dead_code)]
     pub fn scheduler(&self) -> Daemon {
         let scheduler = self.run_beside("kube-scheduler", &[]);
         scheduler.logs("Starting Kubernetes Scheduler").unwrap()

@@ -1,7 +1,9 @@
 //! A migrated object is accepted, and means to the server what the old one meant.
 
+mod cert_manager;
 mod custom_objects;
 mod installs;
+mod stricter;
 mod twins;
 
 use super::{Check, Needs};
@@ -14,6 +16,22 @@ pub const CHECKS: &[Check] = &[
         minors: &[15, 21, 24],
         needs: Needs::EveryApi,
         run: twins::agree,
+    },
+    Check {
+        name: "stricter",
+        claim: "A scale target, `serviceName` or Ingress path stops the migration or gets a warning \
+                exactly when the new version refuses it",
+        minors: &[31, 34],
+        needs: Needs::AnyServer,
+        run: stricter::agree,
+    },
+    Check {
+        name: "cert-manager",
+        claim: "A current cert-manager's CRDs refuse its old objects, also with only a new \
+                `apiVersion`, and keep every field of the migrated ones",
+        minors: &[34],
+        needs: Needs::Folder("KRM_MEND_CORPUS"),
+        run: cert_manager::goes_in,
     },
     Check {
         name: "generated-objects",
