@@ -4,7 +4,30 @@ use crate::finding::Severity;
 use crate::settings::Settings;
 use crate::yaml::Path;
 
-/// Each `command` prints a build that has the object.
+/// How to run `krm-mend patch` on a build, for a repair that cannot be made in its files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PatchCommand {
+    /// The shell command that prints the build, if `patch` cannot build it.
+    pub piped_from: Option<String>,
+    /// What follows the settings, quoted for a shell.
+    pub arguments: String,
+}
+
+impl PatchCommand {
+    pub fn with_arguments(arguments: String) -> Self {
+        Self {
+            piped_from: None,
+            arguments,
+        }
+    }
+
+    fn advice(&self, settings: &Settings) -> String {
+        let pipe = self.piped_from.iter().flat_map(|it| [it, " | "]).collect::<String>();
+        let (command, arguments) = (settings.command("patch"), &self.arguments);
+        format!(" Repair the build with patches instead: `{pipe}{command} {arguments}`.")
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Blocker {
     /// The `reportOnly` setting selects the finding.
@@ -27,10 +50,10 @@ pub enum Blocker {
         reason: String,
         /// Whether a patch that was not applied may itself put the problem right.
         may_repair: bool,
-        command: Option<String>,
+        command: Option<PatchCommand>,
     },
     /// The manifest is shared by overlays or objects that do not all need this edit.
-    EnvironmentsDisagree { command: Option<String> },
+    EnvironmentsDisagree { command: Option<PatchCommand> },
     /// A patch or a typed list holds one `apiVersion` for this object and for `other`, which stays.
     SharedApiVersion { other: String },
 }
@@ -50,15 +73,7 @@ impl Blocker {
 
     /// The reason, and what to do. It follows "Not repaired:".
     pub fn explain(&self, settings: &Settings) -> String {
-        let pipe = |build: &Option<String>| {
-            let pipe = build.iter().map(|it| {
-                format!(
-                    " You can repair the build instead: `{it} | {}`.",
-                    settings.command("")
-                )
-            });
-            pipe.collect::<String>()
-        };
+        let patch = |command: &Option<PatchCommand>| command.iter().map(|it| it.advice(settings)).collect::<String>();
         match self {
             Self::ReportOnly => format!("{} selects this finding.", settings.name("reportOnly")),
             Self::Unrepairable(reason) => reason.clone(),
@@ -71,10 +86,10 @@ impl Blocker {
             Self::OutsidePaths { file } => format!(
                 "the repair needs an edit in {file}, which is not among the named paths. Name that file's folder too."
             ),
-            Self::Kustomization { reason, command, .. } => reason.clone() + &pipe(command),
+            Self::Kustomization { reason, command, .. } => reason.clone() + &patch(command),
             Self::EnvironmentsDisagree { command } => format!(
                 "the overlays or objects that share this file need different edits. Give each its own copy.{}",
-                pipe(command)
+                patch(command)
             ),
             Self::SharedApiVersion { other } => format!(
                 "one list or patch holds the `apiVersion` of both this object and {other}, which is not migrated. Fix {other} first."

@@ -49,6 +49,8 @@ mod kustomize;
 mod log;
 mod parallel;
 #[cfg(feature = "cli")]
+mod patch;
+#[cfg(feature = "cli")]
 mod render;
 mod report;
 mod rules;

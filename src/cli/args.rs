@@ -9,6 +9,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use super::exclude::ExcludeFlags;
 use super::flags;
 use super::options::Options;
+use crate::patch::Host;
 use crate::source::has_manifest_extension;
 use crate::text::{printable, shell_path};
 
@@ -36,13 +37,22 @@ Examples:
   helm template my-operator ./chart --include-crds | krm-mend --platform openshift
   krm-mend fix --diff deploy/
   krm-mend check --kubernetes-version 1.34 --format github deploy/
+  helm template my-operator ./chart | krm-mend patch --for flux-helmrelease
   kubectl logs deploy/my-operator | krm-mend diagnose deploy/
   krm-mend explain finalizers-rbac
 
 Exit codes:
   0  success
-  1  an error must be fixed by hand, `check` found a repair to make, or `diagnose` knew no error
+  1  an error must be fixed by hand, `check` or `patch --check` found a repair to make, or
+     `diagnose` knew no error
   2  the command line, the settings or the input is invalid";
+
+const PATCH_EXAMPLES: &str = "\
+Examples:
+  krm-mend patch overlays/prod > mend/kustomization.yaml
+  krm-mend patch --into clusters/prod/operator.yaml --render all apps/operator
+  helm template my-operator ./chart | krm-mend patch --into release.yaml
+  helm template my-operator ./chart | krm-mend patch --into release.yaml --check";
 
 /// Repairs Kubernetes operator manifests so that they install and work on your cluster.
 ///
@@ -81,6 +91,9 @@ pub enum Command {
     Fix(FixArgs),
     /// Report what needs a repair, and change nothing
     Check(CheckArgs),
+    /// Print the repairs as kustomize patches, for Flux, a chart or a remote base
+    #[command(after_help = PATCH_EXAMPLES)]
+    Patch(PatchArgs),
     /// Read a log or an error message, and say what causes it and how to fix it
     Diagnose(DiagnoseArgs),
     /// List the rules, or print the page of one
@@ -130,6 +143,34 @@ pub struct CheckArgs {
     pub exclude: ExcludeFlags,
     #[command(flatten)]
     pub options: Options,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct PatchArgs {
+    /// What will apply the patches [default: kustomize, or what --into's file says]
+    #[arg(long = "for", value_enum, value_name = "HOST")]
+    pub host: Option<Host>,
+    /// Write the patches into this Component, Kustomization, HelmRelease or Application
+    #[arg(long, value_name = "FILE")]
+    pub into: Option<PathBuf>,
+    /// Write nothing, and exit with 1 if --into's file is stale
+    #[arg(long, requires = "into")]
+    pub check: bool,
+    /// What kustomize may use to build FOLDER
+    #[arg(long, value_enum, default_value_t = Render::Local)]
+    pub render: Render,
+    /// A kustomization's folder to build [default: read a render on standard input]
+    #[arg(value_name = "FOLDER")]
+    pub folder: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+impl PatchArgs {
+    /// `None` for standard input, which `-` also names.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref().filter(|it| *it != "-")
+    }
 }
 
 #[derive(Debug, clap::Args)]

@@ -13,6 +13,7 @@ mod fix;
 mod flags;
 mod inputs;
 mod options;
+mod patch;
 mod replace;
 mod report_file;
 mod skipped_files;
@@ -46,6 +47,7 @@ fn run() -> Result<bool> {
         None => filter::run(&options),
         Some(Command::Fix(fix)) => fix::run(&fix, &options.with(&fix.options)),
         Some(Command::Check(check)) => check::run(&check, &options.with(&check.options)),
+        Some(Command::Patch(args)) => patch::run(&args, &options.with(&args.options)),
         Some(Command::Diagnose(args)) => diagnose::run(&args, &options.with(&args.options)),
         Some(Command::Explain { words }) => explain::run(&words),
         Some(Command::Argocd(argocd)) => argocd::run(&argocd, options.with(&argocd.options)),

@@ -1,4 +1,4 @@
-//! Writes the files that `fix` has repaired.
+//! Writes the files that `fix` has repaired, or that `patch --into` has changed.
 //!
 //! Each new file is written beside the old one and then renamed over it, so it is never half
 //! written. A file that someone changed after it was read is not overwritten.
@@ -30,11 +30,14 @@ struct Original<'a> {
 impl<'a> Staged<'a> {
     /// Replaces no file yet, so a full disk or a stale file leaves every file as it was.
     pub fn new(inputs: &'a Inputs, changes: &Changes) -> Result<Self> {
-        let staged = changes.iter().map(|(index, content)| {
-            let original = Original {
-                path: &inputs.paths[*index],
-                read: &inputs.files[*index],
-            };
+        let files = changes.iter();
+        Self::of(files.map(|(index, new)| (&*inputs.paths[*index], &inputs.files[*index], &**new)))
+    }
+
+    /// Each of `files` is a real path, what was read from there, and the new content.
+    pub fn of<'n>(files: impl IntoIterator<Item = (&'a Path, &'a InputFile, &'n [u8])>) -> Result<Self> {
+        let staged = files.into_iter().map(|(path, read, content)| {
+            let original = Original { path, read };
             let new = original.stage(content);
             let new = new.map_err(|error| original.failure(&error, &[]))?;
             Ok((original, new))
@@ -59,7 +62,7 @@ impl Original<'_> {
         let is_gone = matches!(&metadata, Err(error) if error.kind() == ErrorKind::NotFound);
         ensure!(
             !is_gone,
-            "the file vanished after it was read; run `krm-mend fix` again"
+            "the file vanished after it was read; run the command again"
         );
         ensure!(
             metadata?.is_file(),
@@ -67,7 +70,7 @@ impl Original<'_> {
         );
         ensure!(
             io::read(File::open(self.path)?, self.read.bytes.len())? == self.read.bytes,
-            "the file changed after it was read; run `krm-mend fix` again"
+            "the file changed after it was read; run the command again"
         );
         Ok(())
     }

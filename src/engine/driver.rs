@@ -8,6 +8,7 @@ use typed_arena::Arena;
 
 use super::changes::Changes;
 use super::checks::{Round, Scope};
+use super::history::{self, History};
 use super::locate::{self, UnlocatedFinding};
 use super::plan::Plan;
 use super::planned_finding::PlannedFinding;
@@ -79,9 +80,30 @@ pub fn run_on_tree(
     settings: &Settings,
     mode: RunMode,
 ) -> Result<Outcome, Error> {
+    run_in_mode(sources, tree, settings, mode, None)
+}
+
+/// As [`run`] in [`RunMode::Filter`], and with every edit that was made.
+pub fn run_with_history(
+    sources: &mut [Source],
+    settings: &Settings,
+) -> Result<(Outcome, History), Error> {
+    let (tree, mut history) = (Tree::default(), History::new());
+    let outcome = run_in_mode(sources, &tree, settings, RunMode::Filter, Some(&mut history))?;
+    history::add_results(&mut history, sources);
+    Ok((outcome, history))
+}
+
+fn run_in_mode(
+    sources: &mut [Source],
+    tree: &Tree,
+    settings: &Settings,
+    mode: RunMode,
+    history: Option<&mut History>,
+) -> Result<Outcome, Error> {
     let revert = |sources: &mut [Source]| sources.iter_mut().for_each(|it| it.stream.revert());
     let mut outcome =
-        run_rules(RULES, sources, tree, settings, mode).inspect_err(|_| revert(sources))?;
+        run_rules(RULES, sources, tree, settings, mode, history).inspect_err(|_| revert(sources))?;
     let is_applied = mode == RunMode::Fix || (mode == RunMode::Filter && !outcome.fails());
     if !is_applied {
         for finding in outcome.findings.iter_mut().filter(|it| it.is_repaired()) {
@@ -101,6 +123,7 @@ pub(super) fn run_rules(
     tree: &Tree,
     settings: &Settings,
     mode: RunMode,
+    mut history: Option<&mut History>,
 ) -> Result<Outcome, Error> {
     let (mut counts, mut changes, mut unlocated) = (None, Changes::default(), Vec::new());
     let mut rounds = VecDeque::from(Stage::ALL.map(Round::first));
@@ -146,6 +169,9 @@ pub(super) fn run_rules(
                 .iter()
                 .filter(|it| it.is_made())
                 .for_each(|it| changes.add(it, &input));
+            if let Some(history) = &mut history {
+                history::add_round(history, &findings, &input);
+            }
             unlocated.extend(findings.into_iter().filter_map(detach));
         }
         if plan.edits.is_empty() {

@@ -7,6 +7,7 @@
 mod changes;
 mod checks;
 mod driver;
+mod history;
 mod input_findings;
 mod locate;
 mod near_misses;
@@ -16,6 +17,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use driver::{Outcome, RunMode, run, run_on_tree};
+pub use driver::{Outcome, RunMode, run, run_on_tree, run_with_history};
+pub use history::{ObjectHistory, RuleEdit};
 pub use input_findings::{INPUT_CODES, finding_on_file, input_code};
 pub use settings::{amend_settings, resolve_settings};

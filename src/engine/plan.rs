@@ -149,7 +149,7 @@ fn block_if_environments_disagree(findings: &mut [PlannedFinding], input: &Input
 }
 
 fn disagreement(finding: &PlannedFinding, input: &Input) -> Blocker {
-    let command = finding.defect.object.and_then(|it| input.build_command(it));
+    let command = finding.defect.object.and_then(|it| input.patch_command(it));
     Blocker::EnvironmentsDisagree { command }
 }
 

@@ -59,6 +59,7 @@ fn run(rules: &[Rule]) -> (Result<Outcome, Error>, [Source<'static>; 1]) {
         &Tree::default(),
         &Settings::default(),
         RunMode::Fix,
+        None,
     );
     (result, sources)
 }

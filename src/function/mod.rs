@@ -1,4 +1,4 @@
 //! The default command: a filter for streams, and a KRM function for kustomize and kpt.
 
 pub mod filter;
-mod resource_list;
+pub mod resource_list;

@@ -20,7 +20,7 @@ const API_VERSIONS: [&str; 3] = [
 ];
 
 /// Whether the input is a ResourceList, and not a plain stream. A malformed one is an error.
-pub(super) fn recognise(stream: &Stream) -> Result<bool, Error> {
+pub fn recognise(stream: &Stream) -> Result<bool, Error> {
     let is_list = |root: &Node| {
         let api_version = root.get("apiVersion").as_str();
         match root.get("kind").as_str() {

@@ -11,6 +11,7 @@ use typed_arena::Arena;
 
 use super::unresolved::UnresolvedPatch;
 use crate::k8s::{ManifestId, Object, ObjectId, PodTemplate, UnbuiltChanges};
+use crate::blocker::PatchCommand;
 use crate::kustomize::{
     Build, BuiltResource, Kustomization, Kustomizations, MergedValue, PatchLayer, Transform,
 };
@@ -39,8 +40,7 @@ pub(super) struct BuildObjects<'a> {
     /// Set if a real build gave the objects.
     pub root: Option<&'a Root>,
     pub folder: String,
-    /// The shell command that prints the build.
-    pub command: Option<String>,
+    pub patch_command: Option<PatchCommand>,
     pub objects: Vec<ObjectId>,
     /// The manifests that it loads, including those of objects that a patch then deletes.
     pub loaded: HashSet<ManifestId>,
@@ -91,7 +91,7 @@ impl<'a> Builds<'a> {
                     &printed.remove(&index).unwrap_or_default(),
                 );
             } else if root.deployed_by.is_some() {
-                unbuilt.extend(at.map(|at| (at, root.command.clone())));
+                unbuilt.extend(at.map(|at| (at, root.patch_command.clone())));
             }
         }
 
@@ -106,8 +106,8 @@ impl<'a> Builds<'a> {
             .filter(|it| it.root.is_some_and(|it| it.deployed_by.is_none()))
             .map(|it| it.folder.clone())
             .collect();
-        for (at, command) in unbuilt {
-            builds.add_modelled(inventory, at, Build::of(at), command, arena);
+        for (at, patch_command) in unbuilt {
+            builds.add_modelled(inventory, at, Build::of(at), None, patch_command, arena);
         }
         for at in kustomizations
             .iter()
@@ -129,8 +129,10 @@ impl<'a> Builds<'a> {
             let file = inventory
                 .file_name(at.manifest.object.manifest)
                 .unwrap_or_default();
-            let command = format!("kustomize build {}", shell_path(paths::split(file).0));
-            builds.add_modelled(inventory, at, build, Some(command), arena);
+            let folder = shell_path(paths::split(file).0);
+            let command = format!("kustomize build {folder}");
+            let patch_command = PatchCommand::with_arguments(folder);
+            builds.add_modelled(inventory, at, build, Some(&command), Some(patch_command), arena);
         }
         // If several builds have the same unresolved patch, any one of them will show its result.
         builds.unresolved.sort();
@@ -198,7 +200,7 @@ impl<'a> Builds<'a> {
         let owns_folder = kustomizations.in_folder(&folder).is_some_and(is_separate);
         let summary = BuildObjects {
             root: Some(root),
-            command: root.command.clone(),
+            patch_command: root.patch_command.clone(),
             objects,
             loaded: build
                 .resources
@@ -217,7 +219,8 @@ impl<'a> Builds<'a> {
         inventory: &Inventory<'a>,
         at: Kustomization<'_, 'a>,
         build: Build<'_, 'a>,
-        command: Option<String>,
+        command: Option<&str>,
+        patch_command: Option<PatchCommand>,
         arena: &'a Arena<OwnedDocument>,
     ) {
         let ids = build
@@ -225,7 +228,7 @@ impl<'a> Builds<'a> {
             .iter()
             .map(|it| self.merge(inventory, it, arena))
             .collect_vec();
-        let unresolved = UnresolvedPatch::all_in(&build, inventory, command.as_deref());
+        let unresolved = UnresolvedPatch::all_in(&build, inventory, command);
         let is_merged = |id: &ObjectId| id.0 >= inventory.manifests.len();
         let owns_folder = is_separate(at);
         let is_separate =
@@ -238,7 +241,7 @@ impl<'a> Builds<'a> {
         let summary = BuildObjects {
             root: None,
             folder: at.folder.to_owned(),
-            command,
+            patch_command,
             objects: ids.iter().flatten().copied().collect(),
             loaded: kept.map(|(it, _)| it.object.manifest).collect(),
             is_separate,

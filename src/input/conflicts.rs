@@ -7,9 +7,9 @@ use kube_core::GroupVersionKind;
 use super::builds::Selection;
 use super::objects::Input;
 use super::unresolved::is_webhook_field;
-use crate::blocker::Blocker;
 use crate::k8s::{ImageReference, ManifestId, Object};
 use crate::kustomize::{FieldPattern, ImageEntry, Precondition, Transform};
+use crate::blocker::{Blocker, PatchCommand};
 use crate::source::{RepairId, SourceKind};
 use crate::yaml::{Cursor, Edit, Path};
 
@@ -103,7 +103,7 @@ impl Input<'_> {
             return Err(Blocker::Kustomization {
                 reason,
                 may_repair: false,
-                command: root.command.clone(),
+                command: root.patch_command.clone(),
             });
         }
         let is_whole = repair.preconditions.contains(&Precondition::Unpatched);
@@ -216,10 +216,10 @@ impl Input<'_> {
             .filter(|it| it.len() > 1)
     }
 
-    /// The shell command that prints a build with the object, if there is one.
-    pub fn build_command(&self, object: &Object) -> Option<String> {
+    /// How to write patches for a build that has the object, if there is one.
+    pub fn patch_command(&self, object: &Object) -> Option<PatchCommand> {
         self.builds.all[*self.builds.first_build.get(&object.id)?]
-            .command
+            .patch_command
             .clone()
     }
 
@@ -227,7 +227,7 @@ impl Input<'_> {
         Blocker::Kustomization {
             reason,
             may_repair: false,
-            command: self.build_command(object),
+            command: self.patch_command(object),
         }
     }
 
@@ -235,7 +235,7 @@ impl Input<'_> {
         Blocker::Kustomization {
             reason,
             may_repair,
-            command: self.builds.all[build].command.clone(),
+            command: self.builds.all[build].patch_command.clone(),
         }
     }
 }

@@ -88,3 +88,11 @@ pub fn template_at<'a>(starts: &[(usize, &'a str)], line: usize) -> Option<&'a s
     let above = &starts[..starts.partition_point(|(start, _)| *start <= line)];
     above.last().map(|(_, template)| *template)
 }
+
+/// Whether a file such as `web/charts/db/crds/a.yaml` is in the `crds/` of a chart or a subchart.
+/// Early releases of Helm 3 leave out the name of the top chart.
+pub fn is_crd_file(template: &str) -> bool {
+    let mut folders = template.split('/').skip(1).step_by(2);
+    folders.find(|it| *it != "charts") == Some("crds")
+        || template.strip_prefix("crds/").is_some_and(|it| !it.starts_with("templates/"))
+}

@@ -51,6 +51,10 @@ impl Kustomize {
         })
     }
 
+    pub fn allows_network(&self) -> bool {
+        self.allow_network
+    }
+
     /// Builds `root`, whose scan gave `inputs`. Each of `edits` replaces the content of a canonical
     /// file, in a private copy. An edit must not add an entry to a kustomization, which the scan
     /// would not have seen.

@@ -137,6 +137,13 @@ impl RootInputs {
         self.files.contains(file)
     }
 
+    /// The first entry that only `--render all` can build, after its kustomization file.
+    pub fn needs_download(&self) -> Option<(&Path, &str)> {
+        let mut entries = self.unavailable.iter();
+        let found = entries.find(|(.., why)| matches!(why, Unavailable::Remote | Unavailable::HelmChart));
+        found.map(|(file, entry, _)| (&**file, &**entry))
+    }
+
     pub(super) fn needs(&self, what: Unavailable) -> bool {
         self.unavailable.iter().any(|(_, _, why)| *why == what)
     }

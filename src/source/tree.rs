@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use super::inventory::DocumentPath;
+use crate::blocker::PatchCommand;
 use crate::yaml::Path;
 
 /// The default is a tree of which only the files are known.
@@ -29,6 +30,8 @@ pub struct Root {
     pub deployed_by: Option<DeployingObject>,
     /// The shell command that prints what the root deploys, if there is one.
     pub command: Option<String>,
+    /// `None` if nothing applies kustomize patches to the root.
+    pub patch_command: Option<PatchCommand>,
     /// False if the root is outside the named paths, and only counts because it uses their files.
     pub is_named: bool,
     /// Whether one of the sources is what kustomize or Helm printed for the root.

@@ -101,6 +101,11 @@ impl Edit {
         }
     }
 
+    /// Whether this is an [`Edit::relocate`].
+    pub fn is_move(&self) -> bool {
+        matches!(self.operation, Operation::Copy { moves: true, .. })
+    }
+
     /// Whether this is an [`Edit::remove`].
     pub fn is_removal(&self) -> bool {
         self.operation == Operation::Remove

@@ -39,7 +39,7 @@ pub use field::Field;
 pub use index::Index;
 pub use node::Node;
 pub use path::{Path, Step};
-pub use render::escape_controls;
+pub use scalar::escape_controls;
 pub use scan::{Cursor, Position};
 pub use stream::{OwnedDocument, Stream};
 pub use text::{MAX_BYTES, Text};

@@ -8,6 +8,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::scalar::escape_controls;
+
 pub(super) enum NewValue<'a> {
     Scalar(&'a Value),
     Collection {
@@ -37,6 +39,22 @@ pub(super) struct CopiedText {
     pub text: String,
     pub layout: Layout,
     pub ending: Ending,
+}
+
+impl CopiedText {
+    /// `text` after a `|`. `None` unless it is whole lines that need no further indicator or escape.
+    fn literal_block(text: &str) -> Option<Self> {
+        let lines: Vec<_> = text.strip_suffix('\n')?.split('\n').collect();
+        let is_plain = |line: &&str| {
+            !line.is_empty() && line.trim() == *line && !line.contains(char::is_control) && escape_controls(line) == *line
+        };
+        (lines.len() > 1 && lines.iter().all(is_plain)).then(|| Self {
+            properties: String::new(),
+            text: format!("|\n  {}", lines.join("\n  ")),
+            layout: Layout::Inline,
+            ending: Ending::BlockScalar,
+        })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,10 +91,15 @@ impl Ending {
 }
 
 impl<'a> NewValue<'a> {
-    pub fn of(value: &'a Value) -> Self {
-        let item = |value| NewMember::new(None, Self::of(value));
-        let entry =
-            |(key, value): (&'a String, _)| NewMember::new(Some(key.into()), Self::of(value));
+    /// `in_block` says that the value goes into a block collection, where text of several lines can
+    /// be a literal block scalar.
+    pub fn of(value: &'a Value, in_block: bool) -> Self {
+        let item = |value| NewMember::new(None, Self::of(value, in_block));
+        let entry = |(key, value): (&'a String, &'a Value)| {
+            let literal = value.as_str().filter(|_| in_block).and_then(CopiedText::literal_block);
+            let value = literal.map_or_else(|| Self::of(value, in_block), Self::Copied);
+            NewMember::new(Some(key.into()), value)
+        };
         let members = match value {
             Value::Object(entries) => entries.iter().map(entry).collect(),
             Value::Array(items) => items.iter().map(item).collect(),

@@ -3,14 +3,12 @@
 //! The text has `\n` line breaks, and its first line is not indented, because it continues a line
 //! of the document.
 
-use std::fmt::Write;
-
 use itertools::Itertools;
 use serde_json::Value;
 
 use super::document::ScalarForm;
 use super::new_value::{CopiedText, Layout, NewMember, NewValue};
-use super::scalar::{is_safe_like, is_safe_plain};
+use super::scalar::{escape_controls, is_safe_like, is_safe_plain};
 use super::style::Style;
 
 /// The indentation for the second and later lines of a value in flow style.
@@ -219,19 +217,4 @@ fn beside(member: &NewMember) -> String {
 
 fn double_quoted(text: &str) -> String {
     escape_controls(&Value::from(text).to_string())
-}
-
-/// Makes JSON text valid as YAML too, by escaping the characters that YAML forbids or reads as line
-/// breaks.
-pub fn escape_controls(json: &str) -> String {
-    const MISREAD: [char; 5] = ['\u{2028}', '\u{2029}', '\u{feff}', '\u{fffe}', '\u{ffff}'];
-    let mut quoted = String::new();
-    for character in json.chars() {
-        if matches!(character, '\u{7f}'..='\u{9f}') || MISREAD.contains(&character) {
-            write!(quoted, "\\u{:04x}", u32::from(character)).expect("a String takes any text");
-        } else {
-            quoted.push(character);
-        }
-    }
-    quoted
 }

@@ -1,6 +1,8 @@
 //! Resolves the type of an unquoted scalar as kubectl does. kubectl's parser follows YAML 1.1, so
 //! `no` is false and `0644` is 420.
 
+use std::fmt::Write;
+
 use serde_json::Number;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +74,21 @@ pub(super) fn is_safe_like(text: &str, model: &str) -> bool {
         .unwrap_or(text)
         .replace(&*marks.collect::<Vec<_>>(), "/");
     without_marks != text && !text.ends_with(':') && is_safe_plain(&without_marks)
+}
+
+/// Makes JSON text valid as YAML too, by escaping the characters that YAML forbids or reads as line
+/// breaks.
+pub fn escape_controls(json: &str) -> String {
+    const MISREAD: [char; 5] = ['\u{2028}', '\u{2029}', '\u{feff}', '\u{fffe}', '\u{ffff}'];
+    let mut quoted = String::new();
+    for character in json.chars() {
+        if matches!(character, '\u{7f}'..='\u{9f}') || MISREAD.contains(&character) {
+            write!(quoted, "\\u{:04x}", u32::from(character)).expect("a String takes any text");
+        } else {
+            quoted.push(character);
+        }
+    }
+    quoted
 }
 
 #[cfg(test)]

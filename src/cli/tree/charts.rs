@@ -6,11 +6,13 @@ use anyhow::{Context, Result};
 
 use super::deployers::{Deployer, Target};
 use super::roots::KustomizeRoot;
+use crate::blocker::PatchCommand;
 use crate::cli::inputs::Inputs;
 use crate::cli::skipped_files::helm_template;
 use crate::render::{Chart, in_parallel, with_relative_paths};
 use crate::settings::Settings;
 use crate::source::{Rendered, Root};
+use crate::text::shell_path;
 
 pub(super) struct ChartRoot {
     pub root: Root,
@@ -31,7 +33,7 @@ pub(super) fn render_all(
     for deployer in deployers.iter().filter(|it| !it.is_skipped) {
         for target in &deployer.targets {
             if let Target::Chart(Ok(chart)) = target {
-                let job = (deployer.name.clone(), None, Chart::clone(chart));
+                let job = (deployer.name.clone(), release_patch_command(deployer), Chart::clone(chart));
                 jobs.extend((!jobs.contains(&job)).then_some(job));
             }
         }
@@ -41,7 +43,10 @@ pub(super) fn render_all(
         let installed = jobs.iter().map(|(.., chart)| chart);
         if !is_rendered(folder, installed, kustomizations) {
             let name = inputs.name(folder);
-            let command = helm_template(&name, settings);
+            let command = PatchCommand {
+                piped_from: Some(helm_template(&name, settings)),
+                arguments: "--for flux-helmrelease".to_owned(),
+            };
             jobs.push((name, Some(command), Chart::local(folder)));
         }
     }
@@ -60,12 +65,13 @@ pub(super) fn render_all(
     let roots = jobs
         .into_iter()
         .zip(builds)
-        .map(|((name, command, chart), build)| {
+        .map(|((name, patch_command, chart), build)| {
             let root = Root {
                 name,
                 folder: None,
                 deployed_by: None,
-                command,
+                command: None,
+                patch_command,
                 is_named: true,
                 is_built: true,
             };
@@ -76,6 +82,15 @@ pub(super) fn render_all(
             })
         });
     roots.collect()
+}
+
+/// `None` for an Application, since Argo CD applies no patches to a chart.
+fn release_patch_command(deployer: &Deployer) -> Option<PatchCommand> {
+    let (object, file) = (deployer.location.object.as_ref()?, deployer.location.file.as_ref()?);
+    (object.gvk.kind == "HelmRelease").then(|| PatchCommand {
+        piped_from: Some("helm template RELEASE CHART --values VALUES".to_owned()),
+        arguments: format!("--into {}", shell_path(file)),
+    })
 }
 
 /// Whether the chart in `folder` is one of `charts`, a subchart of one, or part of a kustomize build.

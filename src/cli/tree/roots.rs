@@ -4,15 +4,16 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::deployers::{Deployer, Target};
+use crate::blocker::PatchCommand;
 use crate::cli::args::Render;
 use crate::cli::inputs::{Inputs, with_slashes};
 use crate::cli::walk::real;
 use crate::kustomize::{KUSTOMIZATION_NAMES, config};
 use crate::render::{self, Options, RootInputs};
-use crate::source::{InputFile, Rendered, Root, paths};
+use crate::source::{DeployingObject, InputFile, Rendered, Root, paths};
 use crate::text::shell_path;
 use crate::yaml::{Node, Stream, Text};
 
@@ -116,6 +117,7 @@ pub(super) fn find<'f>(
                 ),
             };
             let root = Root {
+                patch_command: Some(patch_command(&job, &reads, deployed_by.as_ref(), inputs)),
                 command: deployed_by
                     .is_none()
                     .then(|| format!("kustomize build {}", shell_path(&name))),
@@ -133,6 +135,18 @@ pub(super) fn find<'f>(
             }
         });
     roots.collect()
+}
+
+fn patch_command(
+    root: &render::Root,
+    reads: &RootInputs,
+    deployer: Option<&DeployingObject>,
+    inputs: &Inputs,
+) -> PatchCommand {
+    let word = |path: &Path| shell_path(&inputs.name(path));
+    let into = deployer.map(|it| format!("--into {}", word(Path::new(&it.path))));
+    let render = reads.needs_download().map(|_| "--render all".to_owned());
+    PatchCommand::with_arguments(chain!(into, render, [word(&root.folder)]).join(" "))
 }
 
 /// What one kustomization lists.

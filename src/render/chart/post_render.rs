@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::{Document, items, join, split, text_of};
 use crate::render::go_yaml::json_as_yaml;
+use crate::render::helm::is_crd_file;
 use crate::render::kustomize::Kustomize;
 use crate::render::workspace::{Tool, Workspace};
 use crate::yaml::Stream;
@@ -143,10 +144,4 @@ fn read(document: &Document) -> (Identity, bool) {
         },
         is_hook,
     )
-}
-
-/// Whether a file such as `web/charts/db/crds/a.yaml` is in the `crds/` of a chart or a subchart.
-fn is_crd_file(template: &str) -> bool {
-    let mut folders = template.split('/').skip(1).step_by(2);
-    folders.find(|it| *it != "charts") == Some("crds")
 }

@@ -99,7 +99,7 @@ impl<'a> Pass<'a> {
     /// child.
     fn contents(&self, edited: EditedValue<'a>, to: Destination) -> NewMember<'a> {
         if let ValueSource::Literal(value) = edited.source {
-            return NewMember::new(None, NewValue::of(value));
+            return NewMember::new(None, NewValue::of(value, to == Destination::Block));
         }
         let node = edited.node.resolved();
         if !node.exists() {
