@@ -22,7 +22,11 @@ impl PatchCommand {
     }
 
     fn advice(&self, settings: &Settings) -> String {
-        let pipe = self.piped_from.iter().flat_map(|it| [it, " | "]).collect::<String>();
+        let pipe = self
+            .piped_from
+            .iter()
+            .flat_map(|it| [it, " | "])
+            .collect::<String>();
         let (command, arguments) = (settings.command("patch"), &self.arguments);
         format!(" Repair the build with patches instead: `{pipe}{command} {arguments}`.")
     }
@@ -73,7 +77,12 @@ impl Blocker {
 
     /// The reason, and what to do. It follows "Not repaired:".
     pub fn explain(&self, settings: &Settings) -> String {
-        let patch = |command: &Option<PatchCommand>| command.iter().map(|it| it.advice(settings)).collect::<String>();
+        let patch = |command: &Option<PatchCommand>| {
+            command
+                .iter()
+                .map(|it| it.advice(settings))
+                .collect::<String>()
+        };
         match self {
             Self::ReportOnly => format!("{} selects this finding.", settings.name("reportOnly")),
             Self::Unrepairable(reason) => reason.clone(),

@@ -35,7 +35,9 @@ impl<'a> Staged<'a> {
     }
 
     /// Each of `files` is a real path, what was read from there, and the new content.
-    pub fn of<'n>(files: impl IntoIterator<Item = (&'a Path, &'a InputFile, &'n [u8])>) -> Result<Self> {
+    pub fn of<'n>(
+        files: impl IntoIterator<Item = (&'a Path, &'a InputFile, &'n [u8])>,
+    ) -> Result<Self> {
         let staged = files.into_iter().map(|(path, read, content)| {
             let original = Original { path, read };
             let new = original.stage(content);

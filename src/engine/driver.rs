@@ -89,7 +89,13 @@ pub fn run_with_history(
     settings: &Settings,
 ) -> Result<(Outcome, History), Error> {
     let (tree, mut history) = (Tree::default(), History::new());
-    let outcome = run_in_mode(sources, &tree, settings, RunMode::Filter, Some(&mut history))?;
+    let outcome = run_in_mode(
+        sources,
+        &tree,
+        settings,
+        RunMode::Filter,
+        Some(&mut history),
+    )?;
     history::add_results(&mut history, sources);
     Ok((outcome, history))
 }
@@ -102,8 +108,8 @@ fn run_in_mode(
     history: Option<&mut History>,
 ) -> Result<Outcome, Error> {
     let revert = |sources: &mut [Source]| sources.iter_mut().for_each(|it| it.stream.revert());
-    let mut outcome =
-        run_rules(RULES, sources, tree, settings, mode, history).inspect_err(|_| revert(sources))?;
+    let mut outcome = run_rules(RULES, sources, tree, settings, mode, history)
+        .inspect_err(|_| revert(sources))?;
     let is_applied = mode == RunMode::Fix || (mode == RunMode::Filter && !outcome.fails());
     if !is_applied {
         for finding in outcome.findings.iter_mut().filter(|it| it.is_repaired()) {

@@ -36,11 +36,22 @@ pub struct RuleEdit {
 }
 
 pub(super) fn add_round(history: &mut History, findings: &[PlannedFinding], input: &Input) {
-    let edits = findings.iter().filter(|it| it.is_made()).flat_map(|finding| {
-        let rule = finding.code().rule;
-        let edits = finding.edits.iter().cloned();
-        edits.map(move |it| (it.manifest, RuleEdit { rule, edit: it.edit }))
-    });
+    let edits = findings
+        .iter()
+        .filter(|it| it.is_made())
+        .flat_map(|finding| {
+            let rule = finding.code().rule;
+            let edits = finding.edits.iter().cloned();
+            edits.map(move |it| {
+                (
+                    it.manifest,
+                    RuleEdit {
+                        rule,
+                        edit: it.edit,
+                    },
+                )
+            })
+        });
     for (manifest, edits) in edits.into_group_map() {
         let manifest = &input.inventory[manifest];
         let before = manifest.object.node.to_value();
@@ -52,6 +63,8 @@ pub(super) fn add_round(history: &mut History, findings: &[PlannedFinding], inpu
 pub(super) fn add_results(history: &mut History, sources: &[Source]) {
     for (place, object) in history {
         let stream = &sources[place.source].stream;
-        object.after = Some(stream.root(place.document).at(&place.path)).map(Node::to_value);
+        object.after = stream
+            .follow(place.document, &place.path)
+            .map(Node::to_value);
     }
 }

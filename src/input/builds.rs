@@ -132,7 +132,14 @@ impl<'a> Builds<'a> {
             let folder = shell_path(paths::split(file).0);
             let command = format!("kustomize build {folder}");
             let patch_command = PatchCommand::with_arguments(folder);
-            builds.add_modelled(inventory, at, build, Some(&command), Some(patch_command), arena);
+            builds.add_modelled(
+                inventory,
+                at,
+                build,
+                Some(&command),
+                Some(patch_command),
+                arena,
+            );
         }
         // If several builds have the same unresolved patch, any one of them will show its result.
         builds.unresolved.sort();

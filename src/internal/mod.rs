@@ -8,6 +8,8 @@ pub mod splice;
 
 pub use crate::engine::INPUT_CODES;
 pub use crate::function::filter;
+#[cfg(feature = "cli")]
+pub use crate::patch::PATCH_CODES;
 pub use crate::rules::RULES;
 pub use crate::settings::{Layer, SETTINGS, json_schema};
 pub use changes::changed_objects;

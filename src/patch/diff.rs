@@ -64,7 +64,10 @@ pub fn operations(mut object: Value, edits: &[RuleEdit], after: &Value) -> Vec<R
     // Every path in an edit is from before the round. They stay true if inner fields move before
     // the fields around them, and later items go before earlier ones.
     let shifts = edits.iter().filter_map(|it| Some((shift(it)?, it.rule)));
-    let shifts = shifts.sorted_by_key(|((from, _), _)| Reverse((from.steps().len(), from.clone())));
+    let shifts = shifts.sorted_by_key(|((from, to), _)| {
+        let removed = to.is_none().then(|| from.clone());
+        (Reverse((from.steps().len(), removed)), from.clone())
+    });
     for ((from, to), rule) in shifts.dedup() {
         if lookup(&object, &pointer(&from)).is_none() {
             continue;
@@ -89,6 +92,8 @@ pub fn operations(mut object: Value, edits: &[RuleEdit], after: &Value) -> Vec<R
     });
     // A value is copied only once its own edits are made.
     operations.extend(rest.sorted_by_key(|it| matches!(it.operation, Operation::Copy(_))));
+    // A reviewer should see first that this is a migration.
+    operations.sort_by_key(|it| it.operation.path().as_str() != "/apiVersion");
     operations
 }
 
@@ -137,9 +142,14 @@ fn settle(difference: &Difference, destinations: &[Path], after: &Value) -> Oper
         path.push_back("-");
         return operation::add(path, value.clone());
     }
-    let has_value = |it: &&Path| **it != difference.path && lookup(after, &pointer(it)) == Some(value);
+    let has_value =
+        |it: &&Path| **it != difference.path && lookup(after, &pointer(it)) == Some(value);
     let is_collection = value.is_object() || value.is_array();
-    match destinations.iter().filter(|_| is_collection).find(has_value) {
+    match destinations
+        .iter()
+        .filter(|_| is_collection)
+        .find(has_value)
+    {
         Some(from) => operation::copy(from, &difference.path),
         None => operation::add(path, value.clone()),
     }
@@ -153,6 +163,9 @@ fn nearest_rule(edits: &[RuleEdit], path: &Path) -> &'static str {
     };
     match edits.iter().map(|it| it.rule).all_equal_value() {
         Ok(rule) => rule,
-        Err(_) => edits.iter().min_by_key(shared_steps).map_or("", |it| it.rule),
+        Err(_) => edits
+            .iter()
+            .min_by_key(shared_steps)
+            .map_or("", |it| it.rule),
     }
 }

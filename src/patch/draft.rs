@@ -39,17 +39,27 @@ impl<'a> Draft<'a> {
         let after = history.after.map(with_annotations);
         let (mut patches, mut last_rule) = (Vec::<DraftPatch>::new(), "");
         let rounds = history.rounds.into_iter();
-        let mut rounds = rounds.map(|it| (with_annotations(it.before), it.edits)).peekable();
+        let mut rounds = rounds
+            .map(|it| (with_annotations(it.before), it.edits))
+            .peekable();
         while let Some((before, edits)) = rounds.next() {
             last_rule = edits.last().map_or(last_rule, |it: &RuleEdit| it.rule);
-            let Some(result) = after.as_ref().map(|last| rounds.peek().map_or(last, |it| &it.0)) else {
+            let Some(result) = after
+                .as_ref()
+                .map(|last| rounds.peek().map_or(last, |it| &it.0))
+            else {
                 continue;
             };
-            let (api, is_migration) = (api_of(&before), before["apiVersion"] != result["apiVersion"]);
+            let (api, is_migration) = (
+                api_of(&before),
+                before["apiVersion"] != result["apiVersion"],
+            );
             let operations = diff::operations(before, &edits, result);
             match patches.last_mut() {
                 _ if operations.is_empty() => {}
-                Some(last) if !last.is_migration && !is_migration => last.operations.extend(operations),
+                Some(last) if !last.is_migration && !is_migration => {
+                    last.operations.extend(operations)
+                }
                 _ => patches.push(DraftPatch {
                     api,
                     is_migration,
@@ -78,7 +88,9 @@ impl<'a> Draft<'a> {
     /// `object` with the repairs, or `None` if they do not fit it.
     pub fn applied_to(&self, object: Value) -> Option<Value> {
         let (mut object, mut operations) = (with_annotations(object), self.operations());
-        operations.all(|it| operation::apply(it, &mut object)).then_some(object)
+        operations
+            .all(|it| operation::apply(it, &mut object))
+            .then_some(object)
     }
 
     /// The finished patches. `seen` is the object as the first of them will see it, and `position`
@@ -95,7 +107,11 @@ impl<'a> Draft<'a> {
         };
         if self.after.is_none() {
             let (gvk, rule) = (&self.object.gvk, self.last_rule);
-            return Ok(vec![Patch::deletion(target(&gvk.group)?, rule, &gvk.api_version())]);
+            return Ok(vec![Patch::deletion(
+                target(&gvk.group)?,
+                rule,
+                &gvk.api_version(),
+            )]);
         }
         let mut seen = with_annotations(seen);
         let patches = self.patches.iter().map(|patch| {
@@ -117,12 +133,19 @@ impl<'a> Draft<'a> {
     /// moved a CRD's conversion Service, for example, kustomize no longer gives it the `namePrefix`.
     pub fn pin_if_moved(&mut self, difference: &Difference) -> bool {
         let path = pointer(&difference.path);
-        let (Some(Value::String(_)), Some(value @ Value::String(_))) = (difference.before, difference.after) else {
+        let (Some(Value::String(_)), Some(value @ Value::String(_))) =
+            (difference.before, difference.after)
+        else {
             return false;
         };
         for patch in &mut self.patches {
-            let mut moves = patch.operations.iter().filter(|it| matches!(it.operation, Operation::Move(_)));
-            if let Some(&RuleOperation { rule, .. }) = moves.find(|it| path.starts_with(it.operation.path())) {
+            let mut moves = patch
+                .operations
+                .iter()
+                .filter(|it| matches!(it.operation, Operation::Move(_)));
+            if let Some(&RuleOperation { rule, .. }) =
+                moves.find(|it| path.starts_with(it.operation.path()))
+            {
                 let operation = operation::replace(path, value.clone());
                 patch.operations.push(RuleOperation { rule, operation });
                 return true;
@@ -139,7 +162,13 @@ fn api_of(object: &Value) -> GroupVersion {
 
 /// A stray field may be data at the wrong indentation, so only known fields count as safe.
 fn shows_secret_data(RuleOperation { operation, .. }: &RuleOperation) -> bool {
-    const SAFE: [&str; 5] = ["/apiVersion", "/immutable", "/metadata/annotations/", "/metadata/labels/", "/type"];
+    const SAFE: [&str; 5] = [
+        "/apiVersion",
+        "/immutable",
+        "/metadata/annotations/",
+        "/metadata/labels/",
+        "/type",
+    ];
     let path = operation.path().as_str();
     let is_safe = |it: &&str| path == *it || (it.ends_with('/') && path.starts_with(it));
     operation::value(operation).is_some() && !SAFE.iter().any(is_safe)

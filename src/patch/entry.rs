@@ -38,14 +38,29 @@ impl Patch {
     }
 
     /// A patch that copies top-level `fields` into the new top-level field `copy`.
-    pub fn copying<'f>(target: Target, fields: impl Iterator<Item = &'f str>, copy: &'static str) -> Self {
+    pub fn copying<'f>(
+        target: Target,
+        fields: impl Iterator<Item = &'f str>,
+        copy: &'static str,
+    ) -> Self {
         let copy = Path::of(copy);
         let copies = fields.map(|field| {
-            operation::copy(&Path::default().key(field.to_owned()), &copy.key(field.to_owned()))
+            operation::copy(
+                &Path::default().key(field.to_owned()),
+                &copy.key(field.to_owned()),
+            )
         });
-        let operations = chain!([operation::add(operation::pointer(&copy), json!({}))], copies);
+        let operations = chain!(
+            [operation::add(operation::pointer(&copy), json!({}))],
+            copies
+        );
         let rule = "temporary";
-        Self::new(target, &operations.map(|operation| RuleOperation { rule, operation }).collect_vec())
+        Self::new(
+            target,
+            &operations
+                .map(|operation| RuleOperation { rule, operation })
+                .collect_vec(),
+        )
     }
 
     /// A JSON patch cannot delete its object, so this is a strategic merge patch.
@@ -60,7 +75,10 @@ impl Patch {
 
     /// `None` if the entry is not ours.
     pub(super) fn read(entry: Node) -> Option<Self> {
-        let text = entry.get("patch").as_str().filter(|it| it.starts_with(MARKER))?;
+        let text = entry
+            .get("patch")
+            .as_str()
+            .filter(|it| it.starts_with(MARKER))?;
         Some(Self {
             target: Target::read(entry.get("target")),
             // A formatter may have turned `|` into `|-`.
@@ -79,7 +97,9 @@ impl Patch {
         if root.get("$patch").as_str() == Some("delete") {
             return Some(Content::Delete);
         }
-        serde_json::from_value(root.to_value()).ok().map(Content::Operations)
+        serde_json::from_value(root.to_value())
+            .ok()
+            .map(Content::Operations)
     }
 
     pub fn rules(&self) -> Vec<&str> {

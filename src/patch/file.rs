@@ -52,11 +52,15 @@ impl PatchFile {
         let inventory = Inventory::new(&sources);
         let candidates = inventory.manifests.iter().filter_map(|manifest| {
             let host = host_of(manifest.object.node, &file)?;
-            wanted.is_none_or(|it| it == host).then_some((manifest, host))
+            wanted
+                .is_none_or(|it| it == host)
+                .then_some((manifest, host))
         });
         let (manifest, host) = match (&candidates.collect_vec()[..], wanted) {
             (&[one], _) => one,
-            ([], Some(host)) => bail!("{name} has no object that takes the patches of `--for {host}`."),
+            ([], Some(host)) => {
+                bail!("{name} has no object that takes the patches of `--for {host}`.")
+            }
             ([], None) => bail!(
                 "{name} has no Component, Kustomization, HelmRelease or Application to hold the \
                  patches. To start a Component, redirect the output of `krm-mend patch` to a file."
@@ -64,7 +68,9 @@ impl PatchFile {
             (several, _) => bail!(
                 "{name} has several objects that could hold the patches: {}. Move the one that you \
                  mean to a file of its own.",
-                printable(&and_list(&several.iter().map(|(it, _)| &it.object).collect_vec()))
+                printable(&and_list(
+                    &several.iter().map(|(it, _)| &it.object).collect_vec()
+                ))
             ),
         };
         let (object, at) = (&manifest.object, &manifest.location);
@@ -100,7 +106,8 @@ impl PatchFile {
     /// The renames that the host makes after it has applied the patches.
     pub fn renames(&self) -> Result<Renames> {
         let options = self.options()?;
-        let [prefix, suffix] = ["namePrefix", "nameSuffix"].map(|key| options[key].as_str().unwrap_or_default().to_owned());
+        let [prefix, suffix] = ["namePrefix", "nameSuffix"]
+            .map(|key| options[key].as_str().unwrap_or_default().to_owned());
         Ok(Renames { prefix, suffix })
     }
 
@@ -156,7 +163,9 @@ impl PatchFile {
 
     fn entries(&self, root: Node) -> Vec<(Path, Patch)> {
         let entries = self.lists(root).into_iter().flat_map(|it| it.items());
-        entries.filter_map(|it| Some((it.path, Patch::read(it.node)?))).collect()
+        entries
+            .filter_map(|it| Some((it.path, Patch::read(it.node)?)))
+            .collect()
     }
 
     /// An object's patches keep their places among the user's comments and patches. Further ones go
@@ -165,10 +174,18 @@ impl PatchFile {
         let entries = self.entries(root);
         let mut by_object = IndexMap::<_, (Vec<_>, Vec<_>)>::new();
         for patch in patches {
-            by_object.entry(patch.target.identity()).or_default().1.push(patch);
+            by_object
+                .entry(patch.target.identity())
+                .or_default()
+                .1
+                .push(patch);
         }
         for entry @ (_, patch) in &entries {
-            by_object.entry(patch.target.identity()).or_default().0.push(entry);
+            by_object
+                .entry(patch.target.identity())
+                .or_default()
+                .0
+                .push(entry);
         }
         let (mut edits, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
         for (old, new) in by_object.into_values() {
@@ -184,9 +201,16 @@ impl PatchFile {
         if self.host != Host::FluxHelmrelease {
             edits.extend(added.drain(..).map(|it| Edit::append(outer.clone(), it)));
         } else if let Some(list) = lists.iter().rfind(|it| has_ours(it)) {
-            edits.extend(added.drain(..).map(|it| Edit::append(list.path.clone(), it)));
+            edits.extend(
+                added
+                    .drain(..)
+                    .map(|it| Edit::append(list.path.clone(), it)),
+            );
         } else if !added.is_empty() {
-            edits.push(Edit::append(outer.clone(), json!({"kustomize": {"patches": added}})));
+            edits.push(Edit::append(
+                outer.clone(),
+                json!({"kustomize": {"patches": added}}),
+            ));
         }
         // A post-renderer that held only our patches goes with the last of them.
         if self.host == Host::FluxHelmrelease && patches.is_empty() {
@@ -202,7 +226,10 @@ impl PatchFile {
         }
         // kustomize refuses a Component that has no field of its own.
         let is_header = |key: &str| ["apiVersion", "kind", "metadata"].contains(&key);
-        if self.host == Host::Kustomize && patches.is_empty() && root.entries().keys().all(|it| is_header(it)) {
+        if self.host == Host::Kustomize
+            && patches.is_empty()
+            && root.entries().keys().all(|it| is_header(it))
+        {
             edits.push(Edit::set(outer, json!([])));
         }
         edits.extend(removed.into_iter().map(Edit::remove));
@@ -211,7 +238,10 @@ impl PatchFile {
 }
 
 fn host_of(manifest: Node, file: &InputFile) -> Option<Host> {
-    match [manifest.get("apiVersion").as_str(), manifest.get("kind").as_str()] {
+    match [
+        manifest.get("apiVersion").as_str(),
+        manifest.get("kind").as_str(),
+    ] {
         [Some(api_version), Some(kind)] => Host::of(api_version, kind),
         // kustomize lets a kustomization leave out both.
         _ => (file.is_kustomization() && manifest.is_mapping()).then_some(Host::Kustomize),
@@ -228,7 +258,10 @@ fn kustomize_source(application: &Object) -> Result<Path, &'static str> {
     }
     let has = |source: &Field, key| !source.node.get(key).is_unset();
     let is_built = |source: &&Field| {
-        has(source, "path") && !["chart", "helm", "directory", "plugin"].iter().any(|key| has(source, key))
+        has(source, "path")
+            && !["chart", "helm", "directory", "plugin"]
+                .iter()
+                .any(|key| has(source, key))
     };
     match sources.iter().filter(is_built).collect_vec()[..] {
         [source] => Ok(source.path.clone()),

@@ -4,7 +4,7 @@ use super::draft::Draft;
 use super::entry::Patch;
 use super::host::Host;
 use super::operation::Operation;
-use crate::finding::{Finding, Location, ObjectRef, Severity, Status, codes};
+use crate::finding::{Code, Finding, Location, ObjectRef, Severity, Status, codes};
 use crate::k8s::Object;
 use crate::render::helm;
 use crate::rules::Defect;
@@ -21,6 +21,9 @@ codes!("patch":
     SERVICE_MAY_KEEP_OLD_NAME = "service-may-keep-old-name",
 );
 
+/// The codes of `patch`.
+pub const PATCH_CODES: &[Code] = code::ALL;
+
 const WRAP: &str = "Add an overlay that lists only this folder under `resources`, deploy that \
                     overlay, and name it to `krm-mend patch`.";
 
@@ -33,7 +36,10 @@ pub enum Problem {
     InCrdsFolder(String),
     InHelmHook,
     MovesService,
-    TooLarge { bytes: usize, host: Host },
+    TooLarge {
+        bytes: usize,
+        host: Host,
+    },
     /// The kustomization writes this field, or creates the whole object, after the patches run.
     FieldSetLater(String),
     /// What went wrong in the real build, in words that follow "the build".
@@ -58,7 +64,12 @@ impl Problem {
             ..Location::default()
         });
         let defect = self.defect();
-        Finding::new(defect.severity, Status::Reported, defect.explanation, location)
+        Finding::new(
+            defect.severity,
+            Status::Reported,
+            defect.explanation,
+            location,
+        )
     }
 
     fn defect(self) -> Defect<'static> {
@@ -96,7 +107,9 @@ pub fn problems_in_render(drafts: &[Draft], render: &str, host: Host) -> Vec<Fin
         let crd_file = helm::template_at(&templates, line).filter(|it| helm::is_crd_file(it));
         let problem = match (host, crd_file) {
             (Host::FluxHelmrelease, Some(file)) => Problem::InCrdsFolder(file.to_owned()),
-            (Host::FluxHelmrelease, None) if object.annotation("helm.sh/hook").is_some() => Problem::InHelmHook,
+            (Host::FluxHelmrelease, None) if object.annotation("helm.sh/hook").is_some() => {
+                Problem::InHelmHook
+            }
             (Host::FluxHelmrelease, None) => return None,
             _ if moves_conversion_service(draft) => Problem::MovesService,
             _ => return None,
@@ -109,5 +122,9 @@ pub fn problems_in_render(drafts: &[Draft], render: &str, host: Host) -> Vec<Fin
 fn moves_conversion_service(draft: &Draft) -> bool {
     let conversion = draft.object.node.get("spec").get("conversion");
     let is_move = |it: &Operation| matches!(it, Operation::Move(it) if it.from.as_str().ends_with("/webhookClientConfig"));
-    conversion.get("webhookClientConfig").get("service").exists() && draft.operations().any(is_move)
+    conversion
+        .get("webhookClientConfig")
+        .get("service")
+        .exists()
+        && draft.operations().any(is_move)
 }

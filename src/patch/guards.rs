@@ -90,9 +90,17 @@ impl Guards {
             Operation::Move(_) | Operation::Copy(_) | Operation::Test(_) => false,
         };
         if loses_old_value {
-            test_value(path, lookup(object, path).unwrap_or(&Value::Null), &mut tests);
+            test_value(
+                path,
+                lookup(object, path).unwrap_or(&Value::Null),
+                &mut tests,
+            );
         }
+        // An item with no name may have been identified by the very values that are tested next.
         tests
+            .into_iter()
+            .unique_by(|it| it.path().to_buf())
+            .collect()
     }
 
     fn record(&mut self, operation: &Operation) {
@@ -103,7 +111,8 @@ impl Guards {
                 if let Some((list, last)) = remove.path.split_back()
                     && last.to_index().is_ok()
                 {
-                    self.identified.retain(|it| it == list || !it.starts_with(list));
+                    self.identified
+                        .retain(|it| it == list || !it.starts_with(list));
                 }
             }
             _ => {}
@@ -130,9 +139,11 @@ fn identify(path: &Pointer, item: &Value, siblings: &[Value], tests: &mut Vec<Op
         !fields.is_empty() && siblings.iter().filter(has_all).count() == 1
     };
     match [name].into_iter().chain(plain).find(is_unique) {
-        Some(fields) => tests.extend(fields.into_iter().map(|(key, value)| {
-            operation::test(path.with_trailing_token(key), value.clone())
-        })),
+        Some(fields) => tests.extend(
+            fields
+                .into_iter()
+                .map(|(key, value)| operation::test(path.with_trailing_token(key), value.clone())),
+        ),
         None => test_value(path, item, tests),
     }
 }
@@ -162,7 +173,9 @@ fn is_reference(key: &str) -> bool {
 
 fn has_reference(value: &Value) -> bool {
     match value {
-        Value::Object(entries) => entries.iter().any(|(key, it)| is_reference(key) || has_reference(it)),
+        Value::Object(entries) => entries
+            .iter()
+            .any(|(key, it)| is_reference(key) || has_reference(it)),
         Value::Array(items) => items.iter().any(has_reference),
         _ => false,
     }

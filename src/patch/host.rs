@@ -32,7 +32,9 @@ impl Host {
     /// What is printed if there is nothing to repair.
     pub fn empty_document(self) -> &'static str {
         match self {
-            Self::Kustomize => "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\npatches: []\n",
+            Self::Kustomize => {
+                "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\npatches: []\n"
+            }
             Self::FluxKustomization => "spec:\n  patches: []\n",
             Self::FluxHelmrelease => "spec:\n  postRenderers: []\n",
             Self::Argocd => "spec:\n  source:\n    kustomize:\n      patches: []\n",

@@ -29,11 +29,11 @@ mod target;
 
 pub use diff::{Difference, differences};
 pub use draft::Draft;
-pub use earlier::{keep_earlier, renames_in};
+pub use earlier::{keep_earlier, names_when_patched};
 pub use entry::Patch;
 pub use file::PatchFile;
-pub use findings::{Problem, code, problems_in_render};
+pub use findings::{PATCH_CODES, Problem, code, problems_in_render};
 pub use host::Host;
 pub use operation::with_annotations;
 pub use simulate::first_wrong_result;
-pub use target::{Renames, Selectable, Selectables, Target};
+pub use target::{Selectable, Selectables, Target};

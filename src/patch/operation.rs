@@ -102,12 +102,16 @@ pub fn with_annotations(mut object: Value) -> Value {
 pub fn line(operation: &Operation) -> String {
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "/_.~-".contains(it);
     let fields = json!(operation);
-    let mut fields = fields.as_object().into_iter().flatten().map(|field| match field {
-        (key, Value::String(word)) if key != "value" && word.chars().all(is_plain) => {
-            format!("{key}: {word}")
-        }
-        (key, value) => format!("{key}: {}", flow(value)),
-    });
+    let mut fields = fields
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|field| match field {
+            (key, Value::String(word)) if key != "value" && word.chars().all(is_plain) => {
+                format!("{key}: {word}")
+            }
+            (key, value) => format!("{key}: {}", flow(value)),
+        });
     format!("- {{{}}}\n", fields.join(", "))
 }
 

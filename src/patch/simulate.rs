@@ -20,20 +20,25 @@ pub fn first_wrong_result<'o>(
     drafts: &[Draft],
 ) -> Option<&'o Object<'o>> {
     let selected = patches.iter().flat_map(|patch| {
-        selectables.matching(&patch.target).map(move |it| (it, patch))
+        selectables
+            .matching(&patch.target)
+            .map(move |it| (it, patch))
     });
     let selected = selected.into_group_map();
     let expected: HashMap<_, _> = drafts.iter().map(|it| (it.object.id, &it.after)).collect();
-    let is_right = |position, object: &Object| match (selected.get(&position), expected.get(&object.id)) {
-        (None, None) => true,
-        (Some(_), None) => false,
-        (patches, Some(after)) => {
-            let before = with_annotations(object.node.to_value());
-            gives(patches.map_or(&[], Vec::as_slice), before, after.as_ref())
-        }
-    };
+    let is_right =
+        |position, object: &Object| match (selected.get(&position), expected.get(&object.id)) {
+            (None, None) => true,
+            (Some(_), None) => false,
+            (patches, Some(after)) => {
+                let before = with_annotations(object.node.to_value());
+                gives(patches.map_or(&[], Vec::as_slice), before, after.as_ref())
+            }
+        };
     let mut objects = objects.iter().copied().enumerate();
-    objects.find(|(position, object)| !is_right(*position, object)).map(|(_, it)| it)
+    objects
+        .find(|(position, object)| !is_right(*position, object))
+        .map(|(_, it)| it)
 }
 
 /// Whether the patches turn `object` into `expected`, or delete it if that is `None`.
@@ -45,7 +50,8 @@ fn gives(patches: &[&Patch], mut object: Value, expected: Option<&Value>) -> boo
         }
         match patch.content() {
             Some(Content::Delete) => return expected.is_none(),
-            Some(Content::Operations(all)) if all.iter().all(|it| operation::apply(it, &mut object)) => {}
+            Some(Content::Operations(all))
+                if all.iter().all(|it| operation::apply(it, &mut object)) => {}
             _ => return false,
         }
     }

@@ -30,7 +30,12 @@ impl Target {
         let field = |key| match target.get(key).as_str()? {
             "" => None,
             CORE_GROUP => Some(String::new()),
-            pattern => Some(pattern.split(r"\\").map(|it| it.replace('\\', "")).join(r"\")),
+            pattern => Some(
+                pattern
+                    .split(r"\\")
+                    .map(|it| it.replace('\\', ""))
+                    .join(r"\"),
+            ),
         };
         Self {
             group: field("group"),
@@ -55,7 +60,9 @@ impl Target {
             ("name", self.name.as_deref().map(escape)),
             ("namespace", self.namespace.as_deref().map(escape)),
         ];
-        let fields = fields.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text?.into())));
+        let fields = fields
+            .into_iter()
+            .filter_map(|(key, text)| Some((key.to_owned(), text?.into())));
         fields.collect::<Map<_, _>>().into()
     }
 
@@ -95,7 +102,10 @@ pub struct Renames {
 
 impl Renames {
     pub(super) fn can_rename(object: &Object) -> bool {
-        !matches!(&*object.gvk.kind, "APIService" | "CustomResourceDefinition" | "Namespace")
+        !matches!(
+            &*object.gvk.kind,
+            "APIService" | "CustomResourceDefinition" | "Namespace"
+        )
     }
 
     /// The object's name before these renames. `None` if the name shows that it did not get them.
@@ -103,7 +113,10 @@ impl Renames {
         if !Self::can_rename(object) {
             return Some(object.name);
         }
-        object.name.strip_prefix(&self.prefix)?.strip_suffix(&self.suffix)
+        object
+            .name
+            .strip_prefix(&self.prefix)?
+            .strip_suffix(&self.suffix)
     }
 }
 
@@ -120,22 +133,32 @@ pub struct Selectable {
 }
 
 impl Selectable {
-    pub fn new(object: &Object, renames: &Renames) -> Self {
-        let name = renames.undo(object).unwrap_or(object.name);
+    /// `name` is the object's name at that time.
+    pub fn new(object: &Object, name: &str) -> Self {
         let names = [name].into_iter().chain(object.names().nth(1));
         let is_namespaced = Builtin::of(&object.gvk).is_none_or(|it| !it.is_cluster_scoped);
         let namespaces = object.namespaces().take(2).filter(|_| is_namespaced);
         Self {
             groups: vec![object.gvk.group.clone()],
             kind: object.gvk.kind.clone(),
-            names: names.filter(|it| !it.is_empty()).dedup().map_into().collect(),
-            namespaces: namespaces.map(|it| it.unwrap_or("default")).dedup().map_into().collect(),
+            names: names
+                .filter(|it| !it.is_empty())
+                .dedup()
+                .map_into()
+                .collect(),
+            namespaces: namespaces
+                .map(|it| it.unwrap_or("default"))
+                .dedup()
+                .map_into()
+                .collect(),
         }
     }
 
     /// Each name with no namespace, and then with each namespace.
     fn identities(&self) -> impl Iterator<Item = Identity<'_>> + Clone {
-        let namespaces = [None].into_iter().chain(self.namespaces.iter().map(|it| Some(&**it)));
+        let namespaces = [None]
+            .into_iter()
+            .chain(self.namespaces.iter().map(|it| Some(&**it)));
         iproduct!(namespaces, &self.names).map(|(namespace, name)| Identity {
             kind: &self.kind,
             namespace,
@@ -152,9 +175,10 @@ pub struct Selectables<'a> {
 
 impl<'a> Selectables<'a> {
     pub fn new(all: &'a [Selectable]) -> Self {
-        let identities = all.iter().enumerate().flat_map(|(position, object)| {
-            object.identities().map(move |it| (it, position))
-        });
+        let identities = all
+            .iter()
+            .enumerate()
+            .flat_map(|(position, object)| object.identities().map(move |it| (it, position)));
         Self {
             all,
             by_identity: identities.into_group_map(),
@@ -163,7 +187,11 @@ impl<'a> Selectables<'a> {
 
     /// The objects that `target` selects, if they are at its version.
     pub fn matching<'s>(&'s self, target: &'s Target) -> impl Iterator<Item = usize> + 's {
-        let named = self.by_identity.get(&target.identity()).into_iter().flatten();
+        let named = self
+            .by_identity
+            .get(&target.identity())
+            .into_iter()
+            .flatten();
         named.copied().filter(|position| {
             let groups = &self.all[*position].groups;
             target.group.as_ref().is_none_or(|it| groups.contains(it))
@@ -173,7 +201,10 @@ impl<'a> Selectables<'a> {
     /// The shortest target that selects only the object at `position`, while that is in `group`.
     pub(super) fn target(&self, position: usize, group: &str) -> Option<Target> {
         let groups = [group.is_empty().then_some(None), Some(Some(group))];
-        let candidates = iproduct!(self.all[position].identities(), groups.into_iter().flatten());
+        let candidates = iproduct!(
+            self.all[position].identities(),
+            groups.into_iter().flatten()
+        );
         let mut targets = candidates.map(|(identity, group)| Target {
             group: group.map(str::to_owned),
             version: None,

@@ -94,5 +94,7 @@ pub fn template_at<'a>(starts: &[(usize, &'a str)], line: usize) -> Option<&'a s
 pub fn is_crd_file(template: &str) -> bool {
     let mut folders = template.split('/').skip(1).step_by(2);
     folders.find(|it| *it != "charts") == Some("crds")
-        || template.strip_prefix("crds/").is_some_and(|it| !it.starts_with("templates/"))
+        || template
+            .strip_prefix("crds/")
+            .is_some_and(|it| !it.starts_with("templates/"))
 }

@@ -140,7 +140,8 @@ impl RootInputs {
     /// The first entry that only `--render all` can build, after its kustomization file.
     pub fn needs_download(&self) -> Option<(&Path, &str)> {
         let mut entries = self.unavailable.iter();
-        let found = entries.find(|(.., why)| matches!(why, Unavailable::Remote | Unavailable::HelmChart));
+        let found =
+            entries.find(|(.., why)| matches!(why, Unavailable::Remote | Unavailable::HelmChart));
         found.map(|(file, entry, _)| (&**file, &**entry))
     }
 

@@ -28,8 +28,6 @@ pub struct Root {
     /// The folder's absolute path. `None` for a chart, whose files krm-mend never edits.
     pub folder: Option<String>,
     pub deployed_by: Option<DeployingObject>,
-    /// The shell command that prints what the root deploys, if there is one.
-    pub command: Option<String>,
     /// `None` if nothing applies kustomize patches to the root.
     pub patch_command: Option<PatchCommand>,
     /// False if the root is outside the named paths, and only counts because it uses their files.

@@ -46,7 +46,10 @@ impl CopiedText {
     fn literal_block(text: &str) -> Option<Self> {
         let lines: Vec<_> = text.strip_suffix('\n')?.split('\n').collect();
         let is_plain = |line: &&str| {
-            !line.is_empty() && line.trim() == *line && !line.contains(char::is_control) && escape_controls(line) == *line
+            !line.is_empty()
+                && line.trim() == *line
+                && !line.contains(char::is_control)
+                && escape_controls(line) == *line
         };
         (lines.len() > 1 && lines.iter().all(is_plain)).then(|| Self {
             properties: String::new(),
@@ -96,7 +99,10 @@ impl<'a> NewValue<'a> {
     pub fn of(value: &'a Value, in_block: bool) -> Self {
         let item = |value| NewMember::new(None, Self::of(value, in_block));
         let entry = |(key, value): (&'a String, &'a Value)| {
-            let literal = value.as_str().filter(|_| in_block).and_then(CopiedText::literal_block);
+            let literal = value
+                .as_str()
+                .filter(|_| in_block)
+                .and_then(CopiedText::literal_block);
             let value = literal.map_or_else(|| Self::of(value, in_block), Self::Copied);
             NewMember::new(Some(key.into()), value)
         };

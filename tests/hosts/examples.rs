@@ -38,6 +38,18 @@ fn every_example_is_faulty_until_its_host_runs_krm_mend() {
                 headline("Chart.yaml"),
             ),
             "argocd" => (sandbox.sh(base), run_application(&sandbox)),
+            "flux" => {
+                let build = "flux build kustomization widgets --path examples/flux/widgets \
+                             --kustomization-file examples/flux/widgets.yaml --dry-run";
+                let before = sandbox.sh(build);
+                headline("widgets.yaml").exits(0);
+
+                let check = "krm-mend check --render all examples/flux/release.yaml";
+                sandbox.sh(check).exits(1);
+                headline("release.yaml").exits(0);
+                sandbox.sh(check).exits(0);
+                (before, sandbox.sh(build))
+            }
             "openshift" => {
                 let (before, after) = (sandbox.sh(&files), headline("operator.yaml"));
                 assert_ready_for_openshift(before.exits(0).text(), false);

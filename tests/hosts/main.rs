@@ -23,6 +23,7 @@ mod kpt;
 mod kustomize;
 mod migration;
 mod openshift_scc;
+mod patch;
 mod random_trees;
 mod terminal;
 mod trees;

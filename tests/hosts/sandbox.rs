@@ -14,7 +14,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Has krm-mend, kustomize and Helm 4. kpt comes from the caller's `PATH`.
+    /// Has krm-mend, kustomize, Flux and Helm 4. kpt comes from the caller's `PATH`.
     pub fn new() -> Self {
         let sandbox = Self {
             root: TempDir::new().unwrap(),
@@ -26,6 +26,7 @@ impl Sandbox {
         sandbox.install(&tool("kustomize", "kustomize"));
         sandbox.install(&tool("helm4", "helm"));
         sandbox.install(&tool("crane", "crane"));
+        sandbox.install(&tool("flux", "flux"));
         sandbox.install(&tool("jq", "jq"));
         // Ahead of any real client, so that no test can reach an engine.
         sandbox.install(&repo("tests/hosts/docker"));

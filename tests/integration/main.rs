@@ -11,6 +11,7 @@ mod commands;
 mod diagnose;
 mod fixtures;
 mod forms;
+mod patch;
 mod properties;
 mod structure;
 #[path = "../support/mod.rs"]

@@ -15,6 +15,7 @@ use std::sync::{Arc, LazyLock};
 use libtest_mimic::{Arguments, Trial};
 
 use checks::Needs;
+use harness::network::in_own_network;
 use harness::server::{Server, Version};
 
 /// Enough to overlap one check's wait with another's work, without starting every server at once.
@@ -40,6 +41,9 @@ fn trials_on(version: Version) -> impl Iterator<Item = Trial> {
             match check.needs {
                 Needs::AnyServer => trial(name, move || (check.run)(&shared)),
                 Needs::OwnServer => trial(name, move || (check.run)(&Server::start(version))),
+                Needs::OwnNetwork => trial(name.clone(), move || {
+                    in_own_network(&name, || (check.run)(&Server::start(version)));
+                }),
                 Needs::EveryApi => trial(name, move || {
                     (check.run)(&Server::start_with_every_api(version));
                 }),

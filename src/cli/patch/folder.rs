@@ -27,7 +27,10 @@ pub(super) fn patches(
 ) -> Result<Patches> {
     let folder = fs::canonicalize(typed).with_context(|| io::cannot("read", typed))?;
     if !folder.is_dir() {
-        bail!("{0} is not a folder. To read a file, write `< {0}`.", name(typed));
+        bail!(
+            "{0} is not a folder. To read a file, write `< {0}`.",
+            name(typed)
+        );
     }
     if folder.join("Chart.yaml").is_file() && kustomization_in(&folder).is_none() {
         bail!(
@@ -50,11 +53,16 @@ pub(super) fn patches(
     }
     let patches = patches_at(&placement, settings)?;
     let differs = |it: &Finding| it.explanation.code == patch::code::BUILD_DIFFERS;
-    let Some(wrapping) = placement.in_wrapping_overlay().filter(|_| patches.findings.iter().any(differs)) else {
+    let Some(wrapping) = placement
+        .in_wrapping_overlay()
+        .filter(|_| patches.findings.iter().any(differs))
+    else {
         return Ok(patches);
     };
     let mut patches = patches_at(&wrapping, settings)?;
-    patches.findings.push(Problem::NeedsWrappingOverlay(name(typed)).into_finding(None));
+    patches
+        .findings
+        .push(Problem::NeedsWrappingOverlay(name(typed)).into_finding(None));
     Ok(patches)
 }
 
@@ -72,9 +80,12 @@ fn patches_at(placement: &Placement, settings: &Settings) -> Result<Patches> {
         })
     })?;
     // The lines are those of kustomize's output, which the user never sees.
-    for location in patches.findings.iter_mut().filter_map(|it| it.location.as_mut()) {
+    for location in patches
+        .findings
+        .iter_mut()
+        .filter_map(|it| it.location.as_mut())
+    {
         location.excerpt = None;
     }
     Ok(patches)
 }
-

@@ -67,18 +67,32 @@ fn make(args: &PatchArgs, options: &Options, result: &str) -> Result<bool> {
         pipe::patches(&io::read_stdin()?, &old, &settings)?
     };
     let too_large = Problem::too_large(&patches.all, old.host);
-    patches.findings.extend(too_large.map(|it| it.into_finding(None)));
+    patches
+        .findings
+        .extend(too_large.map(|it| it.into_finding(None)));
 
-    let new = (!patches.fails()).then(|| old.with(&patches.all)).transpose()?;
-    let is_stale = new.as_ref().is_some_and(|it| it.file.bytes != old.file.bytes);
+    let new = (!patches.fails())
+        .then(|| old.with(&patches.all))
+        .transpose()?;
+    let is_stale = new
+        .as_ref()
+        .is_some_and(|it| it.file.bytes != old.file.bytes);
     if new.is_none() || (args.check && is_stale) {
         for finding in patches.findings.iter_mut().filter(|it| it.is_repaired()) {
             finding.status = Status::Repairable;
         }
     }
-    options.write_report(&patches.findings, Coverage::STREAM, &Vec::from_iter(args.into.clone()))?;
+    options.write_report(
+        &patches.findings,
+        Coverage::STREAM,
+        &Vec::from_iter(args.into.clone()),
+    )?;
     let Some(new) = new else {
-        io::eprint_lines(line::render_failure(&patches.findings, result, options.verbosity()))?;
+        io::eprint_lines(line::render_failure(
+            &patches.findings,
+            result,
+            options.verbosity(),
+        ))?;
         return Ok(false);
     };
     options.print_findings(&patches.findings)?;

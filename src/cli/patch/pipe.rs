@@ -21,9 +21,13 @@ pub(super) fn patches(input: &[u8], file: &PatchFile, settings: &Settings) -> Re
             drafts,
             mut findings,
         } = repairs;
-        let renames = patch::renames_in(&objects, file.renames()?, &file.earlier);
+        let names = patch::names_when_patched(&objects, file.renames()?, &file.earlier);
         let positions: HashMap<_, _> = objects.iter().map(|it| it.id).zip(0..).collect();
-        let mut all: Vec<_> = objects.iter().map(|it| Selectable::new(it, &renames)).collect();
+        let mut all: Vec<_> = objects
+            .iter()
+            .zip(names)
+            .map(|(it, name)| Selectable::new(it, name))
+            .collect();
         for draft in &drafts {
             let position: usize = positions[&draft.object.id];
             all[position].groups.extend(draft.final_group());
@@ -36,7 +40,8 @@ pub(super) fn patches(input: &[u8], file: &PatchFile, settings: &Settings) -> Re
 
         let written = PatchFile::empty(file.host).with(&new)?.earlier;
         if errors.is_empty()
-            && let Some(object) = patch::first_wrong_result(&written, &objects, &selectables, &drafts)
+            && let Some(object) =
+                patch::first_wrong_result(&written, &objects, &selectables, &drafts)
         {
             bail!(
                 "the patches for {} do not give what the repairs do. That is a bug in krm-mend.",

@@ -46,7 +46,11 @@ impl<'k> Placement<'k> {
     pub fn of(folder: &Path, file: &PatchFile, kustomize: &'k Kustomize) -> Result<Self> {
         let mut placement = Self::new(folder, file.clone(), kustomize);
         if file.host != Host::Kustomize
-            || placement.root.scan()?.configs.contains(Path::new(&file.file.path))
+            || placement
+                .root
+                .scan()?
+                .configs
+                .contains(Path::new(&file.file.path))
         {
             return Ok(placement);
         }
@@ -118,7 +122,11 @@ impl<'k> Placement<'k> {
         if let Some((file, entry)) = inputs.needs_download()
             && !self.kustomize.allows_network()
         {
-            bail!("{}: {} needs the network or Helm. Add `--render all`.", name(file), printable(entry));
+            bail!(
+                "{}: {} needs the network or Helm. Add `--render all`.",
+                name(file),
+                printable(entry)
+            );
         }
         Ok(self.kustomize.build(&root, &inputs, &edits)?.text)
     }
@@ -133,7 +141,10 @@ fn root(folder: &Path) -> Root {
 
 /// How a kustomization in `folder` lists `path`.
 fn entry(folder: &Path, path: &Path) -> String {
-    format!("./{}", with_slashes(&diff_paths(path, folder).unwrap_or_default()))
+    format!(
+        "./{}",
+        with_slashes(&diff_paths(path, folder).unwrap_or_default())
+    )
 }
 
 /// The Component that `folder` lists and that has our earlier patches. An empty one counts too: in
@@ -143,8 +154,13 @@ fn own_component(folder: &Path) -> Result<Option<PatchFile>> {
         return Ok(None);
     };
     let mut kustomization = KustomizationFile::read(&folder.join(top), top)?;
-    let entries = kustomization.list("components")?.iter().filter_map(Value::as_str);
-    let files = entries.map(|it| real(&folder.join(it))).filter_map(|it| Some(it.join(kustomization_in(&it)?)));
+    let entries = kustomization
+        .list("components")?
+        .iter()
+        .filter_map(Value::as_str);
+    let files = entries
+        .map(|it| real(&folder.join(it)))
+        .filter_map(|it| Some(it.join(kustomization_in(&it)?)));
     for path in files {
         let mut file = super::read(&path)?;
         let is_empty = file.bytes.is_empty();

@@ -16,7 +16,7 @@ use super::placement::Placement;
 use super::repairs::finish_all;
 use crate::finding::Finding;
 use crate::k8s::{ManifestId, Object};
-use crate::patch::{self, Draft, Host, Patch, Problem, Renames, Selectable, Selectables, Target};
+use crate::patch::{self, Draft, Host, Patch, Problem, Selectable, Selectables, Target};
 use crate::yaml::{Node, Path, Stream};
 
 /// The field into which the temporary patch copies the others.
@@ -41,8 +41,14 @@ pub(super) fn proved_patches(
     let mut may_pin = true;
     loop {
         let (patches, errors) = finish_all(drafts, |draft| {
-            let position = copies.position(draft).ok_or(Problem::FieldSetLater("kind".into()))?;
-            draft.finish(copies.objects[position].get(COPY).to_value(), position, &selectables)
+            let position = copies
+                .position(draft)
+                .ok_or(Problem::FieldSetLater("kind".into()))?;
+            draft.finish(
+                copies.objects[position].get(COPY).to_value(),
+                position,
+                &selectables,
+            )
         });
         if !errors.is_empty() {
             return Ok((patches, errors));
@@ -63,7 +69,10 @@ pub(super) fn proved_patches(
 fn copying_patches(drafts: &[Draft]) -> Vec<Patch> {
     let mut fields = BTreeMap::<_, BTreeSet<_>>::new();
     for Draft { object, .. } in drafts {
-        fields.entry(&object.gvk.kind).or_default().extend(object.node.entries().into_keys());
+        fields
+            .entry(&object.gvk.kind)
+            .or_default()
+            .extend(object.node.entries().into_keys());
     }
     let patches = fields.into_iter().map(|(kind, fields)| {
         let target = Target {
@@ -83,7 +92,10 @@ struct Copies<'a> {
 
 impl<'a> Copies<'a> {
     fn new(build: &'a Stream) -> Self {
-        let objects = build.roots().filter(|it| it.get(COPY).exists()).collect_vec();
+        let objects = build
+            .roots()
+            .filter(|it| it.get(COPY).exists())
+            .collect_vec();
         let positions = objects.iter().map(|it| id(*it)).zip(0..).collect();
         Self { objects, positions }
     }
@@ -93,8 +105,8 @@ impl<'a> Copies<'a> {
     }
 
     fn selectables(&self, drafts: &[Draft], host: Host) -> Vec<Selectable> {
-        let selectable = |node: &Node| Selectable::new(&object(node.get(COPY)), &Renames::default());
-        let mut all = self.objects.iter().map(selectable).collect_vec();
+        let copies = self.objects.iter().map(|it| object(it.get(COPY)));
+        let mut all = copies.map(|it| Selectable::new(&it, it.name)).collect_vec();
         for draft in drafts {
             if let Some(position) = self.position(draft) {
                 all[position].groups.extend(draft.final_group());
@@ -132,12 +144,23 @@ fn expected_build<'a>(
                 id[0] = after["apiVersion"].as_str().unwrap_or_default().to_owned();
                 // kustomize respells a few values, such as timestamps, in any object that it
                 // patches. The temporary patch has shown how.
-                let respelled = copies.position(draft).map(|it| copies.objects[it].to_value());
-                respelled.and_then(|it| draft.applied_to(it)).unwrap_or_else(|| after.clone())
+                let respelled = copies
+                    .position(draft)
+                    .map(|it| copies.objects[it].to_value());
+                respelled
+                    .and_then(|it| draft.applied_to(it))
+                    .unwrap_or_else(|| after.clone())
             }
         };
         let value = comparable(value);
-        Some((id, Expected { object, value, draft }))
+        Some((
+            id,
+            Expected {
+                object,
+                value,
+                draft,
+            },
+        ))
     });
     expected.collect()
 }
@@ -153,9 +176,20 @@ fn compare(
         let stream = Stream::parse(&text)?;
         let mut built: BTreeMap<_, _> = stream.roots().map(|it| (id(it), it)).collect();
         let mut errors = Vec::new();
-        for (id, Expected { object, value, draft }) in expected {
+        for (
+            id,
+            Expected {
+                object,
+                value,
+                draft,
+            },
+        ) in expected
+        {
             let Some(actual) = built.remove(id).map(|it| comparable(it.to_value())) else {
-                errors.push(differs(Some(object), format!("would not have this object as {}", id[0])));
+                errors.push(differs(
+                    Some(object),
+                    format!("would not have this object as {}", id[0]),
+                ));
                 continue;
             };
             let differences = patch::differences(&actual, value);
@@ -163,17 +197,27 @@ fn compare(
                 differences.iter().for_each(|it| visit(*draft, it));
             }
             let field = differences.first().map(|it| &it.path);
-            errors.extend(field.map(|it: &Path| differs(Some(object), format!("would have the wrong `{it}`"))));
+            errors
+                .extend(field.map(|it: &Path| {
+                    differs(Some(object), format!("would have the wrong `{it}`"))
+                }));
         }
         // An object that is missing above is here under another ID.
         if errors.is_empty() {
-            errors.extend(built.into_values().map(|it| differs(None, format!("would still have {}", object(it)))));
+            errors.extend(
+                built
+                    .into_values()
+                    .map(|it| differs(None, format!("would still have {}", object(it)))),
+            );
         }
         Ok(errors)
     });
     errors.unwrap_or_else(|error| {
         let error = format!("{error:#}");
-        vec![differs(None, format!("would fail: {}", error.trim_end_matches('.')))]
+        vec![differs(
+            None,
+            format!("would fail: {}", error.trim_end_matches('.')),
+        )]
     })
 }
 
@@ -191,8 +235,13 @@ fn comparable(object: Value) -> Value {
 
 fn id(object: Node) -> Id {
     let metadata = object.get("metadata");
-    [object.get("apiVersion"), object.get("kind"), metadata.get("namespace"), metadata.get("name")]
-        .map(|it| it.as_str().unwrap_or_default().to_owned())
+    [
+        object.get("apiVersion"),
+        object.get("kind"),
+        metadata.get("namespace"),
+        metadata.get("name"),
+    ]
+    .map(|it| it.as_str().unwrap_or_default().to_owned())
 }
 
 fn object(node: Node) -> Object {

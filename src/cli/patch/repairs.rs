@@ -27,7 +27,9 @@ pub(super) fn with_repairs(
     settings: &Settings,
     write: impl FnOnce(Repairs) -> Result<Patches>,
 ) -> Result<Patches> {
-    let mut sources = [Source::of_pipe(Stream::parse(render).map_err(Error::in_input(None))?)];
+    let mut sources = [Source::of_pipe(
+        Stream::parse(render).map_err(Error::in_input(None))?,
+    )];
     ensure!(
         !resource_list::recognise(&sources[0].stream)?,
         "`patch` is not a KRM function. Give kustomize or kpt `krm-mend` with no command."
@@ -41,14 +43,18 @@ pub(super) fn with_repairs(
     }
     sources[0].stream.revert();
     let inventory = Inventory::new(&sources);
-    let manifests = inventory.manifests.iter().filter(|it| !it.object.gvk.kind.is_empty());
+    let manifests = inventory
+        .manifests
+        .iter()
+        .filter(|it| !it.object.gvk.kind.is_empty());
     let objects = manifests.clone().map(|it| &it.object).collect_vec();
     // To write no patches for it would take every repair out of a cluster.
     ensure!(
         !objects.is_empty(),
         "the input has no Kubernetes object. Check that the command which renders it succeeds."
     );
-    let drafts = manifests.filter_map(|it| Some(Draft::new(&it.object, history.remove(&it.location)?)));
+    let drafts =
+        manifests.filter_map(|it| Some(Draft::new(&it.object, history.remove(&it.location)?)));
     write(Repairs {
         objects,
         drafts: drafts.collect(),
@@ -63,7 +69,9 @@ pub(super) fn finish_all(
     drafts: &[Draft],
     finish: impl Fn(&Draft) -> Result<Vec<Patch>, Problem>,
 ) -> (Vec<Patch>, Vec<Finding>) {
-    let finished = drafts.iter().map(|draft| finish(draft).map_err(|it| it.into_finding(Some(draft.object))));
+    let finished = drafts
+        .iter()
+        .map(|draft| finish(draft).map_err(|it| it.into_finding(Some(draft.object))));
     let (patches, errors): (Vec<_>, Vec<_>) = finished.partition_result();
     let mut patches = patches.concat();
     patches.sort_by(|left, right| left.target.identity().cmp(&right.target.identity()));

@@ -35,7 +35,9 @@ pub(super) fn lines(
     lines.push(match args.into.as_deref().map(name) {
         None => format!("Printed {total}."),
         Some(file) if !is_stale => format!("{file} is up to date, with {total}."),
-        Some(file) if args.check => format!("{file} is stale. To update it, run this command without `--check`."),
+        Some(file) if args.check => {
+            format!("{file} is stale. To update it, run this command without `--check`.")
+        }
         Some(file) => format!("Wrote {file}, which now has {total} from krm-mend."),
     });
     if patches.all.len() > patches.kept && !args.check {
@@ -66,20 +68,28 @@ fn changes(old: &[Patch], new: &[Patch], is_check: bool) -> Vec<String> {
         let noun = if shown.len() == 1 { "patch" } else { "patches" };
         let rules: Vec<_> = shown.iter().flat_map(|it| it.rules()).collect();
         let verb = if is_check { to_do } else { done };
-        printable(&format!("{verb} the {noun} for {object} ({}).", and_list(&rules)))
+        printable(&format!(
+            "{verb} the {noun} for {object} ({}).",
+            and_list(&rules)
+        ))
     });
     lines.collect()
 }
 
 fn proof(folder: Option<&Path>, host: Host, settings: &Settings) -> Option<String> {
     if let Some(folder) = folder {
-        return Some(format!("kustomize built {} with the patches, and the result has every repair.", name(folder)));
+        return Some(format!(
+            "kustomize built {} with the patches, and the result has every repair.",
+            name(folder)
+        ));
     }
     let build = match host {
         // Nothing is renamed after a post-renderer.
         Host::FluxHelmrelease => return None,
         Host::Kustomize => "kustomize build FOLDER",
-        Host::FluxKustomization => "flux build kustomization NAME --path FOLDER --kustomization-file FILE --dry-run",
+        Host::FluxKustomization => {
+            "flux build kustomization NAME --path FOLDER --kustomization-file FILE --dry-run"
+        }
         Host::Argocd => "argocd app manifests NAME",
     };
     Some(format!(

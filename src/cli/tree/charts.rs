@@ -33,7 +33,11 @@ pub(super) fn render_all(
     for deployer in deployers.iter().filter(|it| !it.is_skipped) {
         for target in &deployer.targets {
             if let Target::Chart(Ok(chart)) = target {
-                let job = (deployer.name.clone(), release_patch_command(deployer), Chart::clone(chart));
+                let job = (
+                    deployer.name.clone(),
+                    release_patch_command(deployer),
+                    Chart::clone(chart),
+                );
                 jobs.extend((!jobs.contains(&job)).then_some(job));
             }
         }
@@ -70,7 +74,6 @@ pub(super) fn render_all(
                 name,
                 folder: None,
                 deployed_by: None,
-                command: None,
                 patch_command,
                 is_named: true,
                 is_built: true,
@@ -86,7 +89,10 @@ pub(super) fn render_all(
 
 /// `None` for an Application, since Argo CD applies no patches to a chart.
 fn release_patch_command(deployer: &Deployer) -> Option<PatchCommand> {
-    let (object, file) = (deployer.location.object.as_ref()?, deployer.location.file.as_ref()?);
+    let (object, file) = (
+        deployer.location.object.as_ref()?,
+        deployer.location.file.as_ref()?,
+    );
     (object.gvk.kind == "HelmRelease").then(|| PatchCommand {
         piped_from: Some("helm template RELEASE CHART --values VALUES".to_owned()),
         arguments: format!("--into {}", shell_path(file)),

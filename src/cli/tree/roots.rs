@@ -118,9 +118,6 @@ pub(super) fn find<'f>(
             };
             let root = Root {
                 patch_command: Some(patch_command(&job, &reads, deployed_by.as_ref(), inputs)),
-                command: deployed_by
-                    .is_none()
-                    .then(|| format!("kustomize build {}", shell_path(&name))),
                 name,
                 folder: Some(with_slashes(&job.folder)),
                 deployed_by,

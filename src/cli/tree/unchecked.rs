@@ -67,17 +67,20 @@ pub(super) fn roots(roots: &[KustomizeRoot], inputs: &Inputs, settings: &Setting
             continue;
         }
 
-        let pipe = |flags: &str| {
-            let command = root.command.as_ref();
-            command.map(|it| format!("Run `{it}{flags} | {}`.", settings.command("check")))
-        };
         let unread = reads
             .resources
             .iter()
             .filter(|it| !inputs.is_read_or_excluded(it));
         let unread = join_truncated(unread.map(|it| inputs.name(it)));
         if !unread.is_empty() {
-            let help = pipe("").unwrap_or("Name those files too.".to_owned());
+            let help = match root.deployed_by {
+                Some(_) => "Name those files too.".to_owned(),
+                None => format!(
+                    "Run `kustomize build {} | {}`.",
+                    shell_path(&root.name),
+                    settings.command("check")
+                ),
+            };
             let defect = not_read().detail(format!(
                 "`{}` is built from {unread}, outside the files that were read.",
                 root.name

@@ -6,6 +6,7 @@ mod edits;
 mod findings;
 mod images;
 mod pod_security;
+mod patch;
 mod programs;
 
 use std::collections::BTreeMap;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use expect_test::expect_file;
-use krm_mend::internal::{ApiResource, INPUT_CODES, RULES, SETTINGS, api_resources, json_schema};
+use krm_mend::internal::{ApiResource, INPUT_CODES, PATCH_CODES, RULES, SETTINGS, api_resources, json_schema};
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
@@ -69,6 +69,9 @@ fn every_code_is_on_its_rules_page() {
             assert_eq!(code.rule, rule.name);
             assert_has(rule.page, &format!("`{}`", code.name));
         }
+    }
+    for code in PATCH_CODES {
+        assert_has(&read(repo("docs/patch.md")), &format!("`{}`", code.name));
     }
     for code in INPUT_CODES.into_iter().flatten() {
         assert_has(&read(repo("docs/commands.md")), &format!("`{}`", code.name));

@@ -1,6 +1,7 @@
 //! What the suite shows, rule by rule.
 
 mod api_migration;
+mod argocd;
 mod ca_bundle;
 mod corpus;
 mod crd_size;
@@ -38,6 +39,7 @@ const BY_RULE: &[(&str, &[Check])] = &[
     ("pod-security", pod_security::CHECKS),
     ("all", patches::CHECKS),
     ("all", corpus::CHECKS),
+    ("all", argocd::CHECKS),
 ];
 
 /// One claim, and the function that proves it on a server.
@@ -69,6 +71,8 @@ pub enum Needs {
     Pods,
     /// Its own server, which enforces PodSecurityPolicies.
     PodSecurityPolicies,
+    /// Its own server, in a network namespace where every port is free.
+    OwnNetwork,
     /// Its own server, and the folder of real installs that this variable names.
     Folder(&'static str),
 }

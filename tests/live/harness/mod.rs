@@ -2,10 +2,12 @@
 
 pub mod admission;
 pub mod api;
+pub mod argocd;
 pub mod controllers;
 pub mod daemon;
 pub mod discovery;
 pub mod mend;
+pub mod network;
 pub mod objects;
 pub mod outcome;
 pub mod pki;
