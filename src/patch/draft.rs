@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::diff::{self, Difference};
 use super::entry::Patch;
-use super::findings::Problem;
 use super::guards;
 use super::operation::{self, Operation, RuleOperation, pointer, with_annotations};
+use super::problem::Problem;
 use super::target::Selectables;
 use crate::engine::{ObjectHistory, RuleEdit};
 use crate::k8s::Object;

@@ -51,6 +51,8 @@ impl OriginPaths {
         let field = |name| origin.get(name).as_str();
         if let Some(repository) = field("repo") {
             let path = field("path").or(field("configuredIn")).unwrap_or_default();
+            // kustomize puts this in front of a path from the top of the repository.
+            let path = path.strip_prefix("notCloned/").unwrap_or(path);
             let revision = field("ref")
                 .map(|it| format!("?ref={it}"))
                 .unwrap_or_default();

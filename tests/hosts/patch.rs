@@ -238,7 +238,7 @@ kind: Deployment
 metadata: {name: '${name}'}
 spec:
   template:
-    metadata: {labels: {'on': '010', tier: '${tier}', cost: '$$ <1'}}
+    metadata: {labels: {'on': '010', tier: '${tier}', cost: '$$ <${cost}'}}
     spec: {containers: [{name: a, image: a}]}
 ";
     let settings = ["--kubernetes-version", "1.34"];

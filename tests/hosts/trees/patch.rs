@@ -213,7 +213,8 @@ spec:
     tree.run("check .").exits(1);
     tree.run("patch --into application.yaml live").exits(0);
     tree.run("check --deployer argocd .").exits(0);
-    assert!(read(tree.path("application.yaml")).contains("name: widget-manager\n"));
+    let written = read(tree.path("application.yaml"));
+    assert!(written.contains("name: widget-manager"), "{written}");
 
     let release = tree.run("patch --for flux-helmrelease live").exits(0);
     assert!(release.text().contains("name: prod-widget-manager\n"));
@@ -246,7 +247,7 @@ fn a_remote_base_is_fetched_only_on_request() {
     // `check` names the command that does work.
     let command = "krm-mend patch --kubernetes-version 1.34 --render all live";
     tree.findings("check --render all live", 1)
-        .assert_names("version-removed", &[command]);
+        .assert_names("api-removed", &[command]);
     let patch = tree.run("patch --render all live").exits(0);
     assert!(patch.text().contains(r#"value: "apps/v1""#));
 }

@@ -298,7 +298,7 @@ fn fixed_ids_stay_where_a_kustomization_may_change_them() {
             "{rest} {patch}"
         );
         if let Some(reason) = reason {
-            findings.assert_names("fixed-ids", &[reason, "kustomize build"]);
+            findings.assert_names("fixed-ids", &[reason, "krm-mend patch"]);
         }
     }
 }

@@ -132,10 +132,7 @@ fn a_shared_patch_gets_only_what_all_its_overlays_need() {
     let messages = fix(&folder).list(&["message"]).concat();
     assert_eq!(folder.read("base/patch.yaml"), patch() + FALSE);
     for overlay in ["dev", "prod"] {
-        assert_has(
-            &messages,
-            &format!("`kustomize build {overlay} | krm-mend`"),
-        );
+        assert_has(&messages, &format!("`krm-mend patch {overlay}`"));
     }
     folder.run(&["check", "--strict", "."]).exits(1);
 }
@@ -267,10 +264,11 @@ fn what_the_files_do_not_show_is_left_with_the_command_that_does() {
             .find(|it| it["code"] == code)
             .unwrap_or_else(|| panic!("{report:#}"));
         assert_eq!(finding["severity"], "warning");
-        assert_has(
-            finding["message"].as_str().unwrap(),
-            "`kustomize build 'my app' | krm-mend",
-        );
+        let command = match finding["rule"].as_str() {
+            Some("input") => "`kustomize build 'my app' | krm-mend check",
+            _ => "`krm-mend patch 'my app'`",
+        };
+        assert_has(finding["message"].as_str().unwrap(), command);
     }
 }
 

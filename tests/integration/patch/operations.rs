@@ -44,15 +44,15 @@ fn a_migration_moves_the_schema_and_is_a_patch_of_its_own() {
             name: "widgets\\.example\\.com"
           patch: |
             # krm-mend: api-migration
+            - {op: replace, path: /apiVersion, value: "apiextensions.k8s.io/v1"}
             - {op: test, path: /spec/additionalPrinterColumns/0/name, value: "Size"}
             - {op: move, from: /spec/additionalPrinterColumns/0/JSONPath, path: /spec/additionalPrinterColumns/0/jsonPath}
             - {op: test, path: /spec/conversion/webhook, value: null}
             - {op: add, path: /spec/conversion/webhook, value: {}}
             - {op: move, from: /spec/conversion/webhookClientConfig, path: /spec/conversion/webhook/clientConfig}
             - {op: test, path: /spec/versions/0/name, value: "v1"}
-            - {op: move, from: /spec/validation, path: /spec/versions/0/schema}
             - {op: move, from: /spec/additionalPrinterColumns, path: /spec/versions/0/additionalPrinterColumns}
-            - {op: replace, path: /apiVersion, value: "apiextensions.k8s.io/v1"}
+            - {op: move, from: /spec/validation, path: /spec/versions/0/schema}
             - {op: add, path: /spec/versions/0/schema/openAPIV3Schema/x-kubernetes-preserve-unknown-fields, value: true}
             - {op: add, path: /spec/conversion/webhook/conversionReviewVersions, value: ["v1beta1"]}
             - {op: test, path: /spec/versions/1/name, value: "v2"}
@@ -92,19 +92,20 @@ spec:
             name: web
           patch: |
             # krm-mend: api-migration
-            - {op: test, path: /spec/rules/1/http/paths/0/backend/servicePort, value: "http"}
-            - {op: test, path: /spec/rules/1/http/paths/0/backend/servicePort, value: "http"}
-            - {op: test, path: /spec/rules/1/http/paths/0/backend/service, value: null}
-            - {op: add, path: /spec/rules/1/http/paths/0/backend/service, value: {"port": {}}}
-            - {op: move, from: /spec/rules/1/http/paths/0/backend/servicePort, path: /spec/rules/1/http/paths/0/backend/service/port/name}
-            - {op: move, from: /spec/rules/1/http/paths/0/backend/serviceName, path: /spec/rules/1/http/paths/0/backend/service/name}
+            - {op: replace, path: /apiVersion, value: "networking.k8s.io/v1"}
             - {op: test, path: /spec/rules/0/host, value: "example.com"}
             - {op: test, path: /spec/rules/0/http/paths/0/path, value: "/"}
             - {op: test, path: /spec/rules/0/http/paths/0/backend/service, value: null}
-            - {op: add, path: /spec/rules/0/http/paths/0/backend/service, value: {"port": {}}}
-            - {op: move, from: /spec/rules/0/http/paths/0/backend/servicePort, path: /spec/rules/0/http/paths/0/backend/service/port/number}
+            - {op: add, path: /spec/rules/0/http/paths/0/backend/service, value: {}}
             - {op: move, from: /spec/rules/0/http/paths/0/backend/serviceName, path: /spec/rules/0/http/paths/0/backend/service/name}
-            - {op: replace, path: /apiVersion, value: "networking.k8s.io/v1"}
+            - {op: add, path: /spec/rules/0/http/paths/0/backend/service/port, value: {}}
+            - {op: move, from: /spec/rules/0/http/paths/0/backend/servicePort, path: /spec/rules/0/http/paths/0/backend/service/port/number}
+            - {op: test, path: /spec/rules/1/http/paths/0/backend/servicePort, value: "http"}
+            - {op: test, path: /spec/rules/1/http/paths/0/backend/service, value: null}
+            - {op: add, path: /spec/rules/1/http/paths/0/backend/service, value: {}}
+            - {op: move, from: /spec/rules/1/http/paths/0/backend/serviceName, path: /spec/rules/1/http/paths/0/backend/service/name}
+            - {op: add, path: /spec/rules/1/http/paths/0/backend/service/port, value: {}}
+            - {op: move, from: /spec/rules/1/http/paths/0/backend/servicePort, path: /spec/rules/1/http/paths/0/backend/service/port/name}
             - {op: add, path: /spec/rules/0/http/paths/0/pathType, value: "ImplementationSpecific"}
             - {op: add, path: /spec/rules/1/http/paths/0/pathType, value: "ImplementationSpecific"}
     "#]].assert_eq(&printed(&[], ingress));
@@ -113,7 +114,7 @@ spec:
 #[test]
 fn users_text_is_quoted_and_escaped() {
     let deployment = r#"
-apiVersion: apps/v1beta2
+apiVersion: extensions/v1beta1
 kind: Deployment
 metadata: {name: "${app}.(1)"}
 spec:
@@ -121,8 +122,24 @@ spec:
     metadata: {labels: {"on": "010", a/b: "${tier} $$ <\u2028\n# krm-mend: x"}}
     spec: {containers: [{name: a, image: a}]}
 "#;
-    let deployment = deployment.replace("apps/v1beta2", "extensions/v1beta1");
-    expect![[r#""#]].assert_eq(&printed(&[], &deployment));
+    expect![[r#"
+        - target:
+            group: extensions
+            version: v1beta1
+            kind: Deployment
+            name: "\\$\\{app\\}\\.\\(1\\)"
+          patch: |
+            # krm-mend: api-migration
+            - {op: replace, path: /apiVersion, value: "apps/v1"}
+            - {op: test, path: /metadata/labels, value: null}
+            - {op: add, path: /metadata/labels, value: {"on": "010", "a/b": "\u0024{tier} \u0024\u0024 <\u2028\n# krm-mend: x"}}
+            - {op: add, path: /spec/progressDeadlineSeconds, value: 2147483647}
+            - {op: add, path: /spec/revisionHistoryLimit, value: 2147483647}
+            - {op: test, path: /spec/selector, value: null}
+            - {op: add, path: /spec/selector, value: {"matchLabels": {"on": "010", "a/b": "\u0024{tier} \u0024\u0024 <\u2028\n# krm-mend: x"}}}
+            - {op: test, path: /spec/strategy, value: null}
+            - {op: add, path: /spec/strategy, value: {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 1}}}
+    "#]].assert_eq(&printed(&[], deployment));
 }
 
 #[test]

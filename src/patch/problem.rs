@@ -1,14 +1,10 @@
 //! The repairs that a patch cannot carry, and the patches that need the user's attention.
 
-use super::draft::Draft;
 use super::entry::Patch;
 use super::host::Host;
-use super::operation::Operation;
 use crate::finding::{Code, Finding, Location, ObjectRef, Severity, Status, codes};
 use crate::k8s::Object;
-use crate::render::helm;
 use crate::rules::Defect;
-use crate::yaml::Cursor;
 
 codes!("patch":
     BUILD_DIFFERS = "build-differs",
@@ -96,35 +92,4 @@ impl Problem {
                 .help(format!("List the Component in a new overlay that has {folder} under `resources`. kustomize has proved the patches there.")),
         }
     }
-}
-
-/// What only the text of a render can show of its patches, as no build proves them.
-pub fn problems_in_render(drafts: &[Draft], render: &str, host: Host) -> Vec<Finding> {
-    let (templates, mut cursor) = (helm::template_starts(render), Cursor::new(render));
-    let problems = drafts.iter().filter_map(|draft| {
-        let object = draft.object;
-        let line = cursor.position(object.node.extent().start).line;
-        let crd_file = helm::template_at(&templates, line).filter(|it| helm::is_crd_file(it));
-        let problem = match (host, crd_file) {
-            (Host::FluxHelmrelease, Some(file)) => Problem::InCrdsFolder(file.to_owned()),
-            (Host::FluxHelmrelease, None) if object.annotation("helm.sh/hook").is_some() => {
-                Problem::InHelmHook
-            }
-            (Host::FluxHelmrelease, None) => return None,
-            _ if moves_conversion_service(draft) => Problem::MovesService,
-            _ => return None,
-        };
-        Some(problem.into_finding(Some(object)))
-    });
-    problems.collect()
-}
-
-fn moves_conversion_service(draft: &Draft) -> bool {
-    let conversion = draft.object.node.get("spec").get("conversion");
-    let is_move = |it: &Operation| matches!(it, Operation::Move(it) if it.from.as_str().ends_with("/webhookClientConfig"));
-    conversion
-        .get("webhookClientConfig")
-        .get("service")
-        .exists()
-        && draft.operations().any(is_move)
 }
