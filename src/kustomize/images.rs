@@ -27,12 +27,11 @@ impl<'a> ImageEntry<'a> {
 
     fn new(entry: Node<'a>) -> Option<Self> {
         // An Argo CD Application has `OLD=NEW:TAG`, or `NAME:TAG`.
-        let (name, has_new_name) = match entry.as_str() {
-            Some(text) => (text.split('=').next()?, text.contains('=')),
-            None => {
-                let new_name = get(entry, "newName").as_str().unwrap_or_default();
-                (get(entry, "name").as_str()?, !new_name.is_empty())
-            }
+        let (name, has_new_name) = if let Some(text) = entry.as_str() {
+            (text.split('=').next()?, text.contains('='))
+        } else {
+            let new_name = get(entry, "newName").as_str().unwrap_or_default();
+            (get(entry, "name").as_str()?, !new_name.is_empty())
         };
         let name = ImageReference::parse(name).map_or(name, |it| it.name);
         Some(Self { name, has_new_name })

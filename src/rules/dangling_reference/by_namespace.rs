@@ -22,11 +22,11 @@ impl<'a, K: Clone + Eq + Hash, V: Clone> ByNamespace<'a, K, V> {
 
     /// The values under `key` that may be in `namespace`. The iterator knows its length.
     pub fn get(&self, namespace: Option<&'a str>, key: K) -> impl Iterator<Item = &V> {
-        let [first, second] = match namespace {
-            Some(_) => [namespace, None].map(|it| self.exact.get(&(it, key.clone()))),
+        let lists = match namespace {
+            Some(_) => [(namespace, key.clone()), (None, key)].map(|it| self.exact.get(&it)),
             None => [self.anywhere.get(&key), None],
-        }
-        .map(|it| it.map_or(&[][..], Vec::as_slice));
+        };
+        let [first, second] = lists.map(|it| it.map_or(&[][..], Vec::as_slice));
         first.iter().chain(second)
     }
 }

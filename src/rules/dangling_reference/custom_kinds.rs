@@ -27,11 +27,10 @@ pub(super) fn check<'a>(cx: &Context, environments: &[Environment<'a>]) -> Vec<D
     let served: HashSet<_> = all.filter_map(served_by).collect();
     let lacks_crd = |object: &&'a Object<'a>| {
         let (group, kind) = (&*object.gvk.group, &*object.gvk.kind);
-        is_custom(object)
-            && !served.contains(&(group, Some(kind)))
-            && !served.contains(&(group, None))
-            && !(cx.cluster.is_openshift() && group.ends_with(".openshift.io"))
-            && !cx.settings.skips(cx.rule, Some(object))
+        let is_served = served.contains(&(group, Some(kind)))
+            || served.contains(&(group, None))
+            || (cx.cluster.is_openshift() && group.ends_with(".openshift.io"));
+        is_custom(object) && !is_served && !cx.settings.skips(cx.rule, Some(object))
     };
     let own = environments.iter().flat_map(Environment::own_objects);
     let objects = own.filter(lacks_crd).collect_vec();

@@ -87,11 +87,14 @@ pub(super) struct Selection<'a> {
     pub ports: BTreeMap<&'a str, Option<u64>>,
 }
 
+/// A Service's namespace and selector.
+type Query<'a> = (Option<&'a str>, Labels);
+
 pub(super) struct Pods<'a> {
     pub all: Vec<Pod<'a>>,
     by_label: ByNamespace<'a, (String, String), usize>,
     /// An input may have thousands of copies of one Service and its pods.
-    selections: RefCell<HashMap<(Option<&'a str>, Labels), Rc<Selection<'a>>>>,
+    selections: RefCell<HashMap<Query<'a>, Rc<Selection<'a>>>>,
 }
 
 impl<'a> Pods<'a> {
