@@ -6,7 +6,7 @@ use crate::finding::{Code, Finding, Location, Severity, Status, codes};
 use crate::input::{Input, ManifestField, UnresolvedPatch, UnresolvedReason};
 use crate::k8s::{Builtin, NEWEST, Object};
 use crate::rules::Defect;
-use crate::settings::{FixedIds, SKIP_ANNOTATION, Settings};
+use crate::settings::{FixedIds, PodSecurityPolicies, SKIP_ANNOTATION, Settings};
 use crate::suggest;
 use crate::yaml::Path;
 
@@ -63,6 +63,7 @@ pub(super) fn all<'a>(
         .chain(unknown_rules_in_annotations(objects))
         .chain(unused_fixed_ids(settings))
         .chain(unused_pod_security(settings))
+        .chain(unused_policy_drop(settings))
         .chain(version_too_new(settings))
         .chain(templates.filter_map(|it| unread_template(it)));
     let patches = input.unresolved_patches().iter();
@@ -153,6 +154,18 @@ fn unused_pod_security<'a>(settings: &Settings) -> Option<Defect<'a>> {
         _ => return None,
     };
     Some(Defect::new(settings_code::IDLE_SETTING, problem).severity(Severity::Info))
+}
+
+fn unused_policy_drop<'a>(settings: &Settings) -> Option<Defect<'a>> {
+    let drops = settings.pod_security_policies == PodSecurityPolicies::Drop;
+    (drops && !settings.cluster.is_at_least(25)).then(|| {
+        let problem = format!(
+            "{} has no effect unless {} is 1.25 or later.",
+            settings.name("podSecurityPolicies"),
+            settings.name("kubernetesVersion")
+        );
+        Defect::new(settings_code::IDLE_SETTING, problem).severity(Severity::Info)
+    })
 }
 
 fn version_too_new<'a>(settings: &Settings) -> Option<Defect<'a>> {

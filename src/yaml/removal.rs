@@ -20,25 +20,30 @@ pub(super) fn cut(
 ) -> (Range<usize>, &'static str) {
     let (start, end) = (document.base, end_of(text, document));
     let ends_alone = end == text.len() || is_marker(&text[end..]);
-    if is_marker(&document.text) || document.text.starts_with('%') {
-        // The document's own `---` is in its text, as in `--- !!map`.
-        let marker = match scan::line_break(text, start) {
-            _ if ends_alone => "",
-            "\r\n" => "---\r\n",
-            _ => "---\n",
-        };
-        return (start..end, marker);
-    }
     let above = text[done..start].trim_end();
-    let line_above = done + scan::line_start(above, above.len());
-    let is_bare = |line: usize| text[line..scan::line_end(text, line)].trim_end() == "---";
-    if ends_alone && !above.is_empty() && is_bare(line_above) {
-        (line_above..end, "")
-    } else if is_first && above.trim_start_matches(BOM).is_empty() && is_bare(end) {
-        (start..scan::next_line(text, end), "")
-    } else {
-        (start..end, "")
+    let has_own_marker = is_marker(&document.text) || document.text.starts_with('%');
+    // Go's YAML parser refuses a `...` that ends no document.
+    let is_closed = text[start + document.text.len()..].starts_with("...");
+    if (has_own_marker && !ends_alone) || (is_closed && !above.lines().any(is_marker)) {
+        let is_crlf = scan::line_break(text, start) == "\r\n";
+        return (start..end, if is_crlf { "---\r\n" } else { "---\n" });
     }
+
+    let is_bare = |line: usize| text[line..scan::line_end(text, line)].trim_end() == "---";
+    let line_above = done + scan::line_start(above, above.len());
+    let next = scan::next_line(text, end);
+    // kubectl and Argo CD read a stream that starts with `{` as JSON.
+    let can_start = !text[next..].trim_start().starts_with('{');
+    let range = if has_own_marker {
+        start..end
+    } else if ends_alone && !above.is_empty() && is_bare(line_above) {
+        line_above..end
+    } else if is_first && above.trim_start_matches(BOM).is_empty() && is_bare(end) && can_start {
+        start..next
+    } else {
+        start..end
+    };
+    (range, "")
 }
 
 /// The end of the document, or else the first unindented comment after its last value.
@@ -98,6 +103,9 @@ mod tests {
             ("x: 1\n---\nx: 2\n---\na: 1\n", "a: 1\n"),
             ("---\nx: 1\n---\na: 1\n", "---\na: 1\n"),
             ("a: 1\n---\nx: 1\n", "a: 1\n"),
+            ("x: 1\n---\n{a: 1}\n", "---\n{a: 1}\n"),
+            ("x: 1\n...\n---\na: 1\n", "---\n...\n---\na: 1\n"),
+            ("---\nx: 1\n...\n", "---\n...\n"),
             (
                 "a: 1\n---\nx: 1\n---\nx: 2\n\n---\nb: 1\n",
                 "a: 1\n---\nb: 1\n",

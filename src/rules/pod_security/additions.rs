@@ -67,11 +67,16 @@ impl<'t, 'a> Additions<'t, 'a> {
         &self.all[0].edit.path
     }
 
-    /// Each container that would get `runAsNonRoot` with no `runAsUser`, as `container NAME`. It
+    /// Each container that would get `runAsNonRoot` with no number in `runAsUser`, as `container NAME`. It
     /// starts only if its image names a user by a number above 0.
     pub fn containers_with_unknown_user(&self) -> Vec<String> {
-        let has_no_user =
-            |it: &&Container<'a>| self.template.in_effect(it, "runAsUser").node.is_unset();
+        let has_no_user = |it: &&Container<'a>| {
+            self.template
+                .in_effect(it, "runAsUser")
+                .node
+                .as_u64()
+                .is_none()
+        };
         let containers = self.containers(Requirement::NonRoot).filter(has_no_user);
         containers.map(describe).collect()
     }

@@ -20,7 +20,7 @@ use crate::rules::defect::{Defect, Repair};
 use crate::rules::error_pattern::KnownError;
 use crate::rules::rule::Context;
 use crate::settings::PodSecurityPolicies;
-use crate::text::{and_list, sentences, shell_word};
+use crate::text::{MOST_LISTED, and_list, join_truncated, sentences, shell_word};
 
 pub(super) const KIND: &str = "PodSecurityPolicy";
 
@@ -155,28 +155,35 @@ fn levels_by_namespace<'a>(
 }
 
 fn level_advice(pods: &[&PodTemplate], levels: &BTreeMap<Option<&str>, Level>) -> String {
+    if pods.is_empty() {
+        return format!(
+            "The input has no pods from which to tell a Pod Security level. To limit pods, give \
+             their namespace the label `{ENFORCE_LABEL}`."
+        );
+    }
     let namespaces = pods.iter().map(|pod| pod.object.namespace);
     let mut namespaces = namespaces.sorted().dedup().collect_vec();
     // A chart names the release's namespace on some of its workloads only.
     if namespaces.len() > 1 {
         namespaces.retain(Option::is_some);
     }
-    let advice = namespaces.iter().map(|namespace| {
-        let (level, name) = (
-            levels[namespace],
-            shell_word(namespace.unwrap_or("NAMESPACE")),
-        );
-        let place = namespace.map(|it| format!(" in {it}")).unwrap_or_default();
+    let by_level = namespaces.into_iter().into_group_map_by(|it| levels[it]);
+    let advice = by_level.into_iter().sorted().map(|(level, namespaces)| {
+        let (place, words) = match namespaces.into_iter().flatten().collect_vec() {
+            names if names.is_empty() => (String::new(), "NAMESPACE".to_owned()),
+            names => (
+                format!(" in {}", join_truncated(&names)),
+                names
+                    .into_iter()
+                    .take(MOST_LISTED)
+                    .map(shell_word)
+                    .join(" "),
+            ),
+        };
         format!(
             "The strictest Pod Security level that admits the pods{place} is {level}: \
-             `kubectl label namespace {name} {ENFORCE_LABEL}={level}`."
+             `kubectl label namespace {words} {ENFORCE_LABEL}={level}`."
         )
     });
-    match advice.collect_vec().join(" ") {
-        none if none.is_empty() => format!(
-            "The input has no pods from which to tell a Pod Security level. To limit pods, give \
-             their namespace the label `{ENFORCE_LABEL}`."
-        ),
-        advice => advice,
-    }
+    advice.collect_vec().join(" ")
 }
