@@ -43,6 +43,9 @@ spec:
       - name: webhookSideEffects
         title: Side effects of migrated webhooks
         tooltip: None or NoneOnDryRun. The sideEffects value, which v1 requires, for v1beta1 webhooks that have neither.
+      - name: strayFields
+        title: Unknown fields of built-in kinds
+        tooltip: report or remove. What to do with a field that the cluster's version of a built-in kind does not have.
       - name: fixedIds
         title: Fixed user and group IDs
         tooltip: report, remove-stateless or remove. What to do with user and group IDs that OpenShift would refuse.

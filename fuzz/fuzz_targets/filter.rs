@@ -14,7 +14,7 @@ const PROFILES: [&str; 11] = [
     "platform=openshift deployer=argocd fixedIds=remove inferOwners=possible",
     "kubernetesVersion=1.14 unknownFields=prune reportOnly=removed-api retiredImages=update",
     "caBundlePolicy=placeholder preserveUnknownFieldsPolicy=explicit inferOwners=strong",
-    "kubernetesVersion=1.34 webhookSideEffects=None reportOnly=removed-api",
+    "kubernetesVersion=1.34 webhookSideEffects=None strayFields=remove reportOnly=removed-api",
     "kubernetesVersion=1.22 webhookSideEffects=NoneOnDryRun unknownFields=prune platform=kubernetes",
     "kubernetesVersion=1.34 platform=openshift fixedIds=remove-stateless skip=removed-api,*:Role/b",
     "caCertificate=CA kubernetesVersion=1.31 podSecurityPolicies=drop shortImageNames=qualify",

@@ -7,7 +7,7 @@
 use itertools::Itertools;
 
 use crate::error::Error;
-use crate::finding::{Finding, ObjectRef, Status};
+use crate::finding::{Finding, Location, ObjectRef, Status};
 use crate::rules::diagnosis::{Diagnosis, Verdict};
 use crate::rules::finalizers_rbac::diagnosis::RequestDryRun;
 use crate::rules::{KnownError, Remedy, SettingOverrides, api_migration};
@@ -84,6 +84,7 @@ fn is_turned_on(setting: &str, value: &str, error: &KnownError, settings: &Setti
     match setting {
         // A migration runs from the suggested version on. Any other error ends with that version.
         "kubernetesVersion" => match settings.cluster.version.zip(value.parse().ok()) {
+            Some(_) if error.is_on_every_version => true,
             Some((given, suggested)) if is_migration => given >= suggested,
             Some((given, suggested)) => given <= suggested,
             None => false,
@@ -114,6 +115,10 @@ fn possible_causes<'f>(error: &KnownError, findings: &'f [Finding]) -> Vec<&'f F
     causes.retain(|it| error.codes.contains(&it.explanation.code));
     if let Some(api) = &error.removed_api {
         causes.retain(|it| has_kind(it, &api.kind));
+    }
+    if let Some(key) = &error.field {
+        let has_key = |it: &Location| it.field.split(['.', '[', ']']).any(|part| part == key);
+        causes.retain(|it| it.location.as_ref().is_some_and(has_key));
     }
     let Some(pod) = &error.pod else {
         return causes;

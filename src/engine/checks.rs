@@ -40,9 +40,12 @@ impl Round {
     }
 
     /// The round for the repairs that had to wait, if any did. It takes out of `findings` all that
-    /// the new round will find again.
+    /// a later round will find again.
     pub fn next(&self, findings: &mut Vec<PlannedFinding>) -> Result<Option<Self>, Error> {
         let key = |finding: &PlannedFinding| key(&finding.defect);
+        if self.stage == Stage::Correct {
+            findings.retain(|it| it.repair().is_some() || it.is_follow_up);
+        }
         let Some(first) = findings.iter().find(|it| it.waits) else {
             return Ok(None);
         };
@@ -104,6 +107,7 @@ impl<'a> Scope<'a> {
                     cluster,
                     rule,
                     rbac_graphs,
+                    input,
                 };
                 match check {
                     Check::Object(check) => {
@@ -116,6 +120,12 @@ impl<'a> Scope<'a> {
                         environments.iter().flat_map(|it| check(&cx, it)).collect()
                     }
                     Check::Input(check) => check(&cx, environments),
+                    Check::Untyped(check) => {
+                        let untyped = input.untyped.iter();
+                        untyped
+                            .filter_map(|it| check(&cx, environments, it))
+                            .collect()
+                    }
                 }
             },
         );
@@ -158,7 +168,7 @@ impl<'a> Scope<'a> {
                 .iter()
                 .flat_map(Environment::own_objects)
                 .collect(),
-            Check::Input(_) => Vec::new(),
+            Check::Input(_) | Check::Untyped(_) => Vec::new(),
         };
         checked
             .into_iter()

@@ -150,7 +150,6 @@ pub(super) fn run_rules(
         if counts.is_none() {
             counts = Some(InputCounts::of(&input));
             let mut findings = input_findings::all(&input, &objects, settings);
-            findings.extend(near_misses::all(&input, settings));
             if mode != RunMode::Filter {
                 findings.extend(input_findings::version_not_given(
                     &input, &objects, settings,
@@ -179,6 +178,11 @@ pub(super) fn run_rules(
                 history::add_round(history, &findings, &input);
             }
             unlocated.extend(findings.into_iter().filter_map(detach));
+        }
+        if rounds.is_empty() {
+            // These come last, since a rule may have added a missing `apiVersion`.
+            let near_misses = near_misses::all(&input, settings);
+            unlocated.extend(near_misses.into_iter().filter_map(detach));
         }
         if plan.edits.is_empty() {
             break;

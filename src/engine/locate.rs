@@ -15,7 +15,7 @@ use crate::input::{Input, ManifestField};
 use crate::rules::PAST_LIMIT;
 use crate::settings::Settings;
 use crate::source::{DocumentPath, FileOrigin, Source, SourceKind};
-use crate::yaml::{Cursor, Index, Path, Position};
+use crate::yaml::{Cursor, Index, Node, Path, Position, Step};
 
 /// The most characters of the input that a finding carries.
 const EXCERPT_LENGTH: usize = 80;
@@ -143,7 +143,11 @@ pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> 
                         sources[at.source].stream.text().floor_char_boundary(offset),
                         "",
                     ),
-                    None => index.locate(manifest, &path),
+                    None => {
+                        let (offset, text) = index.locate(manifest, &path);
+                        let is_secret = may_show_secret(index, manifest, &path, text);
+                        (offset, if is_secret { "" } else { text })
+                    }
                 };
                 order.get_or_insert((at.source, offset));
                 marks.push((at.source, offset, text, findings.len(), label));
@@ -180,6 +184,25 @@ pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> 
     }
     findings.sort_by_key(|(order, _)| *order);
     findings.into_iter().map(|(_, finding)| finding).collect()
+}
+
+/// Whether the first line of `text`, which starts at `path`, is inside a Secret or may have one in it.
+fn may_show_secret<'a>(index: &mut Index<'a>, mut node: Node<'a>, path: &Path, text: &str) -> bool {
+    /// Only flow style has a whole object on one line, and the Secret's `kind` may follow its data.
+    const SEARCHED: usize = 4096;
+    let kind = Step::Key("kind".into());
+    let is_type_meta =
+        matches!(path.steps(), [Step::Key(key)] if key == "apiVersion" || key == "kind");
+    for step in path.steps() {
+        if index.step(node, &kind).as_str() == Some("Secret") && !is_type_meta {
+            return true;
+        }
+        node = index.step(node, step);
+    }
+    let start = &text[..text.floor_char_boundary(SEARCHED)];
+    let line = start.lines().next().unwrap_or_default();
+    let has_data = line.contains("data") || line.contains("stringData");
+    has_data && line.contains('{') && start.contains("Secret")
 }
 
 /// The error for input that is too much for a rule to check.

@@ -11,66 +11,39 @@ use crate::input::{Input, ManifestField};
 use crate::k8s::{Builtin, Object};
 use crate::rules::Defect;
 use crate::settings::Settings;
-use crate::source::{FileOrigin, Manifest, ManifestType, SourceKind, paths};
+use crate::source::ManifestType;
 use crate::yaml::Path;
 
 pub(super) fn all<'a>(input: &Input<'a>, settings: &Settings) -> Vec<PlannedFinding<'a>> {
-    let mut findings = Vec::new();
-    for manifest in &input.inventory.manifests {
-        let object = &manifest.object;
-        let found = match manifest.used_as {
-            ManifestType::Object => misspelt_kind(object).or_else(|| impossible_group(object)),
-            ManifestType::Other => missing_api_version(object),
-            _ => None,
-        };
-        if let Some((field, defect)) = found
-            && is_in_manifest_file(manifest, input)
-            && !settings.skips(INPUT, Some(object))
-        {
-            findings.push(PlannedFinding {
-                field: Some(ManifestField::new(object.manifest, Path::of(field))),
-                ..PlannedFinding::new(defect, input)
-            });
-        }
-    }
-    findings
-}
-
-/// Whether the user gave the manifest to be checked. Helm values may hold a part of an object.
-fn is_in_manifest_file(manifest: &Manifest, input: &Input) -> bool {
-    let file = &input.inventory[manifest.file];
-    let is_values = paths::split(&file.path).1.contains("values");
-    let is_given = matches!(
-        input.inventory.sources[manifest.location.source].kind,
-        SourceKind::Piped | SourceKind::ResourceList | SourceKind::Disk { .. }
-    );
-    is_given
-        && file.origin != FileOrigin::Context
-        && !(is_values && manifest.used_as == ManifestType::Other)
+    let manifests = input.inventory.manifests.iter();
+    let objects =
+        manifests.filter(|it| it.used_as == ManifestType::Object && input.inventory.is_given(it));
+    let misspelt = objects.map(|it| &it.object).filter_map(|object| {
+        Some((
+            object,
+            misspelt_kind(object).or_else(|| impossible_group(object))?,
+        ))
+    });
+    let untyped = input.untyped.iter().map(|it| (it, missing_api_version(it)));
+    let found = misspelt.chain(untyped);
+    let found = found.filter(|(object, _)| !settings.skips(INPUT, Some(object)));
+    let findings = found.map(|(object, (field, defect))| PlannedFinding {
+        field: Some(ManifestField::new(object.manifest, Path::of(field))),
+        ..PlannedFinding::new(defect, input)
+    });
+    findings.collect()
 }
 
 /// The field that is wrong, and the warning.
 type NearMiss<'a> = (&'static str, Defect<'a>);
 
-fn missing_api_version<'a>(object: &Object) -> Option<NearMiss<'a>> {
-    let local = object.annotation("config.kubernetes.io/local-config");
-    let is_local = local.is_some_and(|it| it != "false");
-    // An item of a typed list gets its `apiVersion` from the list, and then has a `gvk`.
-    let has_version = object.node.get("apiVersion").as_str().is_some();
-    if has_version || !object.gvk.kind.is_empty() || object.name.is_empty() || is_local {
-        return None;
-    }
-    let kind = Builtin::of_kind(object.node.get("kind").as_str()?)
-        .next()?
-        .kind;
-    let problem = format!(
-        "{kind}/{} has no `apiVersion`, and was not checked.",
-        object.name
-    );
+fn missing_api_version<'a>(object: &Object) -> NearMiss<'a> {
+    let (kind, name) = (&object.gvk.kind, object.name);
+    let problem = format!("{kind}/{name} has no `apiVersion`, and was not checked.");
     let defect = Defect::new(input_code::API_VERSION_MISSING, problem)
         .consequence("kubectl will refuse the manifest with \"apiVersion not set\".")
         .help("Add the `apiVersion`.");
-    Some(("kind", defect))
+    ("kind", defect)
 }
 
 fn misspelt_kind<'a>(object: &Object) -> Option<NearMiss<'a>> {

@@ -30,6 +30,7 @@ pub(super) struct Builds<'a> {
     pub first_build: HashMap<ObjectId, usize>,
     pub unresolved: Vec<UnresolvedPatch>,
     pub unbuilt: UnbuiltChanges,
+    pub kustomization_folders: HashSet<String>,
     /// Overlays often patch an object alike, and then they share one merged object.
     merged: HashMap<Vec<String>, ObjectId>,
 }
@@ -74,7 +75,10 @@ impl<'a> Builds<'a> {
         arena: &'a Arena<OwnedDocument>,
     ) -> Self {
         let inventory = kustomizations.inventory;
-        let mut builds = Self::default();
+        let mut builds = Self {
+            kustomization_folders: kustomizations.iter().map(|it| it.folder.into()).collect(),
+            ..Self::default()
+        };
         let mut printed = inventory
             .manifests
             .iter()

@@ -7,7 +7,7 @@ use typed_arena::Arena;
 
 use crate::k8s::{Builtin, Kind, Object};
 use crate::kustomize::Kustomizations;
-use crate::source::{FileOrigin, Inventory, ManifestType, Tree};
+use crate::source::{FileOrigin, Inventory, ManifestType, Tree, paths};
 use crate::yaml::OwnedDocument;
 
 /// Sets `used_as` on each manifest.
@@ -40,6 +40,28 @@ pub fn assign<'a>(inventory: &mut Inventory<'a>, tree: &'a Tree, arena: &'a Aren
     for (id, used_as) in types {
         inventory.manifests[id.0].used_as = used_as;
     }
+}
+
+/// The manifests that have a built-in kind and a name, and no `apiVersion`. Each is read as an
+/// object with an empty one.
+pub fn untyped<'a>(inventory: &Inventory<'a>) -> Vec<Object<'a>> {
+    let manifests = inventory.manifests.iter();
+    // An item of a typed list gets its `apiVersion` from the list, and then has a `gvk`.
+    let others =
+        manifests.filter(|it| it.used_as == ManifestType::Other && it.object.gvk.kind.is_empty());
+    let untyped = others.filter_map(|manifest| {
+        let Object { node, name, .. } = manifest.object;
+        let kind = Builtin::of_kind(node.get("kind").as_str()?).next()?.kind;
+        let object = Object::new(manifest.object.manifest, node, "", kind);
+        // Helm values may hold a part of an object.
+        let is_values = paths::split(&inventory[manifest.file].path)
+            .1
+            .contains("values");
+        let is_meant = !name.is_empty() && object.is_deployed() && !is_values;
+        let has_version = node.get("apiVersion").as_str().is_some();
+        (is_meant && !has_version && inventory.is_given(manifest)).then_some(object)
+    });
+    untyped.collect()
 }
 
 /// A chart's values may hold the `apiVersion` and `kind` that its templates are to use.

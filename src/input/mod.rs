@@ -11,10 +11,12 @@ mod edits;
 mod environment;
 mod manifest_type;
 mod objects;
+mod readiness;
 mod unresolved;
 
 pub use conflicts::ProposedRepair;
 pub use counts::InputCounts;
 pub use edits::{ManifestEdit, ManifestField};
 pub use objects::{Input, paths_without_objects};
+pub use readiness::Readiness;
 pub use unresolved::{UnresolvedPatch, UnresolvedReason};

@@ -18,6 +18,8 @@ use crate::yaml::OwnedDocument;
 pub struct Input<'a> {
     pub inventory: Inventory<'a>,
     pub tree: &'a Tree,
+    /// The manifests that would be built-in objects if they had an `apiVersion`.
+    pub untyped: Vec<Object<'a>>,
     pub(super) builds: Builds<'a>,
     environments: Vec<EnvironmentMembers>,
     /// For each patch or typed list, the objects whose `apiVersion` it repeats.
@@ -38,6 +40,7 @@ impl<'a> Input<'a> {
         manifest_type::assign(&mut inventory, tree, arena);
         let builds = Builds::new(&Kustomizations::new(&inventory, tree, arena), tree, arena);
         let mut input = Self {
+            untyped: manifest_type::untyped(&inventory),
             inventory,
             tree,
             builds,

@@ -50,7 +50,7 @@ pub struct Transform<'a> {
     /// The fields that it reads or removes, or in which it updates a name or a label.
     pub uses: Vec<FieldPattern>,
     pub images: Vec<ImageEntry<'a>>,
-    pub(super) violates: Option<Precondition>,
+    pub violates: Option<Precondition>,
 }
 
 impl<'a> Transform<'a> {

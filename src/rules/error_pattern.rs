@@ -43,6 +43,10 @@ pub struct KnownError {
     pub removed_api: Option<GroupVersionKind>,
     /// The refused pod's name, which contains the name of its workload.
     pub pod: Option<String>,
+    /// The last key of the refused field, such as `selector`.
+    pub field: Option<String>,
+    /// Whether any `kubernetesVersion` will do, and the one in `settings` is only an example.
+    pub is_on_every_version: bool,
     pub remedy: Remedy,
     /// The settings that `krm-mend fix` needs in order to make the repair.
     pub settings: SettingOverrides,

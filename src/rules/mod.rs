@@ -9,6 +9,7 @@ mod delete_webhook;
 pub mod diagnosis;
 mod error_pattern;
 pub mod finalizers_rbac;
+mod invalid_object;
 mod missing_object;
 mod openshift_scc;
 mod pod_security;
@@ -33,6 +34,7 @@ pub const RULES: &[Rule] = &[
     retired_image::RULE,
     api_migration::RULE,
     removed_api::RULE,
+    invalid_object::RULE,
     crd_size::RULE,
     openshift_scc::RULE,
     pod_security::RULE,

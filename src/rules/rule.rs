@@ -6,10 +6,11 @@ use super::defect::Defect;
 use super::error_pattern::ErrorPattern;
 use crate::cluster::TargetCluster;
 use crate::finding::Code;
+use crate::input::{Input, Readiness};
 use crate::k8s::rbac::RbacGraph;
 use crate::k8s::{Environment, Object};
 use crate::settings::Settings;
-use crate::yaml::Path;
+use crate::yaml::{Node, Path};
 
 /// One rule, such as `ca-bundle`.
 #[derive(Debug)]
@@ -32,6 +33,9 @@ pub struct Rule {
 pub enum Stage {
     /// Moves objects to API versions that the cluster serves.
     Migrate,
+    /// Corrects values that other rules would misread, such as a number in quotes. Only the repairs
+    /// that are made are reported, so a rule checks for the same defects again in a later stage.
+    Correct,
     Repair,
     /// Repairs that depend on all the others, such as one that depends on an object's size.
     AfterRepair,
@@ -42,8 +46,9 @@ pub enum Stage {
 }
 
 impl Stage {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Migrate,
+        Self::Correct,
         Self::Repair,
         Self::AfterRepair,
         Self::Validate,
@@ -61,6 +66,8 @@ pub enum Check {
     Environment(for<'a> fn(&Context<'a>, &Environment<'a>) -> Vec<Defect<'a>>),
     /// Runs once, on all environments, for repairs that add up: a shared role gets every grant.
     Input(for<'a> fn(&Context<'a>, &[Environment<'a>]) -> Vec<Defect<'a>>),
+    /// Runs once for each manifest that has a built-in kind and no `apiVersion`. No other check sees those.
+    Untyped(for<'a> fn(&Context<'a>, &[Environment<'a>], &'a Object<'a>) -> Option<Defect<'a>>),
 }
 
 /// What a check knows besides the objects.
@@ -72,12 +79,24 @@ pub struct Context<'a> {
     pub rule: &'static str,
     /// For each environment, the graph that the first rule to ask for it has built.
     pub rbac_graphs: &'a [OnceLock<RbacGraph<'a>>],
+    /// Only for the methods below: a rule knows nothing of files.
+    pub input: &'a Input<'a>,
 }
 
 impl<'a> Context<'a> {
     /// Who is bound to which roles in an environment.
     pub fn rbac(&self, environment: &Environment<'a>) -> &'a RbacGraph<'a> {
         self.rbac_graphs[environment.index].get_or_init(|| RbacGraph::new(environment))
+    }
+
+    /// Whether the object may still be changed on its way to the cluster.
+    pub fn readiness(&self, object: &Object) -> Readiness {
+        self.input.readiness(object)
+    }
+
+    /// A field as the user wrote it, if kustomize has printed the object anew.
+    pub fn field_before_build(&self, object: &Object, path: &Path) -> Option<Node<'a>> {
+        self.input.field_before_build(object, path)
     }
 
     /// Whether the user has turned off this rule's repairs for an object.

@@ -21,6 +21,7 @@ use std::collections::BTreeSet;
 use crate::k8s::Crd;
 use crate::settings::UnknownFields;
 use crate::yaml::{Edit, Node, Path};
+pub use keywords::{EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, PRESERVE};
 use walk::Walk;
 
 /// What is lost by fixing a violation, from least to most.

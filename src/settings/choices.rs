@@ -48,3 +48,4 @@ choice!(RetiredImages { Report = "report", Update = "update" });
 choice!(ShortImageNames { Keep = "keep", Qualify = "qualify" });
 choice!(FixedIds { Report = "report", RemoveStateless = "remove-stateless", Remove = "remove" });
 choice!(PodSecurityPolicies { Report = "report", Drop = "drop" });
+choice!(StrayFields { Report = "report", Remove = "remove" });

@@ -14,7 +14,8 @@ mod values;
 
 pub use choices::{
     CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
-    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, UnknownFields,
+    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, StrayFields,
+    UnknownFields,
 };
 pub use layer::{API_VERSION, Layer};
 pub use owner::Owner;

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::choices::{
     CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
-    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, UnknownFields,
+    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, StrayFields,
+    UnknownFields,
 };
 use super::selector::RuleSelector;
 use super::values::Settings;
@@ -115,6 +116,12 @@ pub const SETTINGS: &[Setting] = &[
         help: "The `sideEffects` value for v1beta1 webhooks that lack one that v1 accepts. Use None if the webhook only checks or edits the object",
         value_type: ValueType::Choice(SideEffects::NAMES),
         apply: |all, raw| raw.parse().map(|it| all.webhook_side_effects = Some(it)),
+    },
+    Setting {
+        name: "strayFields",
+        help: "Whether a field that your cluster's version of a built-in kind does not have gets a warning (report), or is removed (remove)",
+        value_type: ValueType::Choice(StrayFields::NAMES),
+        apply: |all, raw| raw.parse().map(|it| all.stray_fields = it),
     },
     Setting {
         name: "fixedIds",

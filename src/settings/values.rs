@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::choices::{
     CaBundlePolicy, Deployer, FixedIds, InferOwners, Mode, PodSecurityPolicies,
-    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, UnknownFields,
+    PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, StrayFields,
+    UnknownFields,
 };
 use super::owner::Owner;
 use super::selector::RuleSelector;
@@ -30,6 +31,7 @@ pub struct Settings {
     pub(crate) preserve_unknown_fields_policy: PreserveUnknownFieldsPolicy,
     pub(crate) unknown_fields: UnknownFields,
     pub(crate) webhook_side_effects: Option<SideEffects>,
+    pub(crate) stray_fields: StrayFields,
     pub(crate) fixed_ids: FixedIds,
     pub(crate) pod_security: Option<Level>,
     pub(crate) assume_non_root: bool,

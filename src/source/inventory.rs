@@ -119,6 +119,15 @@ impl<'a> Inventory<'a> {
         manifests.map(|it| &it.object)
     }
 
+    /// Whether the user gave the manifest to be checked, and not a build or a file around the named ones.
+    pub fn is_given(&self, manifest: &Manifest) -> bool {
+        let is_built = matches!(
+            self.sources[manifest.location.source].kind,
+            SourceKind::Build { .. }
+        );
+        !is_built && self[manifest.file].origin != FileOrigin::Context
+    }
+
     /// Whether a manifest has ytt's `#@` comments.
     pub fn is_ytt_template(&self, id: ManifestId) -> bool {
         let at = &self[id].location;

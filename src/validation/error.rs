@@ -48,6 +48,8 @@ pub enum ErrorType {
     Forbidden,
     TooLong,
     TooMany,
+    /// The value is not of the type that the OpenAPI schema gives.
+    TypeInvalid,
 }
 
 /// When the server refuses the object, from the most certain to the least.
@@ -65,7 +67,7 @@ impl fmt::Display for ErrorType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Required => "Required value",
-            Self::Invalid => "Invalid value",
+            Self::Invalid | Self::TypeInvalid => "Invalid value",
             Self::NotSupported => "Unsupported value",
             Self::Duplicate => "Duplicate value",
             Self::NotFound => "Not found",

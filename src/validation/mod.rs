@@ -3,7 +3,7 @@
 //! OpenAPI says which fields exist and what type each has. It does not say that a port is at most
 //! 65535, that a mount needs a volume, or that `Recreate` excludes `rollingUpdate`. [`validate`]
 //! does. That includes every enum, because the server enforces only some of those that its OpenAPI
-//! lists. Unknown fields, types, and the syntax of quantities and base64 are not judged here.
+//! lists. Unknown fields, types, and the syntax of quantities and base64 are for [`openapi`].
 //!
 //! `kinds` says which checks a kind gets, and each subject has a file. A check is one line:
 //!
@@ -14,9 +14,6 @@
 //! This one came with Kubernetes 1.33, and an update of a stored object skips it. The server fills
 //! in defaults first, so a field that has a default is never required. Where no server of a version
 //! could be tried, a check starts with the first version that is known to make it.
-
-// Until the rule `invalid-object` calls `validate`.
-#![allow(dead_code, unused_imports)]
 
 mod admission_policy;
 mod apps;
@@ -38,6 +35,7 @@ mod kinds;
 mod metadata;
 mod network_policy;
 mod olm;
+pub mod openapi;
 mod pod;
 mod quantity;
 mod quota;

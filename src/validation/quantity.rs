@@ -36,7 +36,7 @@ impl Quantity {
 }
 
 /// The powers of two and of ten that a suffix stands for.
-fn scale(suffix: &str) -> Option<(u32, i32)> {
+pub fn scale(suffix: &str) -> Option<(u32, i32)> {
     const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
     const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
     let binary = BINARY.into_iter().zip((1..).map(|it| (10 * it, 0)));

@@ -188,6 +188,28 @@ impl<'a> Node<'a> {
         entries
     }
 
+    /// Visits the [`Self::entries`], and returns the keys that are also written with another value.
+    /// An entry that overrides a merged one is not among those.
+    pub fn each_entry(self, mut visit: impl FnMut(Cow<'a, str>, Self)) -> Vec<Cow<'a, str>> {
+        let mapping = self.resolved();
+        if mapping.has_sorted_keys() {
+            self.each_pair(&mut visit);
+            return Vec::new();
+        }
+        let (entries, mut repeated) = (self.entries(), BTreeSet::new());
+        for (key, value) in mapping.written_pairs() {
+            let key = key.as_key();
+            let last = entries.get(&key).filter(|it| it.index != value.index);
+            if last.is_some_and(|it| mapping.contains(*it) && it.to_value() != value.to_value()) {
+                repeated.insert(key);
+            }
+        }
+        for (key, value) in entries {
+            visit(key, value);
+        }
+        Vec::from_iter(repeated)
+    }
+
     /// Visits a mapping's entries, including merged and duplicate ones. Of the entries with one
     /// key, the one that counts comes last.
     pub fn each_pair(self, visit: &mut impl FnMut(Cow<'a, str>, Self)) {

@@ -92,7 +92,11 @@ impl Fixture {
             .assert_eq(&format!("exit {code}\n{findings}{diff}"));
 
         let report = self.check_predicts_the_filter(code, output);
-        self.a_resource_list_gets_the_same_items(code, output);
+        if lacks_a_field(&report) {
+            self.a_resource_list_leaves_missing_fields_to_later_steps();
+        } else {
+            self.a_resource_list_gets_the_same_items(code, output);
+        }
         self.fix_makes_the_same_repairs(code, output, &report);
         every_code_is_declared(&report);
         if code == 0 {
@@ -121,15 +125,26 @@ impl Fixture {
         serde_json::from_str(check.exits(i32::from(!passes)).text()).unwrap()
     }
 
-    fn a_resource_list_gets_the_same_items(&self, code: i32, output: &str) {
+    fn as_resource_list(&self) -> String {
         let list = json!({
             "apiVersion": "config.kubernetes.io/v1",
             "kind": "ResourceList",
             "items": documents(&self.input),
         });
-        let reply = self
-            .run(&[], &serde_yaml::to_string(&list).unwrap())
-            .exits(code);
+        serde_yaml::to_string(&list).unwrap()
+    }
+
+    fn a_resource_list_leaves_missing_fields_to_later_steps(&self) {
+        let report = tempfile::NamedTempFile::new().unwrap();
+        let flags = ["--report-file", report.path().to_str().unwrap()];
+        self.run(&flags, &self.as_resource_list());
+        assert!(!lacks_a_field(
+            &serde_json::from_str(&read(report)).unwrap()
+        ));
+    }
+
+    fn a_resource_list_gets_the_same_items(&self, code: i32, output: &str) {
+        let reply = self.run(&[], &self.as_resource_list()).exits(code);
         assert_eq!(
             documents(reply.text())[0]["items"],
             json!(documents(output))
@@ -252,6 +267,14 @@ fn objects(stream: &str) -> Vec<Value> {
         })
     }
     unlisted(&json!(documents(stream)))
+}
+
+/// Whether a missing field is an error, or is filled in.
+fn lacks_a_field(report: &Value) -> bool {
+    report["findings"].as_array().unwrap().iter().any(|it| {
+        (it["code"] == "missing-field" || it["code"] == "missing-api-version")
+            && (it["severity"] == "error" || it["status"] != "reported")
+    })
 }
 
 /// One line for each finding of a JSON report, with its data and without its message.

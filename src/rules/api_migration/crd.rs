@@ -10,7 +10,7 @@ use crate::k8s::Crd;
 use crate::rules::defect::Defect;
 use crate::rules::preserve_unknown_fields;
 use crate::schema::{self, Loss, SchemaViolation};
-use crate::settings::UnknownFields;
+use crate::settings::{StrayFields, UnknownFields};
 use crate::yaml::{Edit, Field, Node, Path};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
@@ -210,6 +210,10 @@ fn warn_of_unknown_fields(migration: &mut Migration, spec: &Field, versions: &[F
     const VERSION: &str = "additionalPrinterColumns deprecated deprecationWarning name schema \
                            selectableFields served storage subresources";
     const COLUMN: &str = "JSONPath description format jsonPath name priority type";
+    // The rule `invalid-object` then removes the fields, or says why it cannot.
+    if migration.cx.settings.stray_fields == StrayFields::Remove {
+        return;
+    }
     let root = migration.object.root();
     let mut check = |parent: &Field, known_keys: &str| {
         for key in parent.node.entries().into_keys() {

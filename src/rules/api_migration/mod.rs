@@ -29,6 +29,7 @@ use crate::settings::SKIP_ANNOTATION;
 use crate::yaml::Path;
 pub use error_patterns::is_old_cert_manager;
 use migration::{Migration, NotMigrated};
+pub(super) use workloads::selector_has_version;
 
 pub const NAME: &str = "api-migration";
 

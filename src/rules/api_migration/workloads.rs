@@ -6,6 +6,7 @@
 
 use super::code;
 use super::migration::{Migration, NotMigrated, is_blank, is_variable, require};
+use crate::finding::Code;
 use crate::k8s::names::is_dns_name;
 use crate::kustomize::Precondition;
 use crate::rules::defect::Defect;
@@ -62,17 +63,23 @@ fn copy_template_labels(migration: &mut Migration, spec: &Field) -> Result<(), N
         .help("For an existing install, compare it with `kubectl get -o yaml`.");
     migration.warn(spec.get("selector").path, warning);
 
-    let mut versioned = labels.node.entries();
-    versioned.retain(|key, value| looks_like_a_version(key, *value));
-    if !versioned.is_empty() {
-        let keys = join_truncated(versioned.keys().map(|key| format!("`{key}`")));
-        let problem = "The migrated selector seems to include a version.";
-        let detail = format!("An upgrade that changes {keys} fails with \"field is immutable\".");
-        let warning = Defect::new(code::SELECTOR_HAS_VERSION, problem)
-            .help("For a new install, write a selector without the version.");
-        migration.warn(labels.path, warning.detail(detail));
+    let problem = "The migrated selector seems to include a version.";
+    if let Some(warning) = selector_has_version(code::SELECTOR_HAS_VERSION, problem, labels.node) {
+        migration.warn(labels.path, warning);
     }
     Ok(())
+}
+
+/// The warning for a selector that is made from pod labels of which one changes with each release.
+pub fn selector_has_version<'a>(code: Code, problem: &str, labels: Node) -> Option<Defect<'a>> {
+    let mut versioned = labels.entries();
+    versioned.retain(|key, value| looks_like_a_version(key, *value));
+    let keys = join_truncated(versioned.keys().map(|key| format!("`{key}`")));
+    let detail = format!("An upgrade that changes {keys} fails with \"field is immutable\".");
+    let warning = Defect::new(code, problem)
+        .detail(detail)
+        .help("For a new install, write a selector without the version.");
+    (!versioned.is_empty()).then_some(warning)
 }
 
 fn looks_like_a_version(key: &str, value: Node) -> bool {

@@ -285,38 +285,54 @@ fn a_wrong_type_in_any_field() {
     for bundle in documents(&read(repo("tests/integration/bad_input/bundles.yaml"))) {
         let is_old = bundle.to_string().contains("v1beta1");
         let version = ("kubernetesVersion", if is_old { "1.14" } else { "1.34" });
-        let settings = Settings::from_pairs([version]).unwrap();
-        let run = |input: &[u8], case: &str| {
-            let mended = mend(input, &settings).unwrap_or_else(|error| panic!("{case}: {error}"));
-            mended.output
-        };
-        let sound = bundle.to_string().into_bytes();
-        assert!(
-            run(&sound, "as it is").is_some_and(|output| output != sound),
-            "{bundle}"
-        );
+        let settings = Settings::from_pairs([version, ("skip", "invalid-object")]).unwrap();
+        try_each_type_in_each_field(&bundle, &settings);
+    }
+}
 
-        let mut fields = Vec::new();
-        pointers(&bundle, "", &mut fields);
-        for field in &fields {
-            for wrong in [
-                json!(null),
-                json!(7),
-                json!(true),
-                json!("x"),
-                json!([[]]),
-                json!({"x": {}}),
-            ] {
-                let case = format!("{field} = {wrong}");
-                let mut bundle = bundle.clone();
-                *bundle.pointer_mut(field).unwrap() = wrong;
-                if let Some(output) = run(bundle.to_string().as_bytes(), &case) {
-                    assert!(serde_json::from_slice::<Value>(&output).is_ok(), "{case}");
-                    assert!(
-                        run(&output, &case) == Some(output),
-                        "{case}: a second run differs"
-                    );
-                }
+#[test]
+fn a_wrong_type_in_any_field_of_a_valid_object() {
+    let settings = [("kubernetesVersion", "1.34"), ("strayFields", "remove")];
+    let settings = Settings::from_pairs(settings).unwrap();
+    for name in ["quotes", "custom-resource", "missing-selector"] {
+        let path = repo(&format!("tests/fixtures/invalid-object/{name}/input.yaml"));
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": documents(&read(path))});
+        try_each_type_in_each_field(&list, &settings);
+    }
+}
+
+/// `bundle` must need a repair. Each change to it is refused, or is repaired in one run.
+fn try_each_type_in_each_field(bundle: &Value, settings: &Settings) {
+    let run = |input: &[u8], case: &str| {
+        let mended = mend(input, settings).unwrap_or_else(|error| panic!("{case}: {error}"));
+        mended.output
+    };
+    let sound = bundle.to_string().into_bytes();
+    assert!(
+        run(&sound, "as it is").is_some_and(|output| output != sound),
+        "{bundle}"
+    );
+
+    let mut fields = Vec::new();
+    pointers(bundle, "", &mut fields);
+    for field in &fields {
+        for wrong in [
+            json!(null),
+            json!(7),
+            json!(true),
+            json!("x"),
+            json!([[]]),
+            json!({"x": {}}),
+        ] {
+            let case = format!("{field} = {wrong}");
+            let mut bundle = bundle.clone();
+            *bundle.pointer_mut(field).unwrap() = wrong;
+            if let Some(output) = run(bundle.to_string().as_bytes(), &case) {
+                assert!(serde_json::from_slice::<Value>(&output).is_ok(), "{case}");
+                assert!(
+                    run(&output, &case) == Some(output),
+                    "{case}: a second run differs"
+                );
             }
         }
     }

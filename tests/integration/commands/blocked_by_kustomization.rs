@@ -9,7 +9,7 @@ const SPEC: &str = "spec:
     metadata: {labels: {app: web}}
     spec:
       securityContext: {runAsUser: 1000}
-      containers: [{name: web}]
+      containers: [{name: web, image: example.com/web}]
 ";
 
 /// A base with one Deployment, and an overlay whose kustomization goes on with `rest`.
@@ -183,7 +183,8 @@ fn a_selector_that_common_labels_would_change_holds_its_object_back() {
             let kustomization = format!("resources: [a.yaml]\n{labels}");
             let folder =
                 Folder::with(&[("kustomization.yaml", &kustomization), ("a.yaml", &object)]);
-            folder.run(&["fix", ".", TARGET]).exits(code);
+            let fix = ["fix", ".", TARGET, "--skip=invalid-object"];
+            folder.run(&fix).exits(code);
             assert_eq!(
                 folder.read("a.yaml") == object,
                 code == 1,

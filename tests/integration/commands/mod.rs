@@ -11,6 +11,7 @@ mod environments;
 mod filter;
 mod fix;
 mod folders;
+mod invalid_objects;
 mod not_read;
 mod openshift;
 mod outputs;

@@ -10,7 +10,9 @@ const POLICY: &str =
     "apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\nmetadata: {name: widget}\n";
 
 fn cron_job(name: &str) -> String {
-    format!("apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {{name: {name}}}\n")
+    let pod = "{spec: {restartPolicy: Never, containers: [{name: a, image: example.com/a}]}}";
+    let spec = format!("{{schedule: '@daily', jobTemplate: {{spec: {{template: {pod}}}}}}}");
+    format!("apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {{name: {name}}}\nspec: {spec}\n")
 }
 
 fn repository() -> Folder {
@@ -52,7 +54,7 @@ fn check_sums_up_many_repairs_and_ends_with_the_work_for_a_person() {
     let verbose = folder.run(&["check", VERSION, "-v", "."]).exits(1);
     for place in [
         "apps/jobs.yaml:1:1",
-        "apps/jobs.yaml:17:1",
+        "apps/jobs.yaml:21:1",
         "apps/role.yaml:",
     ] {
         assert_has(verbose.text(), place);
@@ -63,10 +65,10 @@ fn check_sums_up_many_repairs_and_ends_with_the_work_for_a_person() {
 fn fix_lists_what_it_did_by_file_and_then_what_is_left() {
     expect![[r#"
         fixed apps/jobs.yaml:1:1   CronJob/a: Migrated batch/v1beta1 to v1 [api-migration]
-        fixed apps/jobs.yaml:5:1   CronJob/b: Migrated batch/v1beta1 to v1 [api-migration]
-        fixed apps/jobs.yaml:9:1   CronJob/c: Migrated batch/v1beta1 to v1 [api-migration]
-        fixed apps/jobs.yaml:13:1  CronJob/d: Migrated batch/v1beta1 to v1 [api-migration]
-        fixed apps/jobs.yaml:17:1  CronJob/e: Migrated batch/v1beta1 to v1 [api-migration]
+        fixed apps/jobs.yaml:6:1   CronJob/b: Migrated batch/v1beta1 to v1 [api-migration]
+        fixed apps/jobs.yaml:11:1  CronJob/c: Migrated batch/v1beta1 to v1 [api-migration]
+        fixed apps/jobs.yaml:16:1  CronJob/d: Migrated batch/v1beta1 to v1 [api-migration]
+        fixed apps/jobs.yaml:21:1  CronJob/e: Migrated batch/v1beta1 to v1 [api-migration]
         fixed apps/role.yaml:5:1   ClusterRole/manager rules: Added a finalizers rule for widgets in example.com [finalizers-rbac]
         Why: add -v, or run `krm-mend explain RULE` for api-migration, finalizers-rbac.
         apps/policy.yaml:1:1: error[removed-api] PodSecurityPolicy/widget: policy/v1beta1 was removed in Kubernetes 1.25. The apply fails with "no matches for kind". PodSecurityPolicy has no replacement. Turn the policy off in the chart's values, or add `--pod-security-policies drop`.

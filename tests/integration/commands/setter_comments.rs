@@ -61,7 +61,11 @@ spec:
       metricName: hits # kpt-set: ${metric}
       targetValue: 10 # kpt-set: ${hits}
 ";
-    let run = krm_mend(&["--kubernetes-version=1.34"], input).exits(0);
+    let run = krm_mend(
+        &["--kubernetes-version=1.34", "--skip=invalid-object"],
+        input,
+    )
+    .exits(0);
     assert_has(
         run.text(),
         "matchLabels:\n      app: web # kpt-set: ${name}\n",

@@ -7,7 +7,10 @@ use crate::support::krm_mend_with_findings;
 
 fn codes(objects: &[Value]) -> Vec<String> {
     let input: String = objects.iter().map(Value::to_string).collect();
-    let (_, findings) = krm_mend_with_findings(&["--kubernetes-version=1.34"], input);
+    let (_, findings) = krm_mend_with_findings(
+        &["--kubernetes-version=1.34", "--skip=invalid-object"],
+        input,
+    );
     findings.list(&["code"])
 }
 

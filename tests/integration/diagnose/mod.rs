@@ -1,6 +1,7 @@
 //! `krm-mend diagnose`, and `explain` with an error message.
 
 mod command_line;
+mod invalid_object;
 mod logs;
 mod lookalikes;
 mod openshift_scc;

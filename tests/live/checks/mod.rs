@@ -7,6 +7,7 @@ mod corpus;
 mod crd_size;
 mod dangling_reference;
 mod delete_webhook;
+mod fields;
 mod finalizers_rbac;
 mod openshift_scc;
 mod patches;
@@ -34,6 +35,7 @@ const BY_RULE: &[(&str, &[Check])] = &[
     ("api-migration", api_migration::CHECKS),
     ("removed-api", removed_api::CHECKS),
     ("removed-api", pod_security_policies::CHECKS),
+    ("invalid-object", fields::CHECKS),
     ("crd-size", crd_size::CHECKS),
     ("openshift-scc", openshift_scc::CHECKS),
     ("pod-security", pod_security::CHECKS),

@@ -1,0 +1,104 @@
+//! The `invalid-object` rule: gives the API server's verdict on each object, without a server.
+//!
+//! [`validation`] says what a server of the target's version would refuse. This rule decides how
+//! much that matters ([`doubt`]), repairs what has only one meaning ([`repairs`]), and words the
+//! findings ([`defects`]).
+//!
+//! The checks run twice. The first run is for the repairs alone, so that the other rules read
+//! `runAsUser: 1000` where the manifest had `"1000"`. The second judges the repaired objects.
+
+mod api_version;
+mod custom_resources;
+mod defects;
+mod doubt;
+mod error_patterns;
+mod placeholder;
+mod repairs;
+
+use super::defect::Defect;
+use super::rule::{Check, Context, Rule, Stage};
+use crate::finding::{Severity, codes};
+use crate::k8s::{Environment, KubernetesVersion, NEWEST, Object};
+use crate::validation::{self, openapi, openapi::CrdSchemas};
+use defects::Judged;
+
+pub const RULE: Rule = Rule {
+    name: "invalid-object",
+    summary: "Reports an object that the API server will refuse, and repairs a mistake that has one meaning",
+    page: include_str!("../../../docs/rules/invalid-object.md"),
+    codes: code::ALL,
+    checks: &[
+        (Stage::Migrate, Check::Untyped(api_version::check)),
+        (Stage::Correct, Check::Object(correct)),
+        (Stage::Correct, Check::Environment(custom_resources::check)),
+        (Stage::AfterRepair, Check::Object(judge)),
+        (
+            Stage::AfterRepair,
+            Check::Environment(custom_resources::check),
+        ),
+        (Stage::Validate, Check::Input(version_too_new)),
+    ],
+    error_patterns: error_patterns::ALL,
+};
+
+codes!("invalid-object":
+    DUPLICATE_KEY = "duplicate-key",
+    INVALID_VALUE = "invalid-value",
+    MISSING_API_VERSION = "missing-api-version",
+    MISSING_FIELD = "missing-field",
+    PLACEHOLDER = "placeholder",
+    SELECTOR_HAS_VERSION = "selector-has-version",
+    SERVER_SIDE_APPLY_FAILS = "server-side-apply-fails",
+    UNKNOWN_FIELD = "unknown-field",
+    VERSION_NOT_SERVED = "version-not-served",
+    VERSION_PAST_TABLE = "version-past-table",
+    WRONG_TYPE = "wrong-type",
+);
+
+/// The cluster's version, unless it is unknown or older than any that the rule knows.
+fn target(cx: &Context) -> Option<KubernetesVersion> {
+    let oldest = *openapi::known_versions().start();
+    cx.cluster.version.filter(|it| *it >= oldest)
+}
+
+/// The last version whose fields are known, if the cluster is newer.
+fn table_end(version: KubernetesVersion) -> Option<KubernetesVersion> {
+    Some(*openapi::known_versions().end()).filter(|it| *it < version)
+}
+
+/// No other rule needs the repairs inside a CRD's schema, so the first run saves that time.
+fn correct<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    check_builtin(cx, object, CrdSchemas::Skip)
+}
+
+fn judge<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    check_builtin(cx, object, CrdSchemas::Decode)
+}
+
+fn check_builtin<'a>(
+    cx: &Context<'a>,
+    object: &'a Object<'a>,
+    schemas: CrdSchemas,
+) -> Vec<Defect<'a>> {
+    // `removed-api` reports an object whose API version is not served.
+    let version = target(cx).filter(|_| cx.cluster.unserved(&object.gvk).is_none());
+    let judged = version.and_then(|version| {
+        let mut report = openapi::decode(object, version, schemas)?;
+        report.errors.extend(validation::validate(object, version));
+        Some(Judged::builtin(cx, object, version).defects(report))
+    });
+    judged.unwrap_or_default()
+}
+
+fn version_too_new<'a>(cx: &Context<'a>, _: &[Environment<'a>]) -> Vec<Defect<'a>> {
+    let note = target(cx).and_then(|version| {
+        // After `NEWEST`, the engine has a note of its own.
+        let last = table_end(version).filter(|_| version <= NEWEST)?;
+        let problem = format!(
+            "krm-mend knows the fields of Kubernetes up to {last}, so objects for {version} were \
+             judged as {last} would judge them."
+        );
+        Some(Defect::new(code::VERSION_PAST_TABLE, problem).severity(Severity::Info))
+    });
+    Vec::from_iter(note)
+}
