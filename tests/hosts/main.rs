@@ -1,5 +1,7 @@
 //! krm-mend under the real programs that call it. Run with `scripts/test-real hosts`.
 
+#[path = "../objects/mod.rs"]
+mod objects;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -22,6 +24,7 @@ mod install;
 mod kpt;
 mod kustomize;
 mod migration;
+mod object_verdicts;
 mod openshift_scc;
 mod patch;
 mod random_trees;

@@ -12,7 +12,10 @@ mod diagnose;
 mod fixtures;
 mod forms;
 mod patch;
+#[path = "../objects/mod.rs"]
+mod objects;
 mod properties;
+mod server_checks;
 mod structure;
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,6 +4,8 @@
 
 mod checks;
 mod harness;
+#[path = "../objects/mod.rs"]
+mod objects;
 #[path = "../support/mod.rs"]
 mod support;
 mod table;

@@ -70,16 +70,36 @@ impl Api {
         self.send(Method::PATCH, path, change.to_string())
     }
 
+    /// Applies an object server-side. `path` names the field manager.
+    pub fn apply(&self, path: &str, object: &Value) -> Outcome<Value> {
+        self.send_as(
+            "application/apply-patch+yaml",
+            Method::PATCH,
+            path,
+            object.to_string(),
+        )
+    }
+
     pub fn delete(&self, path: &str) -> Outcome<Value> {
         self.send(Method::DELETE, path, String::new())
     }
 
-    /// A refusal reads as its status line, then the server's message.
     fn send(&self, method: Method, path: &str, body: String) -> Outcome<Value> {
         let content_type = match method {
             Method::PATCH => "application/merge-patch+json",
             _ => "application/json",
         };
+        self.send_as(content_type, method, path, body)
+    }
+
+    /// A refusal reads as its status line, then the server's message.
+    fn send_as(
+        &self,
+        content_type: &str,
+        method: Method,
+        path: &str,
+        body: String,
+    ) -> Outcome<Value> {
         let mut request = Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url))
