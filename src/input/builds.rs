@@ -10,8 +10,8 @@ use itertools::Itertools;
 use typed_arena::Arena;
 
 use super::unresolved::UnresolvedPatch;
-use crate::k8s::{ManifestId, Object, ObjectId, PodTemplate, UnbuiltChanges};
 use crate::blocker::PatchCommand;
+use crate::k8s::{ManifestId, Object, ObjectId, PodTemplate, UnbuiltChanges};
 use crate::kustomize::{
     Build, BuiltResource, Kustomization, Kustomizations, MergedValue, PatchLayer, Transform,
 };

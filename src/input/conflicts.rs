@@ -7,9 +7,9 @@ use kube_core::GroupVersionKind;
 use super::builds::Selection;
 use super::objects::Input;
 use super::unresolved::is_webhook_field;
+use crate::blocker::{Blocker, PatchCommand};
 use crate::k8s::{ImageReference, ManifestId, Object};
 use crate::kustomize::{FieldPattern, ImageEntry, Precondition, Transform};
-use crate::blocker::{Blocker, PatchCommand};
 use crate::source::{RepairId, SourceKind};
 use crate::yaml::{Cursor, Edit, Path};
 

@@ -11,9 +11,9 @@ mod commands;
 mod diagnose;
 mod fixtures;
 mod forms;
-mod patch;
 #[path = "../objects/mod.rs"]
 mod objects;
+mod patch;
 mod properties;
 mod server_checks;
 mod structure;

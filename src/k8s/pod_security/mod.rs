@@ -25,7 +25,7 @@ pub use violation::Violation;
 pub const ENFORCE_LABEL: &str = "pod-security.kubernetes.io/enforce";
 
 /// The strictest level sorts last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     Privileged,
     Baseline,

@@ -5,8 +5,8 @@ mod dropped_policies;
 mod edits;
 mod findings;
 mod images;
-mod pod_security;
 mod patch;
+mod pod_security;
 mod programs;
 
 use std::collections::BTreeMap;

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use expect_test::expect_file;
-use krm_mend::internal::{ApiResource, INPUT_CODES, PATCH_CODES, RULES, SETTINGS, api_resources, json_schema};
+use krm_mend::internal::{
+    ApiResource, INPUT_CODES, PATCH_CODES, RULES, SETTINGS, api_resources, json_schema,
+};
 use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 

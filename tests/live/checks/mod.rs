@@ -9,6 +9,7 @@ mod dangling_reference;
 mod delete_webhook;
 mod fields;
 mod finalizers_rbac;
+mod invalid_object;
 mod openshift_scc;
 mod patches;
 mod pod_security;
@@ -36,6 +37,7 @@ const BY_RULE: &[(&str, &[Check])] = &[
     ("removed-api", removed_api::CHECKS),
     ("removed-api", pod_security_policies::CHECKS),
     ("invalid-object", fields::CHECKS),
+    ("invalid-object", invalid_object::CHECKS),
     ("crd-size", crd_size::CHECKS),
     ("openshift-scc", openshift_scc::CHECKS),
     ("pod-security", pod_security::CHECKS),

@@ -21,13 +21,20 @@ const MUTANTS_PER_SEED: usize = 3000;
 pub fn objects_of_installs() -> Vec<Value> {
     let folders = ["KRM_MEND_CORPUS", "KRM_MEND_FIELD"].map(support::folder);
     let files = folders.iter().flat_map(|folder| support::installs(folder));
-    let mut all: Vec<_> = files.flat_map(|file| support::loose_documents(&support::read(file))).collect();
-    let lists = all.iter().filter_map(|it| it.pointer("/spec/install/spec/deployments")?.as_array());
+    let mut all: Vec<_> = files
+        .flat_map(|file| support::loose_documents(&support::read(file)))
+        .collect();
+    let lists = all
+        .iter()
+        .filter_map(|it| it.pointer("/spec/install/spec/deployments")?.as_array());
     let deployments = lists.flatten().map(|it| {
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": it["name"]}, "spec": it["spec"]})
     });
     all.extend(deployments.collect_vec());
-    for metadata in all.iter_mut().filter_map(|it| it.get_mut("metadata")?.as_object_mut()) {
+    for metadata in all
+        .iter_mut()
+        .filter_map(|it| it.get_mut("metadata")?.as_object_mut())
+    {
         // The server has no other namespace than `default`.
         metadata.remove("namespace");
     }
@@ -42,8 +49,14 @@ pub fn run(server: &Server, mut originals: Vec<Value>) {
     originals.iter_mut().for_each(simplify_schemas);
     originals.retain(|it| clients.create(it, STRICT_DRY_RUN).is_ok());
     // A kind is drawn first, so that the rare ones count as much as roles do.
-    let by_kind = originals.iter().into_group_map_by(|it| it["kind"].to_string());
-    let kinds = by_kind.keys().sorted().map(|kind| &by_kind[kind]).collect_vec();
+    let by_kind = originals
+        .iter()
+        .into_group_map_by(|it| it["kind"].to_string());
+    let kinds = by_kind
+        .keys()
+        .sorted()
+        .map(|kind| &by_kind[kind])
+        .collect_vec();
 
     let mut tally = Tally::default();
     for seed in seeds() {
@@ -60,7 +73,12 @@ pub fn run(server: &Server, mut originals: Vec<Value>) {
         }
     }
 
-    let Tally { accepted, caught, missed, false_findings } = tally;
+    let Tally {
+        accepted,
+        caught,
+        missed,
+        false_findings,
+    } = tally;
     let refused = caught + missed.len();
     println!("{}", missed.join("\n"));
     println!(
@@ -71,7 +89,10 @@ pub fn run(server: &Server, mut originals: Vec<Value>) {
     );
     assert!(false_findings.is_empty(), "{}", false_findings.join("\n"));
     assert!(accepted.min(refused) > MUTANTS_PER_SEED / 10);
-    assert!(caught * 100 >= refused * 95, "only {caught} of {refused} were caught");
+    assert!(
+        caught * 100 >= refused * 95,
+        "only {caught} of {refused} were caught"
+    );
 }
 
 fn seeds() -> std::ops::Range<u64> {
@@ -84,8 +105,14 @@ fn seeds() -> std::ops::Range<u64> {
 
 /// A CRD's schema would take nearly all of its mutations, and another rule judges that.
 fn simplify_schemas(object: &mut Value) {
-    let versions = object.pointer_mut("/spec/versions").and_then(Value::as_array_mut);
-    for schema in versions.into_iter().flatten().filter_map(|it| it.pointer_mut("/schema/openAPIV3Schema")) {
+    let versions = object
+        .pointer_mut("/spec/versions")
+        .and_then(Value::as_array_mut);
+    for schema in versions
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it.pointer_mut("/schema/openAPIV3Schema"))
+    {
         *schema = json!({"type": "object"});
     }
 }
@@ -114,7 +141,10 @@ impl Clients<'_> {
 
     fn apply_server_side(&self, object: &Value) -> Outcome<Value> {
         let name = object["metadata"]["name"].as_str().unwrap_or_default();
-        let path = format!("{}/{name}{STRICT_DRY_RUN}&fieldManager=test", self.discovery.collection(object)?);
+        let path = format!(
+            "{}/{name}{STRICT_DRY_RUN}&fieldManager=test",
+            self.discovery.collection(object)?
+        );
         self.server.api.apply(&path, object)
     }
 }
@@ -129,10 +159,20 @@ struct Tally {
 
 impl Tally {
     fn add(&mut self, clients: &Clients, mutant: &Mutant, findings: &[Finding]) {
-        let Mutant { object, mistake, pointer } = mutant;
+        let Mutant {
+            object,
+            mistake,
+            pointer,
+        } = mutant;
         let describe = |what: &str| {
-            let ours = findings.iter().map(|it| format!("{:?} {}", it.field, it.message)).join("; ");
-            format!("{} {pointer} ({mistake}): {what:.300}\n    ours: {ours:.400}", object["kind"])
+            let ours = findings
+                .iter()
+                .map(|it| format!("{:?} {}", it.field, it.message))
+                .join("; ");
+            format!(
+                "{} {pointer} ({mistake}): {what:.300}\n    ours: {ours:.400}",
+                object["kind"]
+            )
         };
         let strict = clients.create(object, STRICT_DRY_RUN);
         let is_false = if findings.iter().any(Finding::is_certain) {
@@ -153,7 +193,10 @@ impl Tally {
                     named.push(objects::spelled(pointer));
                 }
                 let fields = findings.iter().filter_map(|it| it.field.as_deref());
-                if fields.cartesian_product(&named).any(|(ours, theirs)| objects::is_at(ours, theirs)) {
+                if fields
+                    .cartesian_product(&named)
+                    .any(|(ours, theirs)| objects::is_at(ours, theirs))
+                {
                     self.caught += 1;
                 } else {
                     self.missed.push(describe(&said));
@@ -169,14 +212,28 @@ impl Tally {
 fn named_fields(message: &str) -> Vec<String> {
     static INVALID: LazyLock<Regex> = LazyLock::new(|| {
         let types = "Required value|Invalid value|Unsupported value|Duplicate value|Not found|Forbidden|Too long|Too many";
-        Regex::new(&format!(r"(?:is invalid: \[?|, )([a-z]\w*(?:[.\[][^,]*?)?): (?:{types})")).unwrap()
+        Regex::new(&format!(
+            r"(?:is invalid: \[?|, )([a-z]\w*(?:[.\[][^,]*?)?): (?:{types})"
+        ))
+        .unwrap()
     });
-    static UNKNOWN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)""#).unwrap());
-    static MISTYPED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"Go struct field (\S+) of type").unwrap());
+    static UNKNOWN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"unknown field "([^"]+)""#).unwrap());
+    static MISTYPED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"Go struct field (\S+) of type").unwrap());
 
-    let all = |regex: &Regex| regex.captures_iter(message).map(|it| it[1].to_owned()).collect_vec();
+    let all = |regex: &Regex| {
+        regex
+            .captures_iter(message)
+            .map(|it| it[1].to_owned())
+            .collect_vec()
+    };
     // The path of a wrong type has the names of Go's structs in it.
-    let keys = |path: String| path.split('.').filter(|it| it.starts_with(char::is_lowercase)).join(".");
+    let keys = |path: String| {
+        path.split('.')
+            .filter(|it| it.starts_with(char::is_lowercase))
+            .join(".")
+    };
     let mistyped = all(&MISTYPED).into_iter().map(keys).collect();
     [all(&INVALID), all(&UNKNOWN), mistyped].concat()
 }

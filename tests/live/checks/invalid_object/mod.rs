@@ -74,14 +74,19 @@ fn update(old: &Server) {
     let discovery = Discovery::of(&old.api);
     let store = |object: &Value| old.api.post(&discovery.collection(object)?, object);
     for (number, case) in cases.iter_mut().enumerate() {
-        let name = format!("{}-{number}", case.object["metadata"]["name"].as_str().unwrap());
+        let name = format!(
+            "{}-{number}",
+            case.object["metadata"]["name"].as_str().unwrap()
+        );
         for object in [&mut case.object, &mut case.valid] {
             object["metadata"]["name"] = name.clone().into();
         }
         let mut beta = case.object.clone();
         beta["apiVersion"] = format!("{}beta1", beta["apiVersion"].as_str().unwrap()).into();
         // What no create ever took, an update of a valid object may take.
-        let stored = store(&case.object).or_else(|_| store(&beta)).or_else(|_| store(&case.valid));
+        let stored = store(&case.object)
+            .or_else(|_| store(&beta))
+            .or_else(|_| store(&case.valid));
         stored.expect(case.line);
     }
 
@@ -95,8 +100,13 @@ fn update(old: &Server) {
 
         let mut changed = case.object.clone();
         changed["metadata"]["labels"]["release"] = "next".into();
-        new.apply(Side::Client, &changed.to_string()).expect(case.line);
+        new.apply(Side::Client, &changed.to_string())
+            .expect(case.line);
         let is_warning = |it: &objects::Finding| it.verdict() == "warning";
-        assert!(!findings.is_empty() && findings.iter().all(is_warning), "{}: {findings:#?}", case.line);
+        assert!(
+            !findings.is_empty() && findings.iter().all(is_warning),
+            "{}: {findings:#?}",
+            case.line
+        );
     }
 }

@@ -13,7 +13,18 @@ const ADDRESS: [&str; 4] = ["/apiVersion", "/kind", "/metadata", "/metadata/name
 
 const NUMBERS: [i64; 10] = [-1, 0, 1, 2, 31, 101, 644, 3601, 70000, 3_000_000_000];
 const WORDS: [&str; 12] = [
-    "", "*", "None", "Always", "true", "0", "8080", "150%", "1GB", "0.5", "a b", "10.0.0.256",
+    "",
+    "*",
+    "None",
+    "Always",
+    "true",
+    "0",
+    "8080",
+    "150%",
+    "1GB",
+    "0.5",
+    "a b",
+    "10.0.0.256",
 ];
 
 pub struct Mutant {
@@ -27,17 +38,35 @@ pub struct Mutant {
 type Mistake = fn(&mut Mutator, &mut Value, &str) -> Option<()>;
 
 const MISTAKES: [(&str, Mistake); 14] = [
-    ("left out", |_, object, at| objects::remove(object, at).map(drop)),
-    ("null", |_, object, at| replace(object, at, |_| Some(Value::Null))),
+    ("left out", |_, object, at| {
+        objects::remove(object, at).map(drop)
+    }),
+    ("null", |_, object, at| {
+        replace(object, at, |_| Some(Value::Null))
+    }),
     ("emptied", |_, object, at| replace(object, at, emptied)),
     ("quotes", |_, object, at| replace(object, at, requoted)),
-    ("wrong type", |it, object, at| replace(object, at, |old| it.retyped(old))),
-    ("number or boolean", |it, object, at| replace(object, at, |old| it.other_number(old))),
-    ("misspelt value", |it, object, at| replace(object, at, |old| Some(it.misspelt(old.as_str()?).into()))),
-    ("odd value", |it, object, at| replace(object, at, |old| old.is_string().then(|| it.pick(&WORDS).into()))),
-    ("repeated item", |_, object, at| replace(object, at, repeated)),
+    ("wrong type", |it, object, at| {
+        replace(object, at, |old| it.retyped(old))
+    }),
+    ("number or boolean", |it, object, at| {
+        replace(object, at, |old| it.other_number(old))
+    }),
+    ("misspelt value", |it, object, at| {
+        replace(object, at, |old| Some(it.misspelt(old.as_str()?).into()))
+    }),
+    ("odd value", |it, object, at| {
+        replace(object, at, |old| {
+            old.is_string().then(|| it.pick(&WORDS).into())
+        })
+    }),
+    ("repeated item", |_, object, at| {
+        replace(object, at, repeated)
+    }),
     ("misspelt key", Mutator::misspell_key),
-    ("indented too little", |_, object, at| Mutator::outdent(object, at)),
+    ("indented too little", |_, object, at| {
+        Mutator::outdent(object, at)
+    }),
     ("indented too much", Mutator::indent),
     ("another object's value", Mutator::borrow_value),
     ("another object's field", Mutator::borrow_field),
@@ -76,16 +105,28 @@ impl Mutator {
             if make(self, &mut object, &pointer).is_some()
                 && object != *original
                 && object["metadata"]["namespace"] == original["metadata"]["namespace"]
-                && (&object["apiVersion"], &object["kind"]) == (&original["apiVersion"], &original["kind"])
+                && (&object["apiVersion"], &object["kind"])
+                    == (&original["apiVersion"], &original["kind"])
             {
-                return Mutant { object, mistake, pointer };
+                return Mutant {
+                    object,
+                    mistake,
+                    pointer,
+                };
             }
         }
     }
 
     fn retyped(&mut self, old: &Value) -> Option<Value> {
         let first = old.get(0).cloned().unwrap_or(json!("text"));
-        let others = [json!([old]), json!({"name": old}), first, json!(true), json!(7), json!(1.5)];
+        let others = [
+            json!([old]),
+            json!({"name": old}),
+            first,
+            json!(true),
+            json!(7),
+            json!(1.5),
+        ];
         Some(self.pick(&others)).filter(|new| new != old)
     }
 
@@ -107,7 +148,10 @@ impl Mutator {
             3 if at < letters.len() => {
                 letters.remove(at);
             }
-            _ => letters.insert(at, self.pick(&['_', '.', '-', '/', ' ', ':', '+', '1', 'A'])),
+            _ => letters.insert(
+                at,
+                self.pick(&['_', '.', '-', '/', ' ', ':', '+', '1', 'A']),
+            ),
         }
         letters.into_iter().collect()
     }
@@ -166,7 +210,8 @@ fn place(pointer: &str) -> String {
 
 /// The pointer of the mapping that holds a value, and the value's key. `None` for a list's item.
 fn entry<'a>(object: &Value, at: &'a str) -> Option<(&'a str, &'a str)> {
-    at.rsplit_once('/').filter(|(parent, _)| object.pointer(parent).is_some_and(Value::is_object))
+    at.rsplit_once('/')
+        .filter(|(parent, _)| object.pointer(parent).is_some_and(Value::is_object))
 }
 
 fn relocate(object: &mut Value, at: &str, mapping: &str) -> Option<()> {
