@@ -105,11 +105,20 @@ fn converted_by_olm<'a>(cx: &Context, environment: &Environment<'a>) -> Vec<Defe
     defects
 }
 
+/// Whether the settings ask for v1 CRDs without the field.
+pub fn omits_false(settings: &Settings) -> bool {
+    match settings.preserve_unknown_fields_policy {
+        Policy::Auto => settings.deployer == Some(Deployer::ArgoCd),
+        Policy::Omit => true,
+        Policy::Explicit => false,
+    }
+}
+
 fn check_v1<'a>(cx: &Context, crd: &Crd<'a>) -> Vec<Defect<'a>> {
     let field = crd.preserve_unknown_fields();
     let policy = cx.settings.preserve_unknown_fields_policy;
-    let avoids_drift = policy == Policy::Auto && cx.settings.deployer == Some(Deployer::ArgoCd);
-    let omits = policy == Policy::Omit || avoids_drift;
+    let omits = omits_false(cx.settings);
+    let avoids_drift = omits && policy == Policy::Auto;
     let has_webhook = crd.conversion_webhook().is_some();
     let explicit = || cx.settings.with_value(POLICY, "explicit");
     let remove = || Repair::new(Verb::Remove, "the field", [Edit::remove(Path::of(FIELD))]);

@@ -121,7 +121,10 @@ fn repair_schemas(migration: &mut Migration, crd: &Crd, spec: &Field) -> Result<
         migration.warn(path, warning.detail(format!("In v1, {clause}.")));
     }
 
-    if field.node.as_bool() == Some(true) {
+    // A cluster that has the v1beta1 CRD keeps its stored true unless the manifest says false.
+    if !crd.prunes() && !preserve_unknown_fields::omits_false(settings) {
+        migration.set("setting `preserveUnknownFields: false`", &field, false);
+    } else if field.node.as_bool() == Some(true) {
         migration.remove("removing `preserveUnknownFields: true`", &field);
     }
     if !crd.prunes() && unknown_fields == UnknownFields::Prune {

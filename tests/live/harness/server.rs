@@ -52,8 +52,7 @@ pub struct Server {
     /// What it serves with. Its authority is also the only one in the server's trust store.
     pub identity: Identity,
     // Fields drop in order, so the programs stop before their folder goes.
-    _daemons: Vec<Daemon>,
-    etcd_url: String,
+    _daemons: [Daemon; 2],
     folder: TempDir,
 }
 
@@ -112,7 +111,7 @@ impl Server {
     fn try_start(version: Version, options: Options) -> Outcome<Self> {
         let folder = TempDir::with_prefix("krm-mend-live-").unwrap();
         let [etcd_port, peer_port, port] = free_ports();
-        let etcd_url = shared_etcd.map_or(format!("http://127.0.0.1:{etcd_port}"), str::to_owned);
+        let etcd_url = format!("http://127.0.0.1:{etcd_port}");
         let url = format!("https://127.0.0.1:{port}");
         let identity = Identity::generate();
         let token: String = (0..32).map(|_| fastrand::alphanumeric()).collect();
@@ -127,17 +126,14 @@ impl Server {
         }
 
         let api = Api::new(&url, &token, &identity);
-        let start_etcd =
-            || etcd(&etcd_url, peer_port, folder.path()).logs("serving insecure client");
-        let etcd = shared_etcd.is_none().then(start_etcd).transpose()?;
+        let etcd = etcd(&etcd_url, peer_port, folder.path()).logs("serving insecure client")?;
         let apiserver = apiserver(version, port, &etcd_url, folder.path(), options)
             .ready(|_| api.get("/healthz").map(drop))?;
         Ok(Self {
             version,
             api,
             identity,
-            _daemons: [apiserver].into_iter().chain(etcd).collect(),
-            etcd_url,
+            _daemons: [apiserver, etcd],
             folder,
         })
     }
