@@ -137,17 +137,14 @@ pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> 
             }
             let evidence = evidence.map(|(path, label)| (path, Some(label)));
             for (path, label) in [(field, None)].into_iter().chain(evidence) {
-                let (offset, text) = match inline.filter(|_| label.is_none()) {
+                let (offset, text) = if let Some(offset) = inline.filter(|_| label.is_none()) {
                     // The rest of the line may be another patch, even a Secret's.
-                    Some(offset) => (
-                        sources[at.source].stream.text().floor_char_boundary(offset),
-                        "",
-                    ),
-                    None => {
-                        let (offset, text) = index.locate(manifest, &path);
-                        let is_secret = may_show_secret(index, manifest, &path, text);
-                        (offset, if is_secret { "" } else { text })
-                    }
+                    let text = sources[at.source].stream.text();
+                    (text.floor_char_boundary(offset), "")
+                } else {
+                    let (offset, text) = index.locate(manifest, &path);
+                    let is_secret = may_show_secret(index, manifest, &path, text);
+                    (offset, if is_secret { "" } else { text })
                 };
                 order.get_or_insert((at.source, offset));
                 marks.push((at.source, offset, text, findings.len(), label));

@@ -58,7 +58,7 @@ impl<'a> Draft<'a> {
             match patches.last_mut() {
                 _ if operations.is_empty() => {}
                 Some(last) if !last.is_migration && !is_migration => {
-                    last.operations.extend(operations)
+                    last.operations.extend(operations);
                 }
                 _ => patches.push(DraftPatch {
                     api,

@@ -18,7 +18,7 @@ use crate::k8s::{Object, ObjectId};
 /// host's `declared` renames, or an `earlier` patch that an object holds under a longer name.
 pub fn names_when_patched<'a>(
     objects: &[&Object<'a>],
-    declared: Renames,
+    declared: &Renames,
     earlier: &[Patch],
 ) -> Vec<&'a str> {
     let names: HashSet<_> = objects.iter().map(|it| (&*it.gvk.kind, it.name)).collect();
@@ -30,7 +30,7 @@ pub fn names_when_patched<'a>(
     let shown: BTreeMap<_, _> = shown.collect();
     // A kustomization renames all its objects, so renames that fit only some are those of a base.
     let fits_all = |renames: &&Renames| objects.iter().all(|it| renames.undo(it).is_some());
-    let common = shown.values().chain([&declared]).find(fits_all);
+    let common = shown.values().chain([declared]).find(fits_all);
     let name = |object: &&Object<'a>| {
         let renames = shown.get(&object.id).or(common);
         renames

@@ -45,13 +45,13 @@ impl PatchFile {
     }
 
     /// Finds the one object in `file` that takes patches, for the `wanted` host if that is given.
-    pub fn read(file: InputFile, wanted: Option<Host>) -> Result<Self> {
+    pub fn read(file: &InputFile, wanted: Option<Host>) -> Result<Self> {
         let (name, invalid) = (printable(&file.name), Error::in_input(Some(&file.name)));
         let text = Text::decode(&file.bytes).map_err(&invalid)?;
         let sources = [Source::piped(&text).map_err(&invalid)?];
         let inventory = Inventory::new(&sources);
         let candidates = inventory.manifests.iter().filter_map(|manifest| {
-            let host = host_of(manifest.object.node, &file)?;
+            let host = host_of(manifest.object.node, file)?;
             wanted
                 .is_none_or(|it| it == host)
                 .then_some((manifest, host))

@@ -271,8 +271,9 @@ impl Field<'_> {
     }
 
     fn at_most(self, weaker: Refusal, condition: bool) -> Self {
-        let weaken = |it: Refusal| if condition { it.max(weaker) } else { it };
-        let refusal = self.refusal.map(weaken);
+        let refusal = self
+            .refusal
+            .map(|it| if condition { it.max(weaker) } else { it });
         Self { refusal, ..self }
     }
 }

@@ -25,16 +25,13 @@ fn port(port: Field) {
     let first = port.get("port");
     first.port_or_name();
     if let Some(last) = port.get("endPort").since(22).port_number().if_set() {
-        match first.int() {
-            Some(first) => {
-                last.at_least(first);
-            }
-            None => {
-                let error = last.invalid("may only be specified when `port` is a number");
-                error
-                    .incomplete_if(!first.is_set())
-                    .resting_on([first.text()]);
-            }
+        if let Some(first) = first.int() {
+            last.at_least(first);
+        } else {
+            let error = last.invalid("may only be specified when `port` is a number");
+            error
+                .incomplete_if(!first.is_set())
+                .resting_on([first.text()]);
         }
     }
 }

@@ -17,7 +17,9 @@ struct Recorded {
     lenient_accepted: bool,
     server_side_accepted: bool,
     raw_yaml_accepted: Option<bool>,
+    cause: Option<String>,
     /// The fields that the refusal names.
+    #[serde(default)]
     fields: Vec<String>,
     /// The verdicts that differ, by version.
     #[serde(default)]
@@ -55,7 +57,7 @@ fn recorded() -> Vec<Recorded> {
 
 #[test]
 #[ignore = "needs KRM_MEND_OBJECT_VERDICTS"]
-fn each_refusal_is_found_and_no_finding_is_false() {
+fn built_in_objects_get_the_recorded_verdicts() {
     let all = recorded();
     assert!(all.iter().any(|it| it.accepted) && all.iter().any(|it| !it.accepted));
     let texts: Vec<_> = all.iter().map(Recorded::text).collect();
@@ -69,7 +71,7 @@ fn each_refusal_is_found_and_no_finding_is_false() {
 
 #[test]
 #[ignore = "needs KRM_MEND_OBJECT_VERDICTS"]
-fn an_older_server_gets_its_own_verdict() {
+fn built_in_objects_get_an_older_servers_own_verdict() {
     let mut compared = 0;
     for case in recorded() {
         for (version, accepted) in &case.older_servers {
@@ -85,4 +87,25 @@ fn an_older_server_gets_its_own_verdict() {
         }
     }
     assert!(compared > 0);
+}
+
+#[test]
+#[ignore = "needs KRM_MEND_CUSTOM_VERDICTS"]
+fn a_custom_resource_gets_the_verdict_of_its_crd() {
+    #[derive(Deserialize)]
+    struct File {
+        crd: Value,
+        cases: Vec<Recorded>,
+    }
+
+    let text = support::read(support::folder("KRM_MEND_CUSTOM_VERDICTS"));
+    let File { crd, mut cases } = serde_json::from_str(&text).unwrap();
+    cases.retain(|it| it.cause.as_deref() != Some("cel"));
+    assert!(cases.iter().any(|it| it.accepted) && cases.iter().any(|it| !it.accepted));
+    let wrong = cases.iter().filter_map(|case| {
+        let findings = objects::judge_documents(34, &[crd.to_string(), case.text()]).remove(1);
+        (!case.agrees_with(&findings)).then_some((&case.name, findings))
+    });
+    let wrong: Vec<_> = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }

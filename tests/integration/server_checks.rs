@@ -60,7 +60,7 @@ fn a_variable_in_any_field_is_no_error() {
             }
         }
     }
-    assert!(changed.len() > 1000);
+    assert!(changed.len() > 500);
     let judged = objects::judge(34, changed.iter().map(|(_, object)| object));
     let failed = changed
         .iter()

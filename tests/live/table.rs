@@ -1,34 +1,35 @@
 //! Keeps the table in `docs/servers.md` equal to what the suite runs.
 
+use std::env;
+
+use itertools::Itertools;
+
+use crate::harness::server::Version;
 use crate::{checks, support};
 
+/// With `UPDATE_EXPECT=1`, writes the table instead.
 pub fn is_documented() {
-    let page = support::read(support::repo("docs/servers.md"));
-    let documented: Vec<_> = page.lines().filter(|line| line.starts_with('|')).collect();
-    let table = table();
+    let path = support::repo("docs/servers.md");
+    let page = support::read(&path);
+    let documented = page.lines().filter(|line| line.starts_with('|')).join("\n");
+    let table = table().join("\n");
+    if env::var_os("UPDATE_EXPECT").is_some() {
+        return support::write(path, page.replace(&documented, &table));
+    }
     assert!(
         documented == table,
-        "the table in docs/servers.md must be:\n\n{}\n",
-        table.join("\n")
+        "the table in docs/servers.md must be:\n\n{table}\n"
     );
 }
 
 fn table() -> Vec<String> {
-    let versions = checks::versions();
-    let row = |rule: &str, claim: &str, cell: &dyn Fn(_) -> String| {
-        let cells: Vec<_> = versions.iter().copied().map(cell).collect();
-        format!("| {rule} | {claim} | {} |", cells.join(" | "))
-    };
-
-    let mut rows = vec![
-        row("Rule", "What the server shows", &|version| {
-            version.to_string()
-        }),
-        row("---", "---", &|_| ":-:".into()),
+    let header = [
+        "| Rule | What the server shows | Kubernetes |",
+        "| --- | --- | --- |",
     ];
-    rows.extend(checks::all().map(|(rule, check)| {
-        let tick = |version| if check.runs_on(version) { "✓" } else { "" }.into();
-        row(rule, check.claim, &tick)
-    }));
-    rows
+    let rows = checks::all().map(|(rule, check)| {
+        let versions = check.minors.iter().map(|it| Version(*it)).join(", ");
+        format!("| {rule} | {} | {versions} |", check.claim)
+    });
+    header.map(String::from).into_iter().chain(rows).collect()
 }

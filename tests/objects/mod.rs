@@ -170,7 +170,7 @@ pub fn judge_documents(minor: u8, documents: &[String]) -> Vec<Vec<Finding>> {
         line += 1 + document.trim_end().lines().count();
     }
     let target = format!("--kubernetes-version=1.{minor}");
-    let run = support::krm_mend(&["check", "--output=json", &target], stream);
+    let run = support::krm_mend(&["check", "--format=json", &target], stream);
     let report: Report = serde_json::from_slice(&run.stdout).expect(&run.stderr);
 
     let mut findings: Vec<Vec<_>> = documents.iter().map(|_| Vec::new()).collect();

@@ -53,7 +53,7 @@ pub fn run(args: &PatchArgs, options: &Options) -> Result<bool> {
 /// `result` says what becomes of the output if the command fails.
 fn make(args: &PatchArgs, options: &Options, result: &str) -> Result<bool> {
     let old = match &args.into {
-        Some(path) => PatchFile::read(read(path)?, args.host)?,
+        Some(path) => PatchFile::read(&read(path)?, args.host)?,
         None => PatchFile::empty(args.host.unwrap_or_default()),
     };
     let settings = settings_for(old.host, options)?;

@@ -21,7 +21,7 @@ pub(super) fn patches(input: &[u8], file: &PatchFile, settings: &Settings) -> Re
             drafts,
             mut findings,
         } = repairs;
-        let names = patch::names_when_patched(&objects, file.renames()?, &file.earlier);
+        let names = patch::names_when_patched(&objects, &file.renames()?, &file.earlier);
         let positions: HashMap<_, _> = objects.iter().map(|it| it.id).zip(0..).collect();
         let mut all: Vec<_> = objects
             .iter()

@@ -167,7 +167,7 @@ fn own_component(folder: &Path) -> Result<Option<PatchFile>> {
         if is_empty {
             file.bytes = Host::Kustomize.empty_document().into();
         }
-        match PatchFile::read(file, Some(Host::Kustomize)) {
+        match PatchFile::read(&file, Some(Host::Kustomize)) {
             Ok(found) if is_empty || !found.earlier.is_empty() => return Ok(Some(found)),
             _ => {}
         }

@@ -115,7 +115,9 @@ impl<'a> Copies<'a> {
         // A Component may also be listed in an overlay around the folder. An object's first name
         // matches there too, so that one is tried first.
         if host == Host::Kustomize {
-            all.iter_mut().for_each(|it| it.names.reverse());
+            for object in &mut all {
+                object.names.reverse();
+            }
         }
         all
     }
@@ -141,7 +143,7 @@ fn expected_build<'a>(
             None => object.node.to_value(),
             Some(draft) => {
                 let after = draft.after.as_ref()?;
-                id[0] = after["apiVersion"].as_str().unwrap_or_default().to_owned();
+                id[0] = after["apiVersion"].as_str().unwrap_or_default().into();
                 // kustomize respells a few values, such as timestamps, in any object that it
                 // patches. The temporary patch has shown how.
                 let respelled = copies
@@ -174,7 +176,7 @@ fn compare(
     let differs = |object, effect| Problem::BuildDiffers(effect).into_finding(object);
     let errors = build.and_then(|text| {
         let stream = Stream::parse(&text)?;
-        let mut built: BTreeMap<_, _> = stream.roots().map(|it| (id(it), it)).collect();
+        let mut unmatched: BTreeMap<_, _> = stream.roots().map(|it| (id(it), it)).collect();
         let mut errors = Vec::new();
         for (
             id,
@@ -185,7 +187,7 @@ fn compare(
             },
         ) in expected
         {
-            let Some(actual) = built.remove(id).map(|it| comparable(it.to_value())) else {
+            let Some(actual) = unmatched.remove(id).map(|it| comparable(it.to_value())) else {
                 errors.push(differs(
                     Some(object),
                     format!("would not have this object as {}", id[0]),
@@ -194,7 +196,9 @@ fn compare(
             };
             let differences = patch::differences(&actual, value);
             if let Some(draft) = draft {
-                differences.iter().for_each(|it| visit(*draft, it));
+                for difference in &differences {
+                    visit(*draft, difference);
+                }
             }
             let field = differences.first().map(|it| &it.path);
             errors
@@ -205,7 +209,7 @@ fn compare(
         // An object that is missing above is here under another ID.
         if errors.is_empty() {
             errors.extend(
-                built
+                unmatched
                     .into_values()
                     .map(|it| differs(None, format!("would still have {}", object(it)))),
             );

@@ -69,11 +69,13 @@ pub(super) fn finish_all(
     drafts: &[Draft],
     finish: impl Fn(&Draft) -> Result<Vec<Patch>, Problem>,
 ) -> (Vec<Patch>, Vec<Finding>) {
-    let finished = drafts
-        .iter()
-        .map(|draft| finish(draft).map_err(|it| it.into_finding(Some(draft.object))));
-    let (patches, errors): (Vec<_>, Vec<_>) = finished.partition_result();
-    let mut patches = patches.concat();
+    let (mut patches, mut errors) = (Vec::new(), Vec::new());
+    for draft in drafts {
+        match finish(draft) {
+            Ok(finished) => patches.extend(finished),
+            Err(problem) => errors.push(problem.into_finding(Some(draft.object))),
+        }
+    }
     patches.sort_by(|left, right| left.target.identity().cmp(&right.target.identity()));
     (patches, errors)
 }

@@ -15,11 +15,14 @@ mod error_patterns;
 mod placeholder;
 mod repairs;
 
+use std::collections::HashSet;
+
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::{Severity, codes};
-use crate::k8s::{Environment, KubernetesVersion, NEWEST, Object};
+use crate::k8s::{Crd, Environment, KubernetesVersion, NEWEST, Object};
 use crate::validation::{self, openapi, openapi::CrdSchemas};
+use crate::yaml::Step;
 use defects::Judged;
 
 pub const RULE: Rule = Rule {
@@ -30,6 +33,7 @@ pub const RULE: Rule = Rule {
     checks: &[
         (Stage::Migrate, Check::Untyped(api_version::check)),
         (Stage::Correct, Check::Object(correct)),
+        (Stage::Correct, Check::Environment(correct_used_schemas)),
         (Stage::Correct, Check::Environment(custom_resources::check)),
         (Stage::AfterRepair, Check::Object(judge)),
         (
@@ -69,6 +73,24 @@ fn table_end(version: KubernetesVersion) -> Option<KubernetesVersion> {
 /// No other rule needs the repairs inside a CRD's schema, so the first run saves that time.
 fn correct<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
     check_builtin(cx, object, CrdSchemas::Skip)
+}
+
+/// A schema that judges a custom resource is corrected first, or a second run would judge otherwise.
+fn correct_used_schemas<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
+    let kinds: HashSet<_> = environment.objects().map(|it| &*it.gvk.kind).collect();
+    let crds = environment.own_objects().filter_map(Crd::new);
+    let used = crds.filter(|it| {
+        it.spec
+            .get("names")
+            .get("kind")
+            .as_str()
+            .is_some_and(|it| kinds.contains(it))
+    });
+    let in_schema = Step::Key("openAPIV3Schema".into());
+    let defects = used.flat_map(|crd| judge(cx, crd.object));
+    defects
+        .filter(|it| it.field.steps().contains(&in_schema))
+        .collect()
 }
 
 fn judge<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {

@@ -173,11 +173,11 @@ impl<'a> Decoder<'a> {
                 self.find_repeated_items(field, value);
             }
             None => {
-                let versions = parent.history(name).iter().map(|it| &it.versions);
+                let mut versions = parent.history(name).iter().map(|it| &it.versions);
                 let later = versions.clone().find(|it| *it.start() > self.version);
                 let suggestion = later
                     .map(|it| Suggestion::FirstIn(*it.start()))
-                    .or(versions.last().map(|it| Suggestion::LastIn(*it.end())));
+                    .or(versions.next_back().map(|it| Suggestion::LastIn(*it.end())));
                 let field = self.path();
                 let unknown = UnknownField { field, suggestion };
                 self.report.unknown_fields.push(unknown);

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::container;
+use super::containers;
 use crate::validation::field::{Field, quoted};
 use crate::validation::format::{self, Verdict, ensure};
 
@@ -16,24 +16,24 @@ pub fn check(annotations: Field, spec: Field) {
     if annotations.is_empty() {
         return;
     }
-    let named = container::all(spec).map(|it| (it.get("name").text(), it));
-    let containers: HashMap<_, _> = named.collect();
+    let named = containers(spec).map(|it| (it.get("name").text(), it));
+    let by_name: HashMap<_, _> = named.collect();
     for (key, value) in annotations.entries() {
         if key == POD_SECCOMP {
             seccomp(value, Some(spec));
         } else if let Some(name) = key.strip_prefix(CONTAINER_SECCOMP) {
-            seccomp(value, containers.get(name).copied());
+            seccomp(value, by_name.get(name).copied());
         } else if let Some(name) = key.strip_prefix(CONTAINER_APPARMOR) {
             value.format(apparmor_profile);
-            if let Some(container) = containers.get(name) {
+            if let Some(container) = by_name.get(name) {
                 let [own, shared] =
                     [container, &spec].map(|it| it.get("securityContext.appArmorProfile"));
                 let is_windows = spec.get("os.name").text() == "windows";
                 must_agree(own.or(shared).since(30).when(!is_windows), value);
             } else {
-                let names = container::all(spec).map(|it| it.get("name").text());
+                let known = containers(spec).map(|it| it.get("name").text());
                 let error = value.invalid("container not found").about_key(name);
-                error.incomplete().resting_on(names);
+                error.incomplete().resting_on(known);
             }
         } else if key == DELETION_COST {
             value.since(22).on_create().require().format(deletion_cost);

@@ -3,21 +3,13 @@
 use std::collections::HashSet;
 
 use super::volumes::Volumes;
-use super::{env, probe, resources, security};
+use super::{PULL_POLICIES, containers, env, probe, resources, security};
 use crate::validation::constraint::{PROTOCOLS, protocol_of, unique, unique_by};
 use crate::validation::field::Field;
 use crate::validation::format;
 
-pub const PULL_POLICIES: &[&str] = &["Always", "IfNotPresent", "Never"];
-
-/// The containers of a pod, then its init containers.
-pub fn all(spec: Field<'_>) -> impl Iterator<Item = Field<'_>> {
-    let lists = [spec.get("containers"), spec.get("initContainers")];
-    lists.into_iter().flat_map(Field::items)
-}
-
 pub fn check_all(spec: Field, volumes: &Volumes) {
-    unique(all(spec).map(|container| container.get("name")));
+    unique(containers(spec).map(|container| container.get("name")));
     for container in spec.get("containers").require().items() {
         check(container, spec, volumes);
         probe::check_all(container, spec);

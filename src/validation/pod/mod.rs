@@ -10,7 +10,6 @@ mod scheduling;
 mod security;
 mod volumes;
 
-pub use container::all as containers;
 pub use resources::{container_resource_name, is_overcommittable, quantity};
 pub use scheduling::tolerations;
 pub use volumes::Volume;
@@ -21,13 +20,21 @@ use super::{format, metadata};
 
 pub const PREEMPTION_POLICIES: &[&str] = &["PreemptLowerPriority", "Never"];
 
+const PULL_POLICIES: &[&str] = &["Always", "IfNotPresent", "Never"];
+
+/// The containers of a pod, then its init containers.
+pub fn containers(spec: Field<'_>) -> impl Iterator<Item = Field<'_>> {
+    let lists = [spec.get("containers"), spec.get("initContainers")];
+    lists.into_iter().flat_map(Field::items)
+}
+
 pub fn pod(pod: Field) {
     let spec = pod.get("spec");
     annotations::check(pod.get("metadata.annotations"), spec);
     pod_spec(spec, &[]);
     restart_policy(spec, &["Always", "OnFailure", "Never"]);
     container::host_ports(spec, true);
-    for container in container::all(spec) {
+    for container in containers(spec) {
         container.get("image").format(format::trimmed);
     }
     // A controller or a subresource sets these on a stored Pod.

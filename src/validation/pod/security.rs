@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use super::container;
+use super::containers;
 use crate::validation::constraint::unique;
 use crate::validation::field::Field;
 use crate::validation::format;
@@ -137,7 +137,7 @@ fn sysctls(sysctls: Field, spec: Field) {
 }
 
 fn operating_system(os: Field, spec: Field) {
-    let own = container::all(spec).map(|it| (it, LINUX_ONLY_IN_CONTAINER));
+    let own = containers(spec).map(|it| (it, LINUX_ONLY_IN_CONTAINER));
     let owners = iter::once((spec, LINUX_ONLY_IN_POD)).chain(own);
     let contexts = owners.map(|(owner, keys)| (owner.get("securityContext"), keys));
     match os.get("name").require().one_of(&["linux", "windows"]) {

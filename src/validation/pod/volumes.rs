@@ -2,8 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::container::PULL_POLICIES;
-use super::env;
+use super::{PULL_POLICIES, env};
 use crate::text::MOST_LISTED;
 use crate::validation::constraint::{at_most_one, unique};
 use crate::validation::error::ErrorType;

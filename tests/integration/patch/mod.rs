@@ -94,16 +94,17 @@ fn argocd_implies_its_deployer_unless_the_user_says_otherwise() {
 
 #[test]
 fn a_namespace_or_the_core_group_is_named_only_to_tell_objects_apart() {
-    let namespaced = |namespace: &str| {
+    let copy_in = |namespace: &str| {
         role(&format!("manager, namespace: {namespace}"), "widgets").replace("ClusterRole", "Role")
     };
     let namespaces = |input: &str| {
         let all = patches(&[], input);
-        Value::from_iter(all.iter().map(|it| it["target"]["namespace"].clone())).to_string()
+        let targets = all.iter().map(|it| it["target"]["namespace"].clone());
+        targets.collect::<Value>().to_string()
     };
-    assert_eq!(namespaces(&namespaced("a")), "[null]");
+    assert_eq!(namespaces(&copy_in("a")), "[null]");
     assert_eq!(
-        namespaces(&(namespaced("b") + &namespaced("''"))),
+        namespaces(&(copy_in("b") + &copy_in("''"))),
         r#"["b","default"]"#
     );
 

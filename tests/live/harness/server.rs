@@ -52,7 +52,10 @@ pub struct Server {
     /// What it serves with. Its authority is also the only one in the server's trust store.
     pub identity: Identity,
     // Fields drop in order, so the programs stop before their folder goes.
-    _daemons: [Daemon; 2],
+    apiserver: Daemon,
+    _etcd: Daemon,
+    etcd_url: String,
+    port: u16,
     folder: TempDir,
 }
 
@@ -133,9 +136,26 @@ impl Server {
             version,
             api,
             identity,
-            _daemons: [apiserver, etcd],
+            apiserver,
+            _etcd: etcd,
+            etcd_url,
+            port,
             folder,
         })
+    }
+
+    /// Stops the API server, and starts that of another release on the same etcd.
+    pub fn upgrade(self, version: Version) -> Self {
+        drop(self.apiserver);
+        let (folder, options) = (self.folder.path(), Options::default());
+        let apiserver = apiserver(version, self.port, &self.etcd_url, folder, options)
+            .ready(|_| self.api.get("/healthz").map(drop))
+            .unwrap_or_else(|log| panic!("Kubernetes {version} did not start: {log}"));
+        Self {
+            version,
+            apiserver,
+            ..self
+        }
     }
 
     /// The folder with the administrator's `kubeconfig`.

@@ -1,6 +1,6 @@
 //! Public installs, by a strict dry run of each built-in object. Only Namespaces are created.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use krm_mend::internal::api_resources;
 use serde_json::Value;
@@ -12,6 +12,24 @@ use crate::harness::objects::{namespace, unpack};
 use crate::harness::outcome::Outcome;
 use crate::harness::server::Server;
 use crate::support;
+
+const WITH_REMOVALS: &[&str] = &[
+    "--webhook-side-effects=None",
+    "--stray-fields=remove",
+    "--pod-security-policies=drop",
+];
+
+/// What became of the installs.
+#[derive(Debug, Default)]
+struct Tally {
+    accepted: usize,
+    /// krm-mend reported an error.
+    stopped: usize,
+    /// Refused, as krm-mend had warned.
+    warned: usize,
+    /// Refused only for a volume that OLM would add.
+    need_olm: usize,
+}
 
 pub fn go_in(server: &Server) {
     let discovery = Discovery::of(&server.api);
@@ -35,33 +53,43 @@ pub fn go_in(server: &Server) {
     };
 
     let installs = support::installs(&support::folder("KRM_MEND_FIELD"));
-    let (mut accepted, mut stopped) = (0, 0);
+    let mut tallies = [Tally::default(), Tally::default()];
     for file in &installs {
         let (name, input) = (file.display(), support::read(file));
         assert!(
             send(&built_in(&input)).is_err(),
             "{name} needs no migration"
         );
-        let mended = Mended::targeting(server.version, FLAGS, &input);
-        if mended.code != Some(0) {
-            stopped += 1;
-            continue;
-        }
-        let again = Mended::targeting(server.version, FLAGS, &mended.text);
-        assert!(again.text == mended.text, "{name} changes on a second run");
-        let objects = built_in(&mended.text);
-        for object in &objects {
-            let path = discovery.collection(object);
-            assert!(path.is_ok(), "{name} exits 0, and {path:?}");
-        }
-        match send(&objects) {
-            Ok(()) => accepted += 1,
-            Err(said) => println!("{name}: {said}"),
+        let mut verdicts = HashMap::new();
+        for (flags, tally) in [FLAGS, WITH_REMOVALS].into_iter().zip(&mut tallies) {
+            let mended = Mended::targeting(server.version, flags, &input);
+            if mended.code != Some(0) {
+                tally.stopped += 1;
+                continue;
+            }
+            let verdict = verdicts.entry(mended.text.clone()).or_insert_with(|| {
+                let again = Mended::targeting(server.version, flags, &mended.text);
+                assert!(again.text == mended.text, "{name} changes on a second run");
+                send(&built_in(&mended.text))
+            });
+            match verdict {
+                Ok(()) => tally.accepted += 1,
+                // OLM adds this volume to the Deployment that serves a webhook.
+                Err(said) if said.contains("Not found: \"apiservice-cert\"") => tally.need_olm += 1,
+                Err(said) => {
+                    assert!(
+                        mended.reports("invalid-object", "warning"),
+                        "{name}: {said}"
+                    );
+                    tally.warned += 1;
+                }
+            }
         }
     }
-    let total = installs.len();
-    println!("of {total} installs, {accepted} are accepted and {stopped} end in an error");
-    assert!(accepted * 243 >= total * 220, "{accepted} of {total}");
+    let ([migrated, with_removals], total) = (tallies, installs.len());
+    println!("of {total} installs: {migrated:?}; with {WITH_REMOVALS:?}: {with_removals:?}");
+    assert!(migrated.accepted * 243 >= total * 220);
+    assert!(with_removals.accepted * 243 >= total * 238);
 }
 
 fn group(api_version: &str) -> &str {

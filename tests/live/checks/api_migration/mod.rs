@@ -5,6 +5,7 @@ mod custom_objects;
 mod installs;
 mod stricter;
 mod twins;
+mod upgrade;
 
 use super::{Check, Needs};
 
@@ -50,9 +51,17 @@ pub const CHECKS: &[Check] = &[
         run: custom_objects::examples,
     },
     Check {
+        name: "upgrade",
+        claim: "After an upgrade from 1.21, a migrated CRD applies over the old one, no stored \
+                custom resource loses a field, and the next release may have defaults",
+        minors: &[34],
+        needs: Needs::AnyServer,
+        run: upgrade::keeps_every_field,
+    },
+    Check {
         name: "installs",
         claim: "Of public installs that the server refuses, nine in ten are accepted once migrated, \
-                and none exits 0 with a version that is not served",
+                and each of the others gets an error or a warning",
         minors: &[34],
         needs: Needs::Folder("KRM_MEND_FIELD"),
         run: installs::go_in,

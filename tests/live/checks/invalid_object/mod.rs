@@ -20,10 +20,10 @@ pub const CHECKS: &[Check] = &[
     },
     Check {
         name: "update",
-        claim: "Where 1.34 refuses a create but takes an update of what this version stored, the \
+        claim: "Where the server refuses a create but takes an update of what 1.21 stored, the \
                 finding is a warning",
-        minors: &[21],
-        needs: Needs::OwnServer,
+        minors: &[34],
+        needs: Needs::AnyServer,
         run: update,
     },
     Check {
@@ -65,9 +65,10 @@ fn cases(server: &Server) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
-/// Stores each object through the old server, and applies it again through a new one that has the
-/// same etcd, as after an upgrade. No controller runs, so nothing acts on the objects.
-fn update(old: &Server) {
+/// Stores each object in Kubernetes 1.21, and applies it again after an upgrade. No controller runs,
+/// so nothing acts on the objects.
+fn update(server: &Server) {
+    let old = Server::start(Version(21));
     let mut cases = objects::cases();
     cases.retain(|case| case.verdict == "stored");
     assert!(cases.len() >= 10);
@@ -90,9 +91,9 @@ fn update(old: &Server) {
         stored.expect(case.line);
     }
 
-    let new = old.start_beside(Version(34));
+    let new = old.upgrade(server.version);
     let discovery = Discovery::of(&new.api);
-    let judged = objects::judge(34, cases.iter().map(|case| &case.object));
+    let judged = objects::judge(new.version.0, cases.iter().map(|case| &case.object));
     for (case, findings) in cases.iter().zip(judged) {
         let path = format!("{}?dryRun=All", discovery.collection(&case.object).unwrap());
         let refusal = new.api.post(&path, &case.object).expect_err(case.line);

@@ -176,7 +176,12 @@ impl Mutator {
 
     fn indent(&mut self, object: &mut Value, at: &str) -> Option<()> {
         let (parent, _) = entry(object, at)?;
-        let siblings: Vec<_> = object.pointer(parent)?.as_object()?.keys().collect();
+        let siblings: Vec<_> = object
+            .pointer(parent)?
+            .as_object()?
+            .keys()
+            .map(String::as_str)
+            .collect();
         let sibling = format!("{parent}/{}", escaped(self.pick(&siblings)));
         if sibling == at || !object.pointer(&sibling)?.is_object() {
             return None;
