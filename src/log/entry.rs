@@ -64,7 +64,7 @@ fn pairs(text: &str) -> Vec<Pair> {
         start + bytes[start..].iter().take_while(|it| skips(**it)).count()
     };
     let pairs = memchr::memchr2_iter(b':', b'=', bytes).filter_map(|separator| {
-        let end = skip_back(separator, |it| matches!(it, b'"' | b'\\'));
+        let end = skip_back(separator, |it| matches!(it, b'"' | b'\'' | b'\\'));
         let mut key = skip_back(end, is_word)..end;
         // A key in quotes may have two words, as `"reconciler kind"` has.
         if end < separator && bytes[..key.start].ends_with(b" ") {

@@ -55,7 +55,7 @@ fn owner_hints(entry: &LogEntry) -> OwnerRefError {
     let (resource, name) = child(entry).unzip();
     // A `kind` in a log is as likely to be the child's as the owner's.
     let child_plural = resource.map(|it| GroupResource::parse(it).resource);
-    let is_child = |kind: &str| child_plural == Some(&plural(kind));
+    let is_child = |kind: &str| child_plural.is_some_and(|it| it == kind || it == plural(kind));
     let reconciled = reconciled_kind(entry, is_child)
         .filter(|(kind, group)| kind.len() + group.map_or(0, str::len) <= MAX_NAME);
     let name_shows_owner = resource.is_some_and(|it| it.starts_with("service"));
@@ -94,10 +94,21 @@ fn reconciled_kind<'e>(
         let mut groups = entry.values(&["controllerGroup", "reconcilerGroup"]);
         return Some((kind, groups.next()));
     }
-    // Helm and Ansible operators, and events, have a `kind` near an `apiVersion`.
-    let mut kinds = entry.pairs(&["kind"]);
-    if let Some((kind, offset)) = kinds.find(|(it, _)| is_kind(it) && !is_child(it)) {
+    // Helm, Ansible and kopf operators, and events, have a `kind` near an `apiVersion`. So has the
+    // server's own Status, whose `details` then give the refused resource as another `kind`.
+    let details = entry.pairs(&["details"]).map(|(_, offset)| offset).min();
+    let is_detail = |kind: &str, offset| {
+        kind.starts_with(char::is_lowercase) && details.is_some_and(|it| it < offset)
+    };
+    let kinds = entry.pairs(&["kind"]).collect_vec();
+    let is_owner = |&&(it, offset): &&_| is_kind(&it) && !is_child(it) && !is_detail(it, offset);
+    if let Some(&(kind, offset)) = kinds.iter().find(is_owner) {
+        let is_beside_status = |at: usize| {
+            let nearest = kinds.iter().min_by_key(|(_, other)| other.abs_diff(at));
+            nearest.is_some_and(|(it, _)| *it == "Status")
+        };
         let versions = entry.pairs(&["apiVersion", "gvk"]);
+        let versions = versions.filter(|(_, at)| !is_beside_status(*at));
         let nearest = versions.min_by_key(|(_, other)| other.abs_diff(offset));
         let group = nearest.map(|(it, _)| it.split_once('/').unwrap_or_default().0);
         return Some((kind, group));

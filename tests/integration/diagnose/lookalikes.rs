@@ -49,6 +49,36 @@ fn the_childs_kind_is_not_taken_for_the_owners() {
 }
 
 #[test]
+fn the_servers_status_names_the_child_and_not_the_owner() {
+    let manifests = fixture("finalizers-rbac/only-watched");
+    let details = json!({"name": "child", "kind": "secrets"});
+    let status =
+        json!({"kind": "Status", "apiVersion": "v1", "message": ERROR, "details": details});
+    let traceback = format!("Traceback:\nReason: Forbidden\nHTTP response body: {status}\n");
+    let object = json!({"apiVersion": "example.com/v1", "kind": "Widget", "name": "a"});
+    let as_python = status.to_string().replace("\\\"", "`").replace('"', "'");
+    for (log, verdict) in [
+        (traceback.clone(), "undecided"),
+        (
+            traceback.replace("secrets \\\"child\\\" is ", ""),
+            "undecided",
+        ),
+        (as_python.replace('`', "\""), "undecided"),
+        (
+            json!({"exc_info": traceback, "object": object}).to_string(),
+            "repaired",
+        ),
+        (format!("kind=Widget request failed: {status}"), "repaired"),
+    ] {
+        let found = verdicts(&log, &[&manifests]);
+        assert_eq!(found.as_array().unwrap().len(), 1, "{log}");
+        assert_eq!(found[0][0], verdict, "{log}");
+        let owner = found[0][1][0].as_str().unwrap();
+        assert!(owner.starts_with("widgets.example.com="), "{log}");
+    }
+}
+
+#[test]
 fn manifests_without_a_controller_decide_nothing() {
     let (log, manifests) = (
         reconciling("example.com", "Widget"),
