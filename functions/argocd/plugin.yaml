@@ -25,6 +25,10 @@ spec:
         title: Extra owners
         tooltip: Also grant update on RESOURCE/finalizers. Each is RESOURCE[.GROUP][=[NAMESPACE/]ACCOUNT], such as deployments.apps.
         collectionType: array
+      - name: notOwners
+        title: Not owners
+        tooltip: Never guess that these resources are owners. Each is RESOURCE[.GROUP], such as reports.example.com.
+        collectionType: array
       - name: inferOwners
         title: Owners to infer
         tooltip: likely, strong, possible or none. The lowest confidence at which an inferred owner's finalizers are granted.

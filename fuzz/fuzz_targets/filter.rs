@@ -19,7 +19,7 @@ const PROFILES: [&str; 11] = [
     "kubernetesVersion=1.34 platform=openshift fixedIds=remove-stateless skip=removed-api,*:Role/b",
     "caCertificate=CA kubernetesVersion=1.31 podSecurityPolicies=drop shortImageNames=qualify",
     "owners=deployments.apps inferOwners=none caBundlePolicy=omit preserveUnknownFieldsPolicy=omit",
-    "podSecurity=restricted assumeNonRoot=true",
+    "podSecurity=restricted assumeNonRoot=true notOwners=widgets.example.com",
     "mode=check",
 ];
 

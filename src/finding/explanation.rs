@@ -58,6 +58,8 @@ pub struct Explanation {
     pub generator_markers: Vec<String>,
     /// What else the user can do.
     pub help: Option<String>,
+    /// How to decline a repair that rests on a guess. Only the text of `check` has it.
+    pub opt_out: Option<String>,
     /// Set if the finding rests on a guess.
     pub confidence: Option<Confidence>,
     /// The owners that a `finalizers-rbac` finding is about, each as `resource[.group]`.

@@ -54,13 +54,16 @@ impl<'a> Crd<'a> {
         (is_valid && !resource.has_wildcard()).then_some(resource)
     }
 
-    /// Whether kubectl accepts `name` for the CRD's resource, as in `kubectl get NAME`.
-    pub fn is_called(&self, name: &str) -> bool {
+    /// The names that kubectl accepts for the CRD's resource, as in `kubectl get NAME`.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let names = self.spec.get("names");
         let own = ["plural", "singular", "kind"].map(|key| names.get(key));
         let all = own.into_iter().chain(names.get("shortNames").items());
-        let mut all = all.filter_map(Node::as_str);
-        all.any(|it| it.eq_ignore_ascii_case(name))
+        all.filter_map(Node::as_str)
+    }
+
+    pub fn is_called(&self, name: &str) -> bool {
+        self.names().any(|it| it.eq_ignore_ascii_case(name))
     }
 
     pub(super) fn is_cluster_scoped(&self) -> bool {

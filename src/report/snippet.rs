@@ -52,6 +52,7 @@ pub(super) fn advice(finding: &Finding, verbosity: Verbosity) -> String {
         [
             &remedy,
             &finding.explanation.help,
+            &finding.explanation.opt_out,
             &finding.affected_builds(),
         ]
         .map(Option::as_deref),

@@ -1,4 +1,4 @@
-//! Parses one entry of the `owners` setting, such as `deployments.apps=ops/my-operator`.
+//! Parses one entry of `owners` or `notOwners`, such as `deployments.apps=ops/my-operator`.
 //!
 //! A grant on a misspelled resource would do nothing, so the usual mistakes are refused here.
 
@@ -13,6 +13,16 @@ use crate::k8s::{GroupResource, plural};
 pub struct Owner(String);
 
 impl Owner {
+    /// Parses an entry of `notOwners`, which holds for all controllers and so names none.
+    pub(super) fn of_all(text: &str) -> Result<Self, String> {
+        match text.split_once('=') {
+            Some((resource, _)) => Err(format!(
+                "{text:?} names a ServiceAccount, but an entry holds for every controller; write {resource:?}"
+            )),
+            None => text.parse(),
+        }
+    }
+
     pub fn resource(&self) -> GroupResource<'_> {
         GroupResource::parse(self.0.split('=').next().unwrap_or_default())
     }

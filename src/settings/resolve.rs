@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::choices::{CaBundlePolicy, Mode};
 use super::layer::{Assignment, Layer};
+use super::owner::Owner;
 use super::table::{RawValue, SETTINGS};
 use super::values::Settings;
 use crate::suggest;
@@ -38,6 +39,14 @@ impl Settings {
             let problem =
                 "caCertificate works only with `caBundlePolicy: auto`; remove one of the two";
             problems.push(problem.to_owned());
+        }
+        let owners = self.owners.iter().map(Owner::resource);
+        for resource in owners.filter(|it| self.is_not_owner(*it)).unique() {
+            problems.push(format!(
+                "{resource} is in both {} and {}; remove it from one of the two",
+                self.name("owners"),
+                self.name("notOwners")
+            ));
         }
         if !problems.is_empty() {
             return Err(Error(problems));

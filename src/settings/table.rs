@@ -10,6 +10,7 @@ use super::choices::{
     PreserveUnknownFieldsPolicy, RetiredImages, ShortImageNames, SideEffects, StrayFields,
     UnknownFields,
 };
+use super::owner::Owner;
 use super::selector::RuleSelector;
 use super::values::Settings;
 use crate::cluster::Platform;
@@ -74,6 +75,12 @@ pub const SETTINGS: &[Setting] = &[
         help: "Also grant `update` on RESOURCE/finalizers, as in deployments.apps. Add =ACCOUNT to say which ServiceAccount gets it",
         value_type: ValueType::List("RESOURCE[.GROUP][=[NAMESPACE/]ACCOUNT]"),
         apply: |all, raw| raw.list(str::parse).map(|it| all.owners = it),
+    },
+    Setting {
+        name: "notOwners",
+        help: "Never guess that these resources are owners, and so grant nothing on their finalizers",
+        value_type: ValueType::List("RESOURCE[.GROUP]"),
+        apply: |all, raw| raw.list(Owner::of_all).map(|it| all.not_owners = it),
     },
     Setting {
         name: "inferOwners",

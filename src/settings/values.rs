@@ -10,8 +10,8 @@ use super::choices::{
 use super::owner::Owner;
 use super::selector::RuleSelector;
 use crate::cluster::TargetCluster;
-use crate::k8s::Object;
 use crate::k8s::pod_security::Level;
+use crate::k8s::{GroupResource, Object};
 use crate::text::shell_word;
 
 /// The annotation whose value lists the rules to skip for one object.
@@ -24,6 +24,7 @@ pub struct Settings {
     pub(crate) cluster: TargetCluster,
     pub(crate) deployer: Option<Deployer>,
     pub(crate) owners: Vec<Owner>,
+    pub(crate) not_owners: Vec<Owner>,
     pub(crate) infer_owners: InferOwners,
     pub(crate) ca_bundle_policy: CaBundlePolicy,
     /// Base64, as a `caBundle` holds it.
@@ -65,6 +66,11 @@ impl Settings {
     /// or the annotation.
     pub(crate) fn exempts(&self, rule: &str, object: &Object) -> bool {
         self.skips(rule, Some(object)) || self.only_reports(rule, Some(object))
+    }
+
+    /// Whether `notOwners` lists the resource.
+    pub(crate) fn is_not_owner(&self, resource: GroupResource) -> bool {
+        self.not_owners.iter().any(|it| it.resource() == resource)
     }
 
     /// A setting as this user writes it: `` `--fixed-ids` `` or `` `fixedIds` ``.

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::relevance::{Relevance, RuleEntry};
 use super::required_grant::{EnvironmentRbac, RequiredGrant, preference};
 use super::{code, spelling};
 use crate::finding::Severity;
@@ -16,37 +17,6 @@ use crate::k8s::rbac::{EffectiveBinding, EffectiveRbac, PolicyRule, Scope, Subje
 use crate::rules::defect::Defect;
 use crate::settings::{Owner, Settings};
 use crate::text::join_truncated;
-
-/// How much a rule has to do with a resource. The most relevant sorts first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Relevance {
-    Writes,
-    /// The rule allows anything else on the resource or on a subresource.
-    Uses,
-    SameGroup,
-    Unrelated,
-}
-
-impl Relevance {
-    fn of_rule(rule: &PolicyRule, owner: GroupResource) -> Self {
-        // krm-mend may have added such a rule, which must not change its choice the next time.
-        let is_grant_by_name = !rule.names.is_empty() && is_only_for_finalizers(rule);
-        if !rule.has_group(owner.group) || is_grant_by_name {
-            Self::Unrelated
-        } else if rule.covers(owner) && rule.writes() {
-            Self::Writes
-        } else if rule.covers(owner) || rule.resources().any(|(it, _)| it == owner.resource) {
-            Self::Uses
-        } else {
-            Self::SameGroup
-        }
-    }
-
-    fn of(rules: &[PolicyRule], owner: GroupResource) -> Self {
-        let all = rules.iter().map(|rule| Self::of_rule(rule, owner));
-        all.min().unwrap_or(Self::Unrelated)
-    }
-}
 
 /// For each environment, the grants that `entry` requires; or an error about the entry.
 pub(super) fn required_grants<'a>(
@@ -66,13 +36,11 @@ pub(super) fn required_grants<'a>(
         let help = format!("Name one, as in `{owner}=NAMESPACE/SERVICEACCOUNT`.");
         error(code::OWNER_HAS_NO_CONTROLLER, &problem, &help)
     };
-    if let Some(correct) = spelling::correction(envs, owner) {
-        let problem = "names no resource, so a rule for that name would grant nothing";
-        let help = format!("Did you mean `{correct}`?");
-        return Err(error(code::OWNER_MISSPELLED, problem, &help));
+    if let Some(defect) = spelling::check_entry(settings, envs, "owners", entry) {
+        return Err(Box::new(defect));
     }
 
-    let all = envs.iter().map(|it| controllers(&it.rbac, owner));
+    let all = envs.iter().map(|it| controllers(it, owner));
     let all = all.collect_vec();
     let Some(best) = all.iter().flat_map(BTreeMap::values).min() else {
         let problem = "cannot be granted, because the input binds no role to a ServiceAccount";
@@ -138,7 +106,7 @@ fn choose_roles<'a>(
                     |it: &&&EffectiveBinding| it.index == binding.index || !it.excludes(binding);
                 let compatible = candidates.iter().filter(is_compatible);
                 let mut grant = RequiredGrant::new(controller, binding, owner);
-                grant.names = resource_names(compatible.flat_map(|it| env.rbac.rules(it)), owner);
+                grant.names = resource_names(compatible.flat_map(|it| env.rules(it).about(owner)));
                 required.push(grant);
             }
         }
@@ -158,7 +126,7 @@ fn candidates<'e, 'a>(
     let bindings = env.rbac.bindings_of(controller);
     let mut candidates = bindings.filter(|it| can_take_grant(it)).collect_vec();
     let is_unusable = |it: &EffectiveBinding| (!env.scope_covers(it, owner), !it.is_permanent());
-    let relevance = |it: &EffectiveBinding| Relevance::of(env.rbac.rules(it), owner);
+    let relevance = |it: &EffectiveBinding| env.rules(it).relevance(owner);
     // The binding that is most relevant to the owner shows in which scope the grant is needed.
     let ranks = candidates
         .iter()
@@ -194,10 +162,6 @@ fn existing_grant<'a>(
     })
 }
 
-fn is_only_for_finalizers(rule: &PolicyRule) -> bool {
-    rule.resources().all(|(_, sub)| sub == Some("finalizers"))
-}
-
 /// Nothing is granted to `system:authenticated`, nor added to a role whose rules get overwritten.
 fn can_take_grant(binding: &EffectiveBinding) -> bool {
     binding.subject != Subject::Everyone && binding.role.is_none_or(|role| !role.is_aggregated)
@@ -205,15 +169,16 @@ fn can_take_grant(binding: &EffectiveBinding) -> bool {
 
 /// Every controller, with the relevance of its rules to the owner.
 pub(super) fn controllers<'a>(
-    rbac: &EffectiveRbac<'a>,
-    owner: GroupResource,
+    env: &EnvironmentRbac<'_, 'a>,
+    owner: GroupResource<'a>,
 ) -> BTreeMap<Subject<'a>, Relevance> {
+    let rbac = &env.rbac;
     let mut own: BTreeMap<Subject, Relevance> = BTreeMap::new();
     for binding in rbac.bindings.iter().filter(|it| can_take_grant(it)) {
         let best = own.entry(binding.subject).or_insert(Relevance::Unrelated);
         // A hook's permissions do not show which account runs the operator.
         if binding.is_permanent() {
-            *best = Relevance::of(rbac.rules(binding), owner).min(*best);
+            *best = env.rules(binding).relevance(owner).min(*best);
         }
     }
     let best = |subject: Subject<'a>| subject.with_groups().filter_map(|it| own.get(&it)).min();
@@ -242,17 +207,13 @@ fn is_called(rbac: &EffectiveRbac, subject: Subject, namespace: Option<&str>, na
 
 /// The `resourceNames` for the grant: those of the rules that are most relevant to the owner. Empty
 /// if one of those rules has none, or if no rule uses the owner.
-fn resource_names<'a>(
-    rules: impl Iterator<Item = &'a PolicyRule<'a>>,
-    owner: GroupResource,
-) -> Vec<&'a str> {
+fn resource_names<'e, 'a: 'e>(entries: impl Iterator<Item = &'e RuleEntry<'a>>) -> Vec<&'a str> {
     // A finalizers rule for some names does not show that the user means only those names.
-    let rules = rules.filter(|rule| !is_only_for_finalizers(rule));
-    let rules = rules.filter(|rule| Relevance::of_rule(rule, owner) <= Relevance::Uses);
-    let best = rules.min_set_by_key(|rule| Relevance::of_rule(rule, owner));
-    if best.iter().any(|rule| rule.names.is_empty()) {
+    let entries = entries.filter(|it| !it.is_only_for_finalizers);
+    let best = entries.min_set_by_key(|it| it.relevance);
+    if best.iter().any(|it| it.rule.names.is_empty()) {
         return Vec::new();
     }
-    let names = best.iter().flat_map(|rule| &rule.names);
+    let names = best.iter().flat_map(|it| &it.rule.names);
     names.copied().sorted().dedup().collect()
 }

@@ -17,6 +17,7 @@ pub(super) enum Usage {
     Watches,
     /// The grant itself: `update` on the finalizers.
     Finalizes,
+    Creates,
 }
 
 /// One entry of a rule's `resources`, and what the rule allows for it.
@@ -100,7 +101,9 @@ fn usages(rule: &PolicyRule, entry: (&str, Option<&str>)) -> impl Iterator<Item 
     // A watch on every API group is the sign of a monitoring tool, not of a controller.
     let watches = entry.1.is_none() && rule.has_verb("watch") && !rule.groups.contains(&"*");
     let finalize = updates_all.then_some(Usage::Finalizes);
-    itertools::chain!(write, finalize, watches.then_some(Usage::Watches))
+    // Operators often have `*` on their own resources, which does not show that they create any.
+    let create = (entry.1.is_none() && rule.verbs.contains(&"create")).then_some(Usage::Creates);
+    itertools::chain!(write, finalize, watches.then_some(Usage::Watches), create)
 }
 
 /// The resources that a rule's author meant by one entry of `resources`, each with whether it was

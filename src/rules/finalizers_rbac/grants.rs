@@ -14,12 +14,14 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::evidence::Evidence;
-use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant};
+use super::required_grant::{Basis, Certainty, EnvironmentRbac, RequiredGrant};
 use super::{code, generator};
 use crate::finding::{Confidence, Severity, Verb};
 use crate::k8s::rbac::{CollapsedAccounts, Permissions, Role, Subject};
 use crate::k8s::{GroupResource, ObjectId};
 use crate::rules::defect::{Defect, Repair};
+use crate::rules::rule::Context;
+use crate::settings::Settings;
 use crate::text::join_truncated;
 use crate::yaml::{Edit, Path};
 
@@ -91,7 +93,8 @@ impl<'a> Grants<'a> {
 
     /// One finding for each new rule, or several with the same edit if the rule's resources differ
     /// in confidence, severity or controllers.
-    pub fn defects(&self, envs: &[EnvironmentRbac<'_, 'a>], is_openshift: bool) -> Vec<Defect<'a>> {
+    pub fn defects(&self, cx: &Context, envs: &[EnvironmentRbac<'_, 'a>]) -> Vec<Defect<'a>> {
+        let is_openshift = cx.cluster.is_openshift();
         let mut holders: HashMap<_, RoleHolders> = HashMap::new();
         let mut collapsed = CollapsedAccounts::default();
         for env in envs {
@@ -132,22 +135,32 @@ impl<'a> Grants<'a> {
                 for (resource, grant @ Grant { certainty, .. }) in grants {
                     let severity =
                         Severity::error_if(is_openshift && certainty.is_error_on_openshift);
-                    let owners =
-                        findings.entry((certainty.confidence, severity, &grant.controllers));
+                    let owners = findings.entry((
+                        (certainty.confidence, certainty.wording()),
+                        severity,
+                        &grant.controllers,
+                    ));
                     owners
                         .or_default()
                         .push(GroupResource::new(group, resource));
                 }
-                for ((confidence, severity, controllers), owners) in findings.into_iter().rev() {
+                for (((confidence, wording), severity, controllers), owners) in
+                    findings.into_iter().rev()
+                {
                     let who = controllers.iter().map(|it| collapsed.name(*it)).join(", ");
                     let action = action(group, names, &owners);
                     let repair = Repair::new(Verb::Add, action, [edit.clone()]);
-                    let mut defect = missing_grant(role, &owners, &who, confidence)
+                    let mut defect = missing_grant(role, &owners, &who, wording)
+                        .confidence(confidence)
                         .severity(severity)
                         .repair(repair)
                         .caveat(holders[key].caveat(controllers, &collapsed));
                     let evidence = owners.iter().find_map(|it| grants[it.resource].evidence);
                     defect.evidence = evidence.map(|it| it.labelled(role));
+                    let guesses = owners.iter();
+                    let guesses =
+                        guesses.filter(|it| grants[it.resource].certainty.basis != Basis::Stated);
+                    defect.explanation.opt_out = opt_out(cx.settings, guesses);
                     if is_generated {
                         let marker = |owner| generator::marker(role.object, owner, names);
                         defect.explanation.generator_markers =
@@ -208,9 +221,9 @@ fn missing_grant<'a>(
     role: &Role<'a>,
     owners: &[GroupResource],
     controllers: &str,
-    confidence: Confidence,
+    wording: Confidence,
 ) -> Defect<'a> {
-    let (requires, would) = match confidence {
+    let (requires, would) = match wording {
         Confidence::Strong => ("requires", "would"),
         Confidence::Likely => ("probably requires", "would probably"),
         Confidence::Possible => ("may require", "may"),
@@ -223,8 +236,24 @@ fn missing_grant<'a>(
     Defect::new(code::MISSING_GRANT, problem)
         .at(role.object, role.path.clone())
         .consequence(consequence)
-        .confidence(confidence)
         .about_owners(owners.iter().copied())
+}
+
+fn opt_out<'o>(
+    settings: &Settings,
+    mut guesses: impl Iterator<Item = &'o GroupResource<'o>>,
+) -> Option<String> {
+    let (first, others) = (guesses.next()?, guesses.count());
+    let setting = settings.with_value("notOwners", &first.to_string());
+    let likewise = if others > 0 {
+        ", and likewise for the others"
+    } else {
+        ""
+    };
+    Some(format!(
+        "If {} own nothing, add {setting}{likewise}.",
+        first.resource
+    ))
 }
 
 fn action(group: &str, names: &[&str], owners: &[GroupResource]) -> String {

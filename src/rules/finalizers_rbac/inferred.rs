@@ -10,15 +10,16 @@ use itertools::Itertools;
 
 use super::controller::Controller;
 use super::evidence::{Mention, Usage};
-use super::required_grant::{Certainty, EnvironmentRbac, RequiredGrant};
+use super::never_owners::NeverOwners;
+use super::required_grant::{Basis, Certainty, EnvironmentRbac, RequiredGrant};
 use super::sdk;
 use crate::finding::Confidence::{Likely, Possible, Strong};
 use crate::k8s::GroupResource;
 use crate::k8s::rbac::{EffectiveBinding, Scope, Subject};
-use crate::settings::Owner;
+use crate::settings::Settings;
 
 /// API groups whose resources operators create as children, and seldom use as owners.
-const PLATFORM_GROUPS: [&str; 13] = [
+pub(super) const PLATFORM_GROUPS: [&str; 13] = [
     "autoscaling.k8s.io",
     "cert-manager.io",
     "certmanager.k8s.io",
@@ -36,8 +37,9 @@ const PLATFORM_GROUPS: [&str; 13] = [
 
 pub(super) fn required_grants<'a>(
     env: &EnvironmentRbac<'_, 'a>,
-    entries: &[Owner],
+    settings: &Settings,
 ) -> Vec<RequiredGrant<'a>> {
+    let declared: HashSet<_> = settings.owners.iter().map(|it| it.resource()).collect();
     let controllers = Controller::all(env);
     let is_any_crd_written = controllers.iter().any(|controller| {
         let mut written = controller.mentions(&[Usage::Writes, Usage::WritesStatus]);
@@ -46,11 +48,15 @@ pub(super) fn required_grants<'a>(
 
     let mut required = Vec::new();
     for controller in &controllers {
-        required.extend(controller.written_owners(entries));
+        required.extend(controller.written_owners(&declared));
         if !is_any_crd_written {
             required.extend(controller.watched_owners());
         }
         required.extend(sdk::required_grants(controller));
+    }
+    if !required.is_empty() {
+        let never = NeverOwners::new(env.environment);
+        required.retain(|it| !never.contains(it.owner) && !settings.is_not_owner(it.owner));
     }
     required
 }
@@ -75,12 +81,16 @@ impl<'c, 'a> Controller<'c, 'a> {
     }
 
     /// The resources that the controller writes. The first condition that holds gives the certainty.
-    fn written_owners(&self, entries: &[Owner]) -> impl Iterator<Item = RequiredGrant<'a>> {
+    fn written_owners(
+        &self,
+        declared: &HashSet<GroupResource>,
+    ) -> impl Iterator<Item = RequiredGrant<'a>> {
         let finalized = self.resources(Usage::Finalizes);
         let with_status = self.resources(Usage::WritesStatus);
+        let created = self.resources(Usage::Creates);
         let mut near_misses = self.resources(Usage::NearMiss);
         if !finalized.is_empty() {
-            near_misses.extend(self.misplaced_grants(&finalized, entries));
+            near_misses.extend(self.misplaced_grants(&finalized, declared));
         }
         // A rule with several `apiGroups` also allows pairs that its author never meant.
         let intended = self.mentions(WRITING).filter(|it| it.rule.groups.len() < 2);
@@ -110,7 +120,10 @@ impl<'c, 'a> Controller<'c, 'a> {
                 Strong
             };
             let mut certainty = Certainty::guess(confidence);
-            certainty.is_error_on_openshift = confidence == Strong && finalized.is_empty();
+            if created.contains(&owner) && !with_status.contains(&owner) {
+                certainty.basis = Basis::MayBeOutput;
+            }
+            certainty.is_error_on_openshift = certainty.wording() == Strong && finalized.is_empty();
             self.required_grant(mention, certainty)
         })
     }
@@ -120,7 +133,7 @@ impl<'c, 'a> Controller<'c, 'a> {
     fn misplaced_grants(
         &self,
         finalized: &HashSet<GroupResource<'a>>,
-        entries: &[Owner],
+        declared: &HashSet<GroupResource>,
     ) -> Vec<GroupResource<'a>> {
         // For each resource, the bindings that allow anything on it other than the grant.
         let mut other_access: HashMap<_, Vec<_>> = HashMap::new();
@@ -144,7 +157,7 @@ impl<'c, 'a> Controller<'c, 'a> {
             // A rule that krm-mend added must not count, or a second `krm-mend fix` would add more.
             // Such a rule is for an `owners` entry, or was added to a shared role for another
             // controller, beside that role's own rule for the resource.
-            let may_be_added = entries.iter().any(|it| it.resource() == grant.resource)
+            let may_be_added = declared.contains(&grant.resource)
                 || (self.env.is_shared(binding, self.subject)
                     && others.clone().flatten().contains(&binding.index));
             if may_be_added {

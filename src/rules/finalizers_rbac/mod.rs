@@ -14,8 +14,10 @@ mod evidence;
 mod generator;
 mod grants;
 mod inferred;
+mod never_owners;
 mod notes;
 mod owner_entries;
+mod relevance;
 mod required_grant;
 mod sdk;
 mod spelling;
@@ -71,7 +73,9 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
         return vec![Defect::new(PAST_LIMIT, problem).at(role.object, role.path.clone())];
     }
 
-    let mut defects = Vec::new();
+    let misspelled = |entry| spelling::check_entry(cx.settings, &envs, "notOwners", entry);
+    let not_owners = cx.settings.not_owners.iter();
+    let mut defects = not_owners.filter_map(misspelled).collect_vec();
     let mut declared = vec![Vec::new(); envs.len()];
     for entry in &cx.settings.owners {
         match declared::required_grants(cx.settings, &envs, entry) {
@@ -115,7 +119,7 @@ fn check<'a>(cx: &Context<'a>, environments: &[Environment<'a>]) -> Vec<Defect<'
             defects.extend(out_of_scope.iter().filter_map(|it| notes.out_of_scope(it)));
         }
     }
-    defects.extend(grants.defects(&envs, cx.cluster.is_openshift()));
+    defects.extend(grants.defects(cx, &envs));
     defects
 }
 
@@ -136,7 +140,7 @@ fn split_by_confidence<'a>(
     // The rank chooses among roles: 0 for a role that gets the grant even without an `owners` entry,
     // 1 for the role chosen for that entry, and 2 for a weak guess that the entry confirms.
     let (mut sure, mut unsure) = (Vec::new(), Vec::new());
-    for mut required in inferred::required_grants(env, &cx.settings.owners) {
+    for mut required in inferred::required_grants(env, cx.settings) {
         let is_sure = weakest.is_some_and(|it| required.certainty.confidence >= it);
         if declared_owners.contains(&key(&required)) {
             required.certainty = Certainty::STATED;

@@ -6,8 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::code;
-use super::declared::{self, Relevance};
+use super::declared;
 use super::owner_entries::OwnerEntries;
+use super::relevance::Relevance;
 use super::required_grant::{EnvironmentRbac, RequiredGrant, preference};
 use crate::finding::Severity;
 use crate::k8s::rbac::{Permissions, Scope, Subject};
@@ -118,7 +119,7 @@ impl<'a> Notes<'_, 'a> {
             let mut bindings = rbac.bindings_of(subject);
             bindings.any(|it| allows(it.scope, Some(it))) || allows(Scope::Cluster, None)
         };
-        let mut others = declared::controllers(rbac, owner);
+        let mut others = declared::controllers(self.env, owner);
         others.retain(|&it, relevance| {
             entry.account().is_none()
                 && it != controller

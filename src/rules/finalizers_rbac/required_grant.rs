@@ -4,9 +4,11 @@
 //! [`RequiredGrant`] is: `operator` needs `update` on `widgets/finalizers`, and `manager` is the role
 //! to add that to.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
 
 use super::evidence::Evidence;
+use super::relevance::RulesByResource;
 use crate::finding::Confidence;
 use crate::k8s::rbac::{
     EffectiveBinding, EffectiveRbac, KeepAccounts, Permissions, Scope, Subject,
@@ -20,19 +22,38 @@ pub(super) struct Certainty {
     pub confidence: Confidence,
     /// If false, a missing grant is only a warning.
     pub is_error_on_openshift: bool,
+    pub basis: Basis,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Basis {
+    /// The controller creates the resource and writes no status, as it would for a mere report.
+    MayBeOutput,
+    Guessed,
+    /// The user named the owner in `owners`, or the role's author tried to write the grant.
+    Stated,
 }
 
 impl Certainty {
-    /// The user named the owner in `owners`, or the role's author tried to write the grant.
     pub const STATED: Self = Self {
         confidence: Confidence::Strong,
         is_error_on_openshift: true,
+        basis: Basis::Stated,
     };
 
     pub const fn guess(confidence: Confidence) -> Self {
         Self {
             confidence,
             is_error_on_openshift: false,
+            basis: Basis::Guessed,
+        }
+    }
+
+    /// How sure a message may sound.
+    pub fn wording(self) -> Confidence {
+        match self.basis {
+            Basis::MayBeOutput => self.confidence.min(Confidence::Likely),
+            Basis::Guessed | Basis::Stated => self.confidence,
         }
     }
 }
@@ -80,6 +101,8 @@ pub(super) struct EnvironmentRbac<'e, 'a> {
     pub is_editable: Vec<bool>,
     /// For each role, the subjects that have it.
     pub subjects_by_role: Vec<BTreeSet<Subject<'a>>>,
+    /// By the role's index, or `None` for `cluster-admin`. Only an `owners` entry needs these.
+    rules_by_role: OnceCell<HashMap<Option<usize>, RulesByResource<'a>>>,
 }
 
 impl<'e, 'a> EnvironmentRbac<'e, 'a> {
@@ -96,8 +119,19 @@ impl<'e, 'a> EnvironmentRbac<'e, 'a> {
             environment,
             is_editable: roles.map(|it| cx.can_edit(it.object, &it.path)).collect(),
             subjects_by_role,
+            rules_by_role: OnceCell::new(),
             rbac,
         }
+    }
+
+    pub fn rules(&self, binding: &EffectiveBinding) -> &RulesByResource<'a> {
+        let graph = self.rbac.graph;
+        let all = self.rules_by_role.get_or_init(|| {
+            let roles = (0..graph.roles.len()).map(Some).chain([None]);
+            let indexed = roles.map(|it| (it, RulesByResource::new(graph.rules(it))));
+            indexed.collect()
+        });
+        &all[&binding.role.map(|it| it.index)]
     }
 
     /// Whether the binding's role may be edited, or is `cluster-admin`, which needs no edit.

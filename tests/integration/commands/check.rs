@@ -26,7 +26,7 @@ fn text_has_the_place_a_snippet_and_a_summary() {
           |               ^^^^^^^ ClusterRole/manager: the controller updates these, so they probably own what it creates
           |
           = On OpenShift, a controller bound to manager would get "cannot set blockOwnerDeletion".
-          = To fix: add a finalizers rule for widgets in example.com.
+          = To fix: add a finalizers rule for widgets in example.com. If widgets own nothing, add `--not-owners widgets.example.com`.
 
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(&report(&["--platform", "openshift"]));

@@ -107,7 +107,7 @@ fn a_generated_role_is_shown_at_the_owner_with_the_lasting_fix() {
           = On OpenShift, a controller bound to manager-role would get "cannot set blockOwnerDeletion".
           = This file looks generated. Add this to the controller, and run `make manifests`:
               // +kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update
-          = To fix: add a finalizers rule for widgets in example.com.
+          = To fix: add a finalizers rule for widgets in example.com. If widgets own nothing, add `--not-owners widgets.example.com`.
 
         Checked 1 manifest file: 1 repair for `krm-mend fix` to make. Exit code 1: a repair is still to be made.
     "#]].assert_eq(folder.run(&["check", "."]).exits(1).text());

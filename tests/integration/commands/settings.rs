@@ -37,7 +37,7 @@ mode: check
         krm-mend: error: mend.yaml: line 12, column 1: unknown field "mode"; settings go under `spec`
         krm-mend: error: mend.yaml: line 4, column 3: platform: unknown value "opnshift"; did you mean "openshift"? (valid: kubernetes, openshift)
         krm-mend: error: mend.yaml: line 5, column 3: kubernetesVersion: 1.3 is a number, and YAML reads 1.30 as 1.3; put the version in quotes
-        krm-mend: error: mend.yaml: line 6, column 3: unknown setting "cabundlePolicy"; did you mean "caBundlePolicy"? (valid: kubernetesVersion, platform, deployer, owners, inferOwners, caBundlePolicy, caCertificate, preserveUnknownFieldsPolicy, unknownFields, webhookSideEffects, strayFields, fixedIds, podSecurity, assumeNonRoot, podSecurityPolicies, retiredImages, shortImageNames, reportOnly, skip, mode)
+        krm-mend: error: mend.yaml: line 6, column 3: unknown setting "cabundlePolicy"; did you mean "caBundlePolicy"? (valid: kubernetesVersion, platform, deployer, owners, notOwners, inferOwners, caBundlePolicy, caCertificate, preserveUnknownFieldsPolicy, unknownFields, webhookSideEffects, strayFields, fixedIds, podSecurity, assumeNonRoot, podSecurityPolicies, retiredImages, shortImageNames, reportOnly, skip, mode)
         krm-mend: error: mend.yaml: line 7, column 3: owners: there is no resource "deployments"; did you mean deployments.apps?
         krm-mend: error: mend.yaml: line 8, column 3: skip: unknown rule "finalizer-rbac"; did you mean "finalizers-rbac"? (valid: finalizers-rbac, preserve-unknown-fields, ca-bundle, delete-webhook, webhook-wiring, dangling-reference, retired-image, api-migration, removed-api, invalid-object, crd-size, openshift-scc, pod-security, input)
         krm-mend: error: mend.yaml: line 9, column 3: reportOnly: "ca-bundle:widgets" is not `RULE[:Kind/[namespace/]name]`; write, for example, finalizers-rbac:ClusterRole/manager
@@ -187,4 +187,39 @@ fn a_boolean_flag_may_stand_alone_or_have_a_value() {
     }
     let error = Settings::from_config(mend("  assumeNonRoot: 1\n").as_bytes()).unwrap_err();
     assert_has(&error.to_string(), "expected true or false");
+}
+
+#[test]
+fn not_owners_refuses_an_owner_and_an_account() {
+    for (owners, not_owners, problem) in [
+        (
+            "pods=operator",
+            "pods",
+            "pods is in both `--owners` and `--not-owners`",
+        ),
+        ("", "pods=operator", "names a ServiceAccount"),
+        ("", "Deployment", "probably deployments.apps"),
+    ] {
+        let run = krm_mend(&["--owners", owners, "--not-owners", not_owners], "").exits(2);
+        assert_has(&run.stderr, problem);
+    }
+}
+
+#[test]
+fn check_tells_how_to_decline_a_guessed_owner_and_that_works() {
+    let role = "\
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: manager}
+rules: [{apiGroups: [example.com], resources: [widgets], verbs: [update]}]
+";
+    let run = krm_mend(&["check"], role).exits(1);
+    assert_has(run.text(), "`--not-owners widgets.example.com`");
+    krm_mend(
+        &["check", "--strict", "--not-owners", "widgets.example.com"],
+        role,
+    )
+    .exits(0);
+    let stated = krm_mend(&["check", "--owners=widgets.example.com"], role).exits(1);
+    assert!(!stated.text().contains("--not-owners"));
 }
