@@ -72,7 +72,7 @@ fn disagreements(has_namespace: bool) -> BTreeSet<String> {
             .chain(has_namespace.then_some(&namespace));
         let manifests: Vec<_> = objects.map(Value::to_string).collect();
 
-        for (granted, target) in [("restricted-v2", "1.32"), ("restricted-v2+v3", "1.33")] {
+        for (granted, target) in [("restricted-v2", "1.32"), ("restricted-v2+v3", "1.34")] {
             let verdict = &case[granted];
             let (_, findings) = mend(&["--kubernetes-version", target], &manifests.join("\n"));
             if verdict["allowed"] != findings.is_empty() {

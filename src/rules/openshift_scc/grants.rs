@@ -74,14 +74,14 @@ impl<'a> SccGrants<'a> {
             grants.add(permanent, grantee, csv, bound.is_permanent());
         }
         for grant in &rbac.scc_grants {
-            let sccs = unless_default(grant.scc).into_iter().collect();
+            let sccs = Sccs::from([Scc::named(grant.scc)]);
             let grantee = (grant.subject, grant.scope);
             grants.add(&sccs, grantee, None, grant.object.is_permanent());
         }
         grants
     }
 
-    /// The SCCs for the pods of `workload` that run as `account`, without the default ones.
+    /// The SCCs for the pods of `workload` that run as `account`.
     pub fn of(&self, workload: &Object, account: Account<'a>) -> Sccs {
         let keys = iproduct!(
             [Some(account.name), None],
@@ -125,12 +125,6 @@ fn granted_by(rule: &PolicyRule) -> Vec<Scc> {
     match &rule.names[..] {
         _ if !rule.has_verb("use") || !rule.covers(SCCS) => Vec::new(),
         [] => vec![Scc::Privileged],
-        names => names.iter().copied().filter_map(unless_default).collect(),
+        names => names.iter().copied().map(Scc::named).collect(),
     }
-}
-
-/// The SCC of this name, unless every account may use that SCC anyway.
-fn unless_default(name: &str) -> Option<Scc> {
-    let is_default = matches!(name, "restricted-v2" | "restricted-v3");
-    (!is_default).then(|| Scc::named(name))
 }

@@ -29,7 +29,6 @@ use constraints::Scc;
 use grants::SccGrants;
 use project::Project;
 use refusal::PodRefusal;
-use requested::RequestedPrivilege;
 
 pub const RULE: Rule = Rule {
     name: "openshift-scc",
@@ -48,10 +47,8 @@ codes!("openshift-scc":
     FIXED_IDS = "fixed-ids",
     NEEDS_SCC = "needs-scc",
     OTHER_SCC_REFUSES = "other-scc-refuses",
+    RESTRICTED_V3_MAY_NEED_GRANT = "restricted-v3-may-need-grant",
 );
-
-/// OpenShift 4.20, which is Kubernetes 1.33, lets every account use the SCC restricted-v3.
-const RESTRICTED_V3_SINCE: u16 = 33;
 
 fn remove_fixed_ids<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
     if cx.settings.fixed_ids == FixedIds::Report {
@@ -104,29 +101,32 @@ impl<'a> SccAdmission<'_, 'a> {
         let project = self.project(namespace.or(account.namespace));
         let requests = requested::of(template, &project);
 
-        let restricted_v3_admits = template.has_user_namespace()
-            && !self.cx.cluster.is_before(RESTRICTED_V3_SINCE)
-            && requests.iter().all(RequestedPrivilege::fits_restricted_v3);
-        let sccs = match template.required_scc() {
-            Some(name) => BTreeSet::from([Scc::named(name)]),
-            None if restricted_v3_admits => return None,
-            None => {
-                let mut sccs = self.grants.of(template.object, account);
-                sccs.insert(Scc::RestrictedV2);
-                sccs
-            }
-        };
-        let admits = |scc: &Scc| requests.iter().all(|it| scc.allows(it.privilege));
+        let required = template.required_scc().map(Scc::named);
+        let mut sccs = BTreeSet::from_iter(required);
+        if required.is_none() {
+            sccs = self.grants.of(template.object, account);
+            sccs.insert(Scc::RestrictedV2);
+        }
+        let admits = |scc: &Scc| requests.iter().all(|it| it.is_allowed_by(*scc));
         if sccs.iter().any(admits) {
             return None;
         }
+        let (cluster, v3) = (self.cx.cluster, Scc::RestrictedV3);
+        let v3_admits = required.is_none() && v3.is_in(cluster) && admits(&v3);
+        // Beside restricted-v2, its reasons would only repeat that the pod has no user namespace.
+        sccs.retain(|scc| *scc != v3 || required.is_some());
 
         let refusal = PodRefusal {
+            cluster,
             template,
             account,
             requests,
             sccs,
         };
+        if v3_admits {
+            let may_need_grant = cluster.is_before(34) && !is_in_default;
+            return may_need_grant.then(|| refusal.without_restricted_v3());
+        }
         Some(if is_in_default {
             refusal.in_default_namespace()
         } else if refusal.sccs.iter().any(|scc| *scc != Scc::RestrictedV2) {

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::code;
 use super::constraints::{Privilege, Scc};
 use super::requested::RequestedPrivilege;
+use crate::cluster::TargetCluster;
 use crate::finding::{Code, Severity};
 use crate::k8s::rbac::Account;
 use crate::k8s::{Kind, PodTemplate};
@@ -20,6 +21,7 @@ pub(super) const ERROR: &str = "unable to validate against any security context 
 
 /// A pod template that none of its ServiceAccount's SCCs admits.
 pub(super) struct PodRefusal<'r, 'a> {
+    pub cluster: &'r TargetCluster,
     pub template: &'r PodTemplate<'a>,
     pub account: Account<'a>,
     pub requests: Vec<RequestedPrivilege<'a>>,
@@ -40,6 +42,17 @@ impl<'a> PodRefusal<'_, 'a> {
                     deploy to another namespace, render the chart with that one.";
         let defect = self.defect(code::DEFAULT_NAMESPACE, problem);
         defect.severity(Severity::Info).help(help)
+    }
+
+    /// Every account may use restricted-v3 from OpenShift 4.21, and in 4.20 since June 2026.
+    pub fn without_restricted_v3(&self) -> Defect<'a> {
+        let problem = "Only the SCC restricted-v3 admits these pods, and an OpenShift 4.20 from before \
+                       June 2026 does not give that SCC to every ServiceAccount.";
+        let command = self.grant_command(Scc::RestrictedV3);
+        let defect = self.defect(code::RESTRICTED_V3_MAY_NEED_GRANT, problem);
+        defect
+            .severity(Severity::Info)
+            .help(format!("If no pod is created, grant the SCC: {command}."))
     }
 
     pub fn by_granted_sccs(&self) -> Defect<'a> {
@@ -86,7 +99,7 @@ impl<'a> PodRefusal<'_, 'a> {
 
     fn refused_by(&self, scc: Scc) -> impl Iterator<Item = &RequestedPrivilege<'a>> {
         let requests = self.requests.iter();
-        requests.filter(move |it| !scc.allows(it.privilege))
+        requests.filter(move |it| !it.is_allowed_by(scc))
     }
 
     /// A sentence with the fields that `scc` refuses, and the errors that OpenShift gives for them.
@@ -102,32 +115,42 @@ impl<'a> PodRefusal<'_, 'a> {
         let depth = self.template.field.path.steps().len() + 1;
         let path = Path::default().join(&request.field.path.steps()[depth..]);
         match request.value() {
+            _ if request.field.node.is_unset() => format!("an unset `{path}`"),
             Some(value) => format!("`{path}: {value}`"),
             None => format!("`{path}`"),
         }
     }
 
     /// The narrowest SCC that admits the pod once some privileges are dropped. An empty
-    /// `seLinuxOptions` is always dropped: it does nothing, yet only `privileged` allows it.
+    /// `seLinuxOptions` is always dropped: it does nothing, yet only the widest SCCs allow it.
     fn narrowest_without(&self, is_dropped: fn(Privilege) -> bool) -> Scc {
-        let privileges = self.requests.iter().map(|it| it.privilege);
-        let needed = privileges.filter(|it| *it != Privilege::EmptySeLinux && !is_dropped(*it));
-        Scc::narrowest(&needed.collect_vec())
+        let is_needed = |privilege| privilege != Privilege::EmptySeLinux && !is_dropped(privilege);
+        let admits = |scc: &Scc| !self.refused_by(*scc).any(|it| is_needed(it.privilege));
+        Scc::all_in(self.cluster)
+            .find(admits)
+            .unwrap_or(Scc::Privileged)
+    }
+
+    fn grant_command(&self, scc: Scc) -> String {
+        let account = shell_word(self.account.name);
+        let namespace = shell_word(self.template.object.namespace.unwrap_or("NAMESPACE"));
+        format!("`oc adm policy add-scc-to-user {scc} -z {account} -n {namespace}`")
     }
 
     /// Names the narrowest SCC that admits the pod, with the `oc` command that grants that SCC.
     pub fn grant_advice(&self) -> String {
         let scc = self.narrowest_without(|_| false);
-        let account = shell_word(self.account.name);
-        let namespace = shell_word(self.template.object.namespace.unwrap_or("NAMESPACE"));
-        let command = format!("`oc adm policy add-scc-to-user {scc} -z {account} -n {namespace}`");
+        let command = self.grant_command(scc);
         let mut privileges = self.requests.iter().map(|it| it.privilege);
         let grant = format!("{scc}, the narrowest built-in SCC that admits the pods: {command}.");
-        match (privileges.contains(&Privilege::EmptySeLinux), scc) {
-            (false, Scc::RestrictedV2) => format!("The default SCC, {scc}, admits the pods."),
-            (true, Scc::RestrictedV2) => "You can remove the empty `seLinuxOptions`.".to_owned(),
-            (false, _) => format!("You can grant {grant}"),
-            (true, _) => format!("You can remove the empty `seLinuxOptions` and grant {grant}"),
+        match (
+            privileges.contains(&Privilege::EmptySeLinux),
+            scc.is_default(),
+        ) {
+            (false, true) => format!("The default SCC, {scc}, admits the pods."),
+            (true, true) => "You can remove the empty `seLinuxOptions`.".to_owned(),
+            (false, false) => format!("You can grant {grant}"),
+            (true, false) => format!("You can remove the empty `seLinuxOptions` and grant {grant}"),
         }
     }
 

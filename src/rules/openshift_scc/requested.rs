@@ -1,8 +1,6 @@
 //! Lists the privileges that a pod template asks for, such as `hostNetwork: true` or a fixed
 //! `runAsUser`, each with the field that asks. These are the fields that one of OpenShift's security
-//! context constraints (SCCs) may refuse. An unset field is never refused.
-
-use std::ops::RangeInclusive;
+//! context constraints (SCCs) may refuse. Of unset fields, only `hostUsers` is ever refused.
 
 use serde_json::Value;
 
@@ -27,9 +25,6 @@ const SAFE_SYSCTLS: [&str; 12] = [
     "net.ipv4.tcp_wmem",
 ];
 
-/// The IDs that restricted-v3 allows in a user namespace.
-const USER_NAMESPACE_IDS: RangeInclusive<u64> = 1000..=65534;
-
 /// One field of a pod template, and the privilege that the field asks for.
 #[derive(Debug)]
 pub(super) struct RequestedPrivilege<'a> {
@@ -38,11 +33,12 @@ pub(super) struct RequestedPrivilege<'a> {
 }
 
 impl RequestedPrivilege<'_> {
-    /// Whether restricted-v3 allows the request in a pod that has `hostUsers: false`.
-    pub fn fits_restricted_v3(&self) -> bool {
-        match self.field.node.as_u64() {
-            Some(id) if self.privilege != Privilege::HostPort => USER_NAMESPACE_IDS.contains(&id),
-            _ => Scc::RestrictedV2.allows(self.privilege),
+    pub fn is_allowed_by(&self, scc: Scc) -> bool {
+        let is_port = self.privilege == Privilege::HostPort;
+        let id = self.field.node.as_u64().filter(|_| !is_port);
+        match scc.user_namespace_ids().zip(id) {
+            Some((range, id)) => range.contains(&id),
+            None => scc.allows(self.privilege),
         }
     }
 
@@ -98,7 +94,9 @@ impl<'a> PrivilegeReader<'_, 'a> {
         };
         for user in in_effect("runAsUser") {
             match user.node.as_u64() {
-                Some(id) if self.project.may_own_user(id) => {}
+                Some(id) if self.project.may_own_user(id) => {
+                    self.add(Privilege::AssignedUser, user)
+                }
                 Some(0) => self.add(Privilege::Root, user),
                 Some(_) => self.add(Privilege::FixedUser, user),
                 None => {}
@@ -110,14 +108,21 @@ impl<'a> PrivilegeReader<'_, 'a> {
     }
 
     fn groups_and_sysctls(&mut self, pod: &Field<'a>) {
-        let fs_group = pod.node.get("fsGroup").as_u64();
-        if fs_group.is_some_and(|id| !self.project.may_own_fs_group(id)) {
-            self.add(Privilege::FixedFsGroup, pod.get("fsGroup"));
+        let fs_group = pod.get("fsGroup");
+        match fs_group.node.as_u64() {
+            Some(id) if self.project.may_own_fs_group(id) => {
+                self.add(Privilege::AssignedGroup, fs_group)
+            }
+            Some(_) => self.add(Privilege::FixedFsGroup, fs_group),
+            None => {}
         }
         for group in pod.get("supplementalGroups").items() {
-            let id = group.node.as_u64();
-            if id.is_some_and(|id| !self.project.may_own_group(id)) {
-                self.add(Privilege::SupplementalGroup, group);
+            match group.node.as_u64() {
+                Some(id) if self.project.may_own_group(id) => {
+                    self.add(Privilege::AssignedGroup, group)
+                }
+                Some(_) => self.add(Privilege::SupplementalGroup, group),
+                None => {}
             }
         }
         for sysctl in pod.get("sysctls").items() {
@@ -135,8 +140,12 @@ impl<'a> PrivilegeReader<'_, 'a> {
         let is_blank = |key| options.get(key).is_unset() || options.get(key).as_str() == Some("");
         let has_only_level = ["user", "role", "type"].into_iter().all(is_blank);
         let level = options.get("level").as_str();
+        let is_for_engine = options.get("type").as_str() == Some("container_engine_t")
+            && ["user", "role"].into_iter().all(is_blank);
         if options.is_mapping() && has_only_level && is_blank("level") {
             self.add(Privilege::EmptySeLinux, field);
+        } else if is_for_engine && level.is_some_and(|it| self.project.has_level(it)) {
+            self.add(Privilege::EngineSeLinux, field);
         } else if !has_only_level || level.is_some_and(|it| !self.project.has_level(it)) {
             self.add(Privilege::SeLinux, field);
         }
@@ -157,6 +166,7 @@ impl<'a> PrivilegeReader<'_, 'a> {
         for capability in container.added_capabilities() {
             match capability.node.as_str() {
                 Some("NET_BIND_SERVICE") => self.add(Privilege::BindService, capability),
+                Some("SETUID" | "SETGID") => self.add(Privilege::SetId, capability),
                 Some(_) => self.add(Privilege::Capability, capability),
                 None => {}
             }
@@ -187,6 +197,9 @@ impl<'a> PrivilegeReader<'_, 'a> {
         self.add_if_true(Privilege::HostNetwork, spec.get("hostNetwork"));
         self.add_if_true(Privilege::HostPid, spec.get("hostPID"));
         self.add_if_true(Privilege::HostIpc, spec.get("hostIPC"));
+        if !template.has_user_namespace() {
+            self.add(Privilege::HostUsers, spec.get("hostUsers"));
+        }
         for port in template.containers().flat_map(|it| it.ports()) {
             if let Some(1..) = port.node.get("hostPort").as_u64() {
                 self.add(Privilege::HostPort, port.get("hostPort"));
