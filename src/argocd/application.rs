@@ -21,6 +21,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::cluster::Cluster;
+use crate::render::argocd_options::without_value;
 use crate::render::repository::Repository;
 use crate::render::variables::Variables;
 use crate::settings::{Layer, SETTINGS};
@@ -102,8 +103,9 @@ impl Application {
         let json = variable("ARGOCD_APP_PARAMETERS").unwrap_or("null".into());
         let parameters: Option<Vec<Parameter>> = serde_json::from_str(&json).map_err(|error| {
             anyhow!(
-                "cannot read ARGOCD_APP_PARAMETERS: {error}. Set the variable to a JSON list of \
-                 parameters, each with a `name` and a `string` or an `array`."
+                "cannot read ARGOCD_APP_PARAMETERS: {}. Set the variable to a JSON list of \
+                 parameters, each with a `name` and a `string` or an `array`.",
+                without_value(&error)
             )
         })?;
         let mut seen = HashSet::new();

@@ -14,7 +14,7 @@ use anyhow::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::render::argocd_options::drop_nulls;
+use crate::render::argocd_options::{FieldError, parse_block};
 use crate::render::workspace::{Tool, Workspace};
 use crate::system::io::error_at;
 use crate::yaml::{Stream, Text};
@@ -24,7 +24,7 @@ pub fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
     let refuse = |problem: String| error_at(&format!("parameter {name}"), &problem);
     let text = Text::decode(yaml.as_bytes()).map_err(|it| refuse(it.to_string()))?;
     let stream = Stream::parse(text.as_str()).map_err(|it| refuse(it.to_string()))?;
-    let mut block = match stream.roots().collect::<Vec<_>>()[..] {
+    let block = match stream.roots().collect::<Vec<_>>()[..] {
         [] => json!({}),
         [root] if root.get(name).exists() => {
             return Err(refuse(format!(
@@ -40,13 +40,11 @@ pub fn parse<T: DeserializeOwned>(name: &str, yaml: &str) -> Result<T> {
             )));
         }
     };
-    drop_nulls(&mut block);
-    serde_path_to_error::deserialize(block).map_err(|error| {
-        let mut problem = error.inner().to_string();
+    parse_block(&block).map_err(|FieldError { field, mut problem }| {
         if problem.ends_with("expected a string") {
             problem.push_str(". Put the value in quotes if you mean text.");
         }
-        field_error(name, &error.path().to_string(), &problem)
+        field_error(name, &field, &problem)
     })
 }
 
@@ -66,7 +64,9 @@ pub fn require_version(workspace: &Workspace, tool: Tool, wanted: &str) -> Resul
         "To skip the version check, remove the field `version`.",
     )?;
     let prefix = |version: &str| format!("{}.", version.trim_start_matches('v'));
-    if prefix(&installed).starts_with(&prefix(wanted)) {
+    let has = |version: &str| prefix(&installed).starts_with(&prefix(version));
+    // From 3.5, Argo CD has only Helm 4, and renders with it an Application that still says `v3`.
+    if has(wanted) || (matches!(tool, Tool::Helm) && wanted == "v3" && has("v4")) {
         return Ok(());
     }
     let problem = format!(

@@ -28,12 +28,13 @@ const NO_JSONNET: &str = "the plugin cannot render Jsonnet. Commit the generated
 
 /// The fields of Argo CD's `spec.source.directory`.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct DirectoryBlock {
     recurse: bool,
     include: String,
     exclude: String,
     jsonnet: Jsonnet,
+    disable_extension_filter: bool,
 }
 
 /// Jsonnet options are accepted only if empty: Argo CD writes `jsonnet: {}` into Applications that
@@ -153,6 +154,15 @@ impl DirectoryFilter {
         let jsonnet = &block.jsonnet;
         if !(jsonnet.ext_vars.is_empty() && jsonnet.tlas.is_empty() && jsonnet.libs.is_empty()) {
             return Err(block::field_error("directory", "jsonnet", NO_JSONNET));
+        }
+        if block.disable_extension_filter {
+            let problem = "the plugin reads only .yaml, .yml and .json files. Remove the field and \
+                           give the files one of those extensions, or list them in a kustomization.";
+            return Err(block::field_error(
+                "directory",
+                "disableExtensionFilter",
+                problem,
+            ));
         }
         Ok(Self {
             recurse: block.recurse,

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use itertools::Itertools;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::workspace::{Invocation, Tool};
 use crate::system::io::error_at;
@@ -133,8 +134,40 @@ impl Replicas {
     }
 }
 
+/// A field of an Application's `helm`, `kustomize` or `directory` options that cannot be read.
+pub struct FieldError {
+    pub field: String,
+    /// Never quotes the field's value, which may be a password.
+    pub problem: String,
+}
+
+/// Reads a block of options. An unknown field is an error.
+pub fn parse_block<T: DeserializeOwned>(block: &Value) -> Result<T, FieldError> {
+    let mut block = if block.is_null() {
+        json!({})
+    } else {
+        block.clone()
+    };
+    drop_nulls(&mut block);
+    serde_path_to_error::deserialize(block).map_err(|error| FieldError {
+        field: error.path().to_string(),
+        problem: without_value(error.inner()),
+    })
+}
+
+/// serde's message, but "invalid type, expected a string" for one that quotes the value.
+pub fn without_value(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let kinds = ["invalid type", "invalid value", "unknown variant"];
+    let kind = kinds.into_iter().find(|it| message.starts_with(it));
+    match kind.zip(message.rsplit_once(", expected ")) {
+        Some((kind, (_, expected))) => format!("{kind}, expected {expected}"),
+        None => message,
+    }
+}
+
 /// Removes null fields, as the API server does with an Application before Argo CD reads it.
-pub fn drop_nulls(value: &mut Value) {
+fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|_, value| !value.is_null());

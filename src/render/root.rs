@@ -14,9 +14,9 @@ use std::sync::LazyLock;
 use anyhow::{Result, anyhow, bail, ensure};
 use itertools::{Itertools, iproduct};
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::argocd_options::{KustomizeBlock, drop_nulls};
+use super::argocd_options::{KustomizeBlock, parse_block};
 use super::failure::without_credentials;
 use super::go_yaml::for_each_document;
 use super::kustomize_inputs::kustomization_in;
@@ -189,16 +189,10 @@ impl Root {
     }
 }
 
-/// Parses `spec.source.kustomize`. The error names the field, and not a value that may be a patch.
+/// Parses `spec.source.kustomize`.
 pub(super) fn argocd_block(options: &Value) -> Result<KustomizeBlock> {
-    let mut options = if options.is_null() {
-        json!({})
-    } else {
-        options.clone()
-    };
-    drop_nulls(&mut options);
-    serde_path_to_error::deserialize(options).map_err(|error| {
-        let field = printable(&error.path().to_string());
+    parse_block(options).map_err(|error| {
+        let field = printable(&error.field);
         anyhow!("the Application's `kustomize.{field}` is an unknown field, or has the wrong type.")
     })
 }

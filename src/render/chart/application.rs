@@ -5,11 +5,11 @@
 //! repository, or with `$NAME/` for the source in `spec.sources` that has `ref: NAME`.
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::download::RemoteChart;
 use super::{Chart, ChartLocation, Lookup, Values, in_git, items, text, values_file};
-use crate::render::argocd_options::drop_nulls;
+use crate::render::argocd_options::parse_block;
 use crate::render::glob;
 use crate::render::helm::is_value_name;
 use crate::render::helm_block::HelmBlock;
@@ -67,15 +67,10 @@ impl Chart {
 }
 
 fn helm_block(source: &Value) -> Result<HelmBlock, String> {
-    let mut block = Some(source["helm"].clone())
-        .filter(|it| !it.is_null())
-        .unwrap_or(json!({}));
-    drop_nulls(&mut block);
-    // serde's own message would quote the value, which may be a password.
-    serde_path_to_error::deserialize(block).map_err(|error| {
+    parse_block(&source["helm"]).map_err(|error| {
         format!(
             "The Application's `helm.{}` is unknown, or has the wrong type.",
-            error.path()
+            error.field
         )
     })
 }

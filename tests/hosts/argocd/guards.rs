@@ -257,11 +257,23 @@ fn no_value_becomes_a_flag() {
 fn another_version_of_a_tool_is_refused() {
     let sandbox = Sandbox::new();
     for (path, name, version) in [
-        ("examples/helm", "helm", "v3"),
+        ("examples/helm", "helm", "v2"),
+        ("examples/helm", "helm", "v3.19"),
         ("examples/argocd/app", "kustomize", "v5.8.10"),
     ] {
         let app = App::at(path).with_block(name, &format!("version: {version}"));
         let cause = format!("parameter {name}: version: the Application asks for {version}");
         assert_refused(app.generate(&sandbox), &cause);
     }
+}
+
+#[test]
+fn every_helm_renders_an_application_that_asks_for_v3() {
+    with_each_helm(|sandbox| {
+        let app = App::at("examples/helm").with_block("helm", "version: v3");
+        only(
+            &documents(app.generate(sandbox).exits(0).text()),
+            "Deployment",
+        );
+    });
 }

@@ -40,6 +40,11 @@ fn what_cannot_be_honoured_is_refused_by_name() {
             "fileParameters: $config/a is in the source $config",
         ),
         ("helm", "valueFiles: ['secrets://a.yaml']", "secrets://"),
+        (
+            "directory",
+            "disableExtensionFilter: true",
+            "disableExtensionFilter: the plugin reads only",
+        ),
         ("helm", "passCredentials: true", "passCredentials: Argo CD"),
         (
             "directory",
@@ -100,6 +105,22 @@ fn a_mistake_in_a_block_is_named_with_its_place() {
         ("directory", "include: '{a,b'", "directory: include: "),
     ] {
         assert_refused(app.generate_block(name, yaml), cause);
+    }
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_not_printed() {
+    let app = app();
+    for run in [
+        app.generate_block("helm", "parameters: [{name: password, value: 12345678}]"),
+        app.generate_block("helm", "parameters: 'password=12345678, expected too'"),
+        app.generate_block("helm", "valuesObject: 'password: 12345678'"),
+        app.generate_block("kustomize", "patches: 'password: 12345678'"),
+        app.generate_with(&json!("password=12345678")),
+        app.generate_with(&json!([{"name": 12_345_678}])),
+    ] {
+        assert!(!run.stderr.contains("12345678"), "{}", run.stderr);
+        assert_refused(run, "invalid type, expected ");
     }
 }
 
