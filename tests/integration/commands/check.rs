@@ -91,7 +91,9 @@ fn sarif_has_a_run_with_rules_and_results_also_when_clean() {
                   },
                   "region": {
                     "startLine": 5,
-                    "startColumn": 1
+                    "startColumn": 1,
+                    "endLine": 5,
+                    "endColumn": 7
                   }
                 }
               }
@@ -251,6 +253,41 @@ fn the_closing_line_says_why_the_exit_code_is_1() {
         ),
     ] {
         assert_eq!(reason(args, 1).as_deref(), Some(expected), "{args}");
+    }
+}
+
+#[test]
+fn every_sarif_rule_has_what_github_requires_and_no_relative_link() {
+    let log: Value = serde_json::from_str(&report(&["--format", "sarif"])).unwrap();
+    let rules = log["runs"][0]["tool"]["driver"]["rules"]
+        .as_array()
+        .unwrap();
+    assert!(rules.len() > 10);
+    for rule in rules {
+        for pointer in [
+            "/shortDescription/text",
+            "/fullDescription/text",
+            "/help/text",
+        ] {
+            let text = rule.pointer(pointer).and_then(Value::as_str);
+            assert!(
+                text.is_some_and(|it| !it.is_empty()),
+                "{} {pointer}",
+                rule["id"]
+            );
+        }
+        for target in rule["help"]["markdown"]
+            .as_str()
+            .unwrap()
+            .split("](")
+            .skip(1)
+        {
+            assert!(
+                target.starts_with("https://"),
+                "{}: {target:.40}",
+                rule["id"]
+            );
+        }
     }
 }
 
