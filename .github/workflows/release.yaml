@@ -84,13 +84,15 @@ jobs:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: functions/image/build ${{ matrix.architecture }}.tar
+        env:
+          KRM_MEND_SOURCE: ${{ github.server_url }}/${{ github.repository }}
       - name: Run it as kustomize and kpt do
         run: |
           docker load --input ${{ matrix.architecture }}.tar
           docker run --rm -i --network none --user nobody localhost/krm-mend:dev \
             <examples/stream/operator.yaml >repaired.yaml
           grep widgets/finalizers repaired.yaml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: image-${{ matrix.architecture }}
           path: ${{ matrix.architecture }}.tar
@@ -105,11 +107,11 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v7
         with:
           pattern: image-*
           merge-multiple: true
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - name: Install crane

@@ -29,7 +29,8 @@ pub fn compile(sandbox: &Sandbox, script: &str) -> Run {
 pub fn image() -> &'static Path {
     static ARCHIVE: LazyLock<PathBuf> = LazyLock::new(|| {
         let sandbox = Sandbox::new();
-        compile(&sandbox, "functions/image/build").exits(0);
+        let variables = "KRM_MEND_SOURCE=https://example.com/krm-mend SOURCE_DATE_EPOCH=86400";
+        compile(&sandbox, &format!("{variables} functions/image/build")).exits(0);
         let archive = scratch("krm-mend-image.tar");
         std::fs::copy(sandbox.path("target/krm-mend-image.tar"), &archive).unwrap();
         archive

@@ -30,6 +30,28 @@ fn the_image_holds_only_the_binary_and_a_name_for_its_user() {
 }
 
 #[test]
+fn the_image_has_a_date_labels_and_a_history_entry_for_each_layer() {
+    let sandbox = Sandbox::new();
+    let config = run(
+        sandbox.shell(r#"tar -xOf "$0" config.json"#).arg(image()),
+        "",
+    )
+    .exits(0);
+    let config = documents(config.text()).remove(0);
+    assert_eq!(config["created"], "1970-01-02T00:00:00Z");
+    assert_eq!(
+        items(&config["history"]).count(),
+        items(&config["rootfs"]["diff_ids"]).count()
+    );
+    let labels = json!({
+        "org.opencontainers.image.version": env!("CARGO_PKG_VERSION"),
+        "org.opencontainers.image.licenses": "Apache-2.0",
+        "org.opencontainers.image.source": "https://example.com/krm-mend",
+    });
+    assert_eq!(config["config"]["Labels"], labels);
+}
+
+#[test]
 fn its_root_repairs_a_resource_list_as_nobody() {
     let sandbox = Sandbox::new();
     load_image(&sandbox);
