@@ -111,6 +111,12 @@ fn write_warnings(inputs: &Inputs, index: usize) -> Vec<Finding> {
         let problem = "The file is read-only, and was repaired all the same.";
         defects.push(Defect::new(input_code::READ_ONLY_FILE, problem));
     }
+    #[cfg(unix)]
+    if fs::metadata(path).is_ok_and(|it| std::os::unix::fs::MetadataExt::nlink(&it) > 1) {
+        let problem =
+            "The file had another hard link, which keeps the old text and is now a separate file.";
+        defects.push(Defect::new(input_code::HARD_LINK_SPLIT, problem));
+    }
     if file.origin == FileOrigin::InDirectory
         && let Some(link) = file.links.first()
         && !inputs.is_in_named_folder(path)

@@ -90,6 +90,7 @@ impl Original<'_> {
             // Only root may give a file away. Anyone else becomes its owner, as with any editor.
             fchown(file, None, Some(metadata.gid())).ok();
             fchown(file, Some(metadata.uid()), None).ok();
+            copy_extended_attributes(self.path, new.path())?;
         }
         file.set_permissions(metadata.permissions())?;
         file.sync_all()?;
@@ -116,4 +117,36 @@ impl Original<'_> {
         let name = printable(&self.read.name);
         anyhow!("cannot write {name}: {error:#}\n{state}")
     }
+}
+
+/// On Linux these include the ACL. Without it, the mode's bits for the ACL's mask would become the
+/// permissions of the file's whole group.
+#[cfg(unix)]
+fn copy_extended_attributes(old: &Path, new: &Path) -> Result<()> {
+    use std::collections::BTreeSet;
+
+    // A file system without extended attributes cannot list them. The new file may have inherited
+    // an ACL from its folder.
+    let lists = [old, new].into_iter().filter_map(|it| xattr::list(it).ok());
+    let names: BTreeSet<_> = lists.flatten().collect();
+    // `user.*` goes before `system.*`, as an ACL may take away the right to write.
+    for name in names.iter().rev() {
+        let copy = || match xattr::get(old, name)? {
+            Some(value) => xattr::set(new, name, &value),
+            None => xattr::remove(new, name),
+        };
+        match name.to_str() {
+            // These are checksums of the old content.
+            Some("security.ima" | "security.evm") => {}
+            // The system labels each new file itself, and may not let a user choose the label.
+            Some(label) if label.starts_with("security.") || label.starts_with("com.apple.") => {
+                drop(copy())
+            }
+            _ => copy().with_context(|| {
+                let name = printable(&name.to_string_lossy());
+                format!("cannot keep the file's extended attribute {name}")
+            })?,
+        }
+    }
+    Ok(())
 }

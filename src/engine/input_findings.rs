@@ -22,6 +22,7 @@ codes!("input":
     FILE_LEFT_EMPTY = "file-left-empty",
     FILE_NOT_RENDERED = "file-not-rendered",
     GROUP_MISSPELT = "group-misspelt",
+    HARD_LINK_SPLIT = "hard-link-split",
     KIND_MISSPELT = "kind-misspelt",
     KUSTOMIZATION_NOT_READ = "kustomization-not-read",
     LINK_BROKEN = "link-broken",

@@ -1,4 +1,4 @@
-//! Kills child processes and removes temporary files when krm-mend gets SIGINT or SIGTERM.
+//! Kills child processes and removes temporary files when krm-mend gets SIGHUP, SIGINT or SIGTERM.
 //!
 //! A signal ends a process without running destructors. When Argo CD stops a slow render, for
 //! example, Helm would keep running and its temporary folder would stay. So [`spawn`] and
@@ -136,7 +136,7 @@ mod handler {
     use std::{fs, io, process, thread};
 
     use rustix::process::{Pid, Signal, kill_process};
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     use signal_hook::iterator::Signals;
     use signal_hook::low_level::emulate_default_handler;
 
@@ -145,6 +145,9 @@ mod handler {
 
     pub fn install() -> io::Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        if hangup_is_fatal() {
+            signals.add_signal(SIGHUP)?;
+        }
         let handle = move || {
             let Some(signal) = signals.forever().next() else {
                 return;
@@ -163,6 +166,14 @@ mod handler {
             process::abort();
         };
         thread::Builder::new().spawn(handle).map(drop)
+    }
+
+    /// Under `nohup`, SIGHUP is ignored, and a handler would undo that. Only `/proc` tells.
+    fn hangup_is_fatal() -> bool {
+        let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let ignored = status.lines().find_map(|it| it.strip_prefix("SigIgn:"));
+        let ignored = ignored.and_then(|it| u64::from_str_radix(it.trim(), 16).ok());
+        ignored.is_some_and(|mask| mask & (1 << (SIGHUP - 1)) == 0)
     }
 
     /// Kills a process and its descendants, such as a `git` that kustomize started.

@@ -94,7 +94,7 @@ fn a_late_change_is_kept_and_the_files_already_written_are_named() {
 
 #[test]
 fn a_signal_leaves_no_staged_file() {
-    for (name, number) in [("INT", 2), ("TERM", 15)] {
+    for (name, number) in [("HUP", 1), ("INT", 2), ("TERM", 15)] {
         let folder = two_roles_and_a_pipe();
         let mut fix = start_and_stage(&folder);
         signal(&folder, &fix, name);
@@ -102,6 +102,22 @@ fn a_signal_leaves_no_staged_file() {
         assert_eq!(entries(&folder), 2);
         assert_eq!(folder.read("app/a.yaml"), ROLE);
     }
+}
+
+#[test]
+fn under_nohup_a_hangup_changes_nothing() {
+    let folder = two_roles_and_a_pipe();
+    let mut nohup = folder.command("nohup", &[BINARY, "fix", "app", "--report-file=pipe"]);
+    let mut fix = nohup
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_for(&mut fix, || entries(&folder) == 4);
+    signal(&folder, &fix, "HUP");
+    folder.read("pipe");
+    assert!(fix.wait().unwrap().success());
+    assert_eq!(folder.read("app/a.yaml"), repaired());
 }
 
 #[test]
@@ -163,4 +179,49 @@ fn a_link_out_of_the_named_folder_is_followed_with_a_warning() {
         }
         assert_eq!(folder.read("common/role.yaml") == repaired(), repairs);
     }
+}
+
+#[test]
+fn a_hard_link_is_split_with_a_warning() {
+    let folder = Folder::with(&[("app/role.yaml", ROLE)]);
+    fs::hard_link(folder.path("app/role.yaml"), folder.path("role.old")).unwrap();
+    let (run, findings) = folder.run_with_findings(&["fix", "app"]);
+    run.exits(0);
+    let found = findings.list(&["severity", "code", "file"]);
+    assert!(
+        found.contains(&"warning hard-link-split app/role.yaml".into()),
+        "{found:?}"
+    );
+    assert_eq!(folder.read("app/role.yaml"), repaired());
+    assert_eq!(folder.read("role.old"), ROLE);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_keeps_its_acl_and_gains_none_from_its_folder() {
+    const ACL: &str = "system.posix_acl_access";
+    // The kernel's form of `user::rw-,user:1234:rw-,group::---,mask::rw-,other::---`.
+    let entries = [
+        (1, 6, u32::MAX),
+        (2, 6, 1234),
+        (4, 0, u32::MAX),
+        (16, 6, u32::MAX),
+        (32, 0, u32::MAX),
+    ];
+    let mut acl = 2_u32.to_le_bytes().to_vec();
+    for (tag, permissions, id) in entries {
+        acl.extend([tag, 0, permissions, 0].into_iter().chain(id.to_le_bytes()));
+    }
+    let folder = Folder::with(&[("app/shared.yaml", ROLE), ("app/plain.yaml", ROLE)]);
+    let [shared, plain] = ["app/shared.yaml", "app/plain.yaml"].map(|it| folder.path(it));
+    xattr::set(&shared, ACL, &acl).unwrap();
+    xattr::set(&shared, "user.team", b"shop").unwrap();
+    xattr::set(folder.path("app"), "system.posix_acl_default", &acl).unwrap();
+
+    folder.run(&["fix", "app"]).exits(0);
+    assert_eq!(folder.read("app/shared.yaml"), repaired());
+    assert_eq!(xattr::get(&shared, ACL).unwrap(), Some(acl));
+    assert_eq!(xattr::get(&shared, "user.team").unwrap().unwrap(), b"shop");
+    assert_eq!(folder.read("app/plain.yaml"), repaired());
+    assert_eq!(xattr::get(&plain, ACL).unwrap(), None);
 }
