@@ -2,6 +2,9 @@
 
 use std::fmt::Write;
 
+/// The name of a file that is a log for `diagnose`.
+pub const LOG: &str = "operator.log";
+
 /// Files, by their paths. One without a path is a stream.
 pub type Files = Vec<(String, String)>;
 
@@ -49,6 +52,7 @@ pub const SCENARIOS: &[Scenario] = &[
         1_000,
         |n| aggregated(n, |i| i),
     ),
+    ("Kinds in a log, with their CRDs", 200, kinds_in_log),
 ];
 
 fn each(count: usize, text: impl Fn(usize) -> String) -> String {
@@ -206,6 +210,35 @@ fn deployments(count: usize) -> Files {
         "name: all",
         &spec,
     ))
+}
+
+/// One controller writes every kind, and its log has a refused owner reference for each.
+fn kinds_in_log(count: usize) -> Files {
+    let crds = each(count, |i| {
+        let names = format!("{{kind: Kind{i}, plural: kind{i}s}}");
+        let spec = format!("spec: {{group: example.com, names: {names}}}");
+        let name = format!("name: kind{i}s.example.com");
+        object(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            &name,
+            &spec,
+        )
+    });
+    let resources = each(count, |i| format!("kind{i}s, "));
+    let rules =
+        format!("rules: [{{apiGroups: [example.com], resources: [{resources}], verbs: [patch]}}]");
+    let rbac = cluster_role("name: all", &rules) + &binding("ClusterRole", 0, "all", "operator");
+    let log = each(count, |i| {
+        format!(
+            "time=0 controllerGroup=example.com controllerKind=Kind{i} error=secrets \"s{i}\" is \
+             forbidden: cannot set blockOwnerDeletion\n"
+        )
+    });
+    vec![
+        ("install.yaml".to_owned(), crds + &rbac),
+        (LOG.to_owned(), log),
+    ]
 }
 
 fn wildcard(count: usize, binding: impl Fn(usize) -> String) -> Files {

@@ -196,7 +196,7 @@ fn migration(folder: &Path) {
     );
 }
 
-/// A stream goes through the filter, and files through `check`.
+/// A stream goes through the filter, files with a log through `diagnose`, and others through `check`.
 fn grow(title: &str, inputs: &[growth::Files; 2]) {
     let folders = [(); 2].map(|()| TempDir::new().unwrap());
     let jobs = [0, 1].map(|index| match &inputs[index][..] {
@@ -206,6 +206,9 @@ fn grow(title: &str, inputs: &[growth::Files; 2]) {
                 write(folders[index].path().join(path), text);
             }
             let folder = folders[index].path().to_str().unwrap();
+            if let Some((_, log)) = files.iter().find(|(path, _)| path == growth::LOG) {
+                return (vec!["diagnose", "--infer-owners=none", folder], &**log);
+            }
             (
                 [&["check", "--render=none", folder], &EVERY_RULE[..]].concat(),
                 "",

@@ -12,7 +12,7 @@ use super::inputs::{Inputs, join_errors};
 use super::options::Options;
 use super::{files, skipped_files};
 use crate::diagnose::report::{self, CommandLine};
-use crate::diagnose::{self, LogMatches};
+use crate::diagnose::{self, LogMatches, MAX_MATCHES};
 use crate::finding::Verbosity;
 use crate::system::io;
 
@@ -37,6 +37,11 @@ pub fn run(args: &DiagnoseArgs, options: &Options) -> Result<bool> {
         None if texts.is_empty() => read_stdin()?,
         None => read_arguments(&texts)?,
     };
+    if log_matches.len() >= MAX_MATCHES {
+        io::eprint_lines([format!(
+            "warning: only the first {MAX_MATCHES} distinct errors of the log were read."
+        )])?;
+    }
     let (diagnoses, templates) = files::with_sources(&inputs.files, |sources, _| {
         diagnose::diagnose(&log_matches, sources, &settings)
     })

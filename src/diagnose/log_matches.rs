@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::log::{LogEntry, Scanner};
+use crate::rules::forbidden::Target;
 use crate::rules::{LogMatch, RULES, Rule};
 
 /// The distinct errors of a log, in order, each with the name of its rule.
@@ -13,29 +14,42 @@ pub type LogMatches = IndexSet<(&'static str, LogMatch)>;
 
 /// Bounds the memory for a log in which every error differs. Once half of this number is reached,
 /// errors that differ only in the names of objects count as one.
-const MAX_MATCHES: usize = 4096;
+pub const MAX_MATCHES: usize = 4096;
 
 pub fn log_matches(log: impl Read) -> io::Result<LogMatches> {
     let patterns_of = |rule: &'static Rule| rule.error_patterns.iter().map(|it| (rule.name, it));
     let patterns = RULES.iter().flat_map(patterns_of).collect_vec();
     let mut matches = LogMatches::new();
-    Scanner::new(patterns.iter().map(|(_, it)| it.phrase)).scan(log, |index, entry| {
+    Scanner::new(patterns.iter().map(|(_, it)| it.phrase)).scan(log, |phrase, entry| {
         // Rules may share a phrase. Each tells from the rest of the entry if the error is its own.
-        let phrase = patterns[index].1.phrase;
         for (rule, pattern) in patterns.iter().filter(|(_, it)| it.phrase == phrase) {
             let Some(mut log_match) = (pattern.read)(entry) else {
                 continue;
             };
-            match &mut log_match {
-                _ if matches.len() >= MAX_MATCHES => return,
-                _ if matches.len() <= MAX_MATCHES / 2 => {}
-                LogMatch::OwnerRef(error) => (error.child_name, error.hints) = (None, Vec::new()),
-                LogMatch::Known(error) => error.pod = None,
+            if matches.len() >= MAX_MATCHES {
+                return;
+            }
+            if matches.len() > MAX_MATCHES / 2 {
+                forget_names(&mut log_match);
             }
             matches.insert((*rule, log_match));
         }
     })?;
     Ok(matches)
+}
+
+fn forget_names(log_match: &mut LogMatch) {
+    match log_match {
+        LogMatch::OwnerRef(error) => error.child_name = None,
+        LogMatch::Known(error) => error.pod = None,
+        LogMatch::Forbidden(error) => {
+            for permission in &mut error.permissions {
+                if let Target::Resource { name, .. } = &mut permission.target {
+                    *name = None;
+                }
+            }
+        }
+    }
 }
 
 /// The rules that are about an error message. `text` may also be a few whole words of the message.

@@ -8,16 +8,19 @@
 //! Fix:   krm-mend fix --kubernetes-version YOUR_VERSION deploy/
 //!        Replace YOUR_VERSION with the server version that `kubectl version` prints.
 //! ```
+//!
+//! A log gets one command, with the settings that all its diagnoses need.
 
 use std::collections::HashSet;
 
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use serde_json::json;
 
 use crate::k8s::Builtin;
-use crate::rules::diagnosis::Diagnosis;
+use crate::rules::diagnosis::{Diagnosis, Verdict};
 use crate::settings::Settings;
-use crate::text::{count, join_truncated, printable};
+use crate::text::{MOST_LISTED, count, join_truncated, printable};
 
 const MAX_COLUMN_WIDTH: usize = 80;
 
@@ -32,34 +35,124 @@ pub struct CommandLine<'a> {
     pub paths: Option<String>,
 }
 
+/// The `krm-mend fix` command for a whole log.
+struct FixCommand {
+    line: String,
+    /// What to put in place of the placeholders in `line`.
+    notes: Vec<String>,
+}
+
+impl FixCommand {
+    /// `None` if no diagnosis suggests a command.
+    fn new(diagnoses: &[Diagnosis], user: &CommandLine) -> Option<Self> {
+        let mut commands = diagnoses
+            .iter()
+            .filter_map(|it| it.command.as_ref())
+            .peekable();
+        commands.peek()?;
+        let mut values: IndexMap<_, IndexSet<_>> = IndexMap::new();
+        for (name, value) in commands.flatten() {
+            values.entry(*name).or_default().extend(value.split(','));
+        }
+        let mut notes = Vec::from_iter(
+            values
+                .contains_key("kubernetesVersion")
+                .then_some(VERSION_NOTE),
+        );
+        notes.extend(user.paths.is_none().then_some(PATH_NOTE));
+        let overrides = values.into_iter().map(|(name, values)| {
+            let value = match name {
+                // The dry run used a version that fits the error, but only the user knows the real one.
+                "kubernetesVersion" => "YOUR_VERSION".to_owned(),
+                "owners" => values.iter().join(","),
+                "fixedIds" if values.contains("remove") => "remove".to_owned(),
+                _ => values[0].to_owned(),
+            };
+            (name, value)
+        });
+        let command = user.settings.command_with("fix", &overrides.collect_vec());
+        Some(Self {
+            line: format!("{command} {}", user.paths.as_deref().unwrap_or("PATH")),
+            notes: notes.into_iter().map(str::to_owned).collect(),
+        })
+    }
+
+    fn with_notes(&self, line: String) -> Vec<String> {
+        [line].into_iter().chain(self.notes.clone()).collect()
+    }
+}
+
+fn with_command(diagnoses: &[Diagnosis]) -> usize {
+    diagnoses.iter().filter(|it| it.command.is_some()).count()
+}
+
 pub fn json(diagnoses: &[Diagnosis], command_line: &CommandLine) -> String {
+    let command = FixCommand::new(diagnoses, command_line);
+    // The command grows with the diagnoses, so very many of them cannot each repeat it.
+    let to_run = match &command {
+        Some(it) if with_command(diagnoses) <= MOST_LISTED => {
+            it.with_notes(format!("Run `{}`.", it.line))
+        }
+        Some(it) => it.with_notes("Run the `command` of this report.".to_owned()),
+        None => Vec::new(),
+    };
     let entries = diagnoses.iter().map(|diagnosis| {
         let mut message = vec![diagnosis.cause.clone()];
         if !diagnosis.objects.is_empty() {
             let names = diagnosis.objects.iter().map(|[name, ..]| name).unique();
             message.push(format!("The error applies to {}.", join_truncated(names)));
         }
-        let as_sentence = |command| format!("Run `{command}`.");
-        message.extend(fix_lines(diagnosis, command_line, as_sentence));
+        message.extend(fix_lines(diagnosis, &to_run));
         json!({
             "rule": diagnosis.rule,
             "verdict": diagnosis.verdict,
             "owners": diagnosis.owners,
+            "rbacRules": diagnosis.rbac_rules,
             "message": message.join(" "),
         })
     });
-    let report = json!({ "version": 1, "diagnoses": entries.collect_vec() });
+    let (entries, command) = (entries.collect_vec(), command.map(|it| it.line));
+    let report = json!({ "version": 1, "diagnoses": entries, "command": command });
     format!("{report:#}\n")
 }
 
 pub fn text(diagnoses: &[Diagnosis], command_line: &CommandLine) -> String {
-    let merged = merge_removed_apis(diagnoses);
-    let others = diagnoses.iter().filter(|it| it.removed_api.is_none());
-    let all = merged.iter().chain(others);
-    all.map(|it| paragraph(it, command_line)).join("\n")
+    // A version that Helm stored, or that an operator asks for, has a cause and a fix of its own.
+    let mut removed_apis: IndexMap<_, Vec<_>> = IndexMap::new();
+    for diagnosis in diagnoses.iter().filter(|it| it.removed_api.is_some()) {
+        let is_elsewhere = diagnosis.verdict == Verdict::FixByHand && diagnosis.objects.is_empty();
+        let cause = is_elsewhere.then_some(&diagnosis.advice);
+        removed_apis.entry(cause).or_default().push(diagnosis);
+    }
+    let removed_apis = removed_apis.values();
+    let mut merged = removed_apis
+        .filter_map(|it| merge_removed_apis(it))
+        .collect_vec();
+    merged.extend(merge_objects(
+        diagnoses.iter().filter(|it| it.removed_api.is_none()),
+    ));
+    merged.sort_by_key(|it| it.verdict == Verdict::Undecided);
+
+    let command = FixCommand::new(diagnoses, command_line);
+    let mut to_run = command
+        .map(|it| it.with_notes(it.line.clone()))
+        .unwrap_or_default();
+    let mut last_paragraph = None;
+    if let shared @ 2.. = with_command(&merged) {
+        let title = format!("One command makes the repairs for {shared} of these errors:");
+        let indented = to_run.iter().map(|it| format!("{:7}{it}", ""));
+        last_paragraph = Some([title].into_iter().chain(indented).collect());
+        to_run = vec!["Run the command at the end.".to_owned()];
+    }
+    let paragraphs = merged
+        .iter()
+        .map(|it| paragraph(it, &to_run))
+        .chain(last_paragraph);
+    let as_text = |lines: Vec<String>| lines.iter().map(|it| printable(it) + "\n").join("");
+    paragraphs.map(as_text).join("\n")
 }
 
-fn paragraph(diagnosis: &Diagnosis, command_line: &CommandLine) -> String {
+fn paragraph(diagnosis: &Diagnosis, to_run: &[String]) -> Vec<String> {
     let title = format!("{}[{}]", diagnosis.verdict, diagnosis.rule);
     let mut lines = vec![title, format!("Cause: {}", diagnosis.cause)];
     let widest = |column: usize| diagnosis.objects.iter().map(|it| it[column].len()).max();
@@ -68,38 +161,44 @@ fn paragraph(diagnosis: &Diagnosis, command_line: &CommandLine) -> String {
         let row = format!("{name:names$}   {version:versions$}   {position}");
         lines.push(format!("         {row}"));
     }
-    let fix = fix_lines(diagnosis, command_line, |command| command);
-    for (index, line) in fix.iter().enumerate() {
+    for (index, line) in fix_lines(diagnosis, to_run).iter().enumerate() {
         lines.push(format!("{:7}{line}", if index == 0 { "Fix:" } else { "" }));
     }
-    lines.iter().map(|it| printable(it) + "\n").collect()
-}
-
-/// The advice, the command as `wrap` formats it, and the notes on the command's placeholders.
-fn fix_lines(diagnosis: &Diagnosis, user: &CommandLine, wrap: fn(String) -> String) -> Vec<String> {
-    let (mut lines, mut notes) = (diagnosis.advice.clone(), Vec::new());
-    if let Some(mut overrides) = diagnosis.command.clone() {
-        // The dry run used a version that fits the error, but only the user knows the real one.
-        for (name, value) in &mut overrides {
-            if *name == "kubernetesVersion" {
-                "YOUR_VERSION".clone_into(value);
-                notes = vec![VERSION_NOTE];
-            }
-        }
-        let command = user.settings.command_with("fix", &overrides);
-        let paths = user.paths.as_deref().unwrap_or("PATH");
-        lines.push(wrap(format!("{command} {paths}")));
-        notes.extend(user.paths.is_none().then_some(PATH_NOTE));
-    }
-    lines.extend(notes.into_iter().chain(diagnosis.hint).map(str::to_owned));
     lines
 }
 
+/// What to do. `to_run` are the lines that give the command, for a diagnosis that has one.
+fn fix_lines(diagnosis: &Diagnosis, to_run: &[String]) -> Vec<String> {
+    let mut lines = diagnosis.advice.clone();
+    lines.extend(diagnosis.rbac_rules.iter().map(ToString::to_string));
+    if diagnosis.command.is_some() {
+        lines.extend_from_slice(to_run);
+    }
+    lines.extend_from_slice(&diagnosis.hints);
+    lines
+}
+
+/// Joins the diagnoses that differ only in their objects, and in the settings that those need.
+fn merge_objects<'d>(diagnoses: impl Iterator<Item = &'d Diagnosis>) -> Vec<Diagnosis> {
+    let mut objects: IndexMap<_, IndexSet<_>> = IndexMap::new();
+    for diagnosis in diagnoses {
+        let mut rest = diagnosis.clone();
+        rest.command = rest.command.and(Some(Vec::new()));
+        let own = std::mem::take(&mut rest.objects);
+        objects.entry(rest).or_default().extend(own);
+    }
+    let complete = |(rest, objects)| Diagnosis {
+        objects: Vec::from_iter::<IndexSet<_>>(objects),
+        ..rest
+    };
+    objects.into_iter().map(complete).collect()
+}
+
 /// Joins the diagnoses of removed API versions. A cluster has one version, so one command fixes all.
-fn merge_removed_apis(diagnoses: &[Diagnosis]) -> Option<Diagnosis> {
+fn merge_removed_apis(diagnoses: &[&Diagnosis]) -> Option<Diagnosis> {
     let mut merged = Diagnosis::default();
     let (mut api_versions, mut oldest_cluster) = (HashSet::new(), None);
-    for diagnosis in diagnoses.iter().filter(|it| it.removed_api.is_some()) {
+    for diagnosis in diagnoses {
         let api = diagnosis.removed_api.as_ref()?;
         let removed_in = Builtin::removal(api)?;
         api_versions.insert(api.api_version());
@@ -113,9 +212,7 @@ fn merge_removed_apis(diagnoses: &[Diagnosis]) -> Option<Diagnosis> {
         merged.verdict = merged.verdict.max(diagnosis.verdict);
         merged.objects.extend(diagnosis.objects.clone());
         merged.advice.extend(diagnosis.advice.clone());
-        if let Some(overrides) = diagnosis.command.clone() {
-            merged.command.get_or_insert_default().extend(overrides);
-        }
+        merged.command = merged.command.or(diagnosis.command.clone());
     }
     merged.objects = merged.objects.into_iter().unique().collect();
     merged.advice = merged.advice.into_iter().unique().collect();

@@ -12,7 +12,7 @@ use super::unresolved::UnresolvedPatch;
 use crate::k8s::{Environment, ManifestId, Object, ObjectId};
 use crate::kustomize::Kustomizations;
 use crate::source::{Inventory, Origin, Root, Source, Tree};
-use crate::yaml::OwnedDocument;
+use crate::yaml::{Cursor, OwnedDocument, Path};
 
 /// The input as it stands between two edits.
 pub struct Input<'a> {
@@ -108,6 +108,25 @@ impl<'a> Input<'a> {
         let (_, origin) = builds::origin(&self.inventory, &self.inventory[manifest])?;
         let (Origin::File(path) | Origin::Chart(path) | Origin::Other(path)) = origin;
         Some(path.strip_prefix(&self.tree.current_folder).unwrap_or(path))
+    }
+
+    /// Where a field is written, as `file:line`. The input must have no edits.
+    pub fn file_and_line(&self, object: &Object, path: &Path) -> Option<String> {
+        let field = self.find_field(object, path, None);
+        let manifest = &self.inventory[field.manifest];
+        let offset = field
+            .offset
+            .unwrap_or_else(|| manifest.object.node.locate(&field.path).0);
+        let text = self.inventory.sources[manifest.location.source]
+            .stream
+            .text();
+        let line = Cursor::new(text)
+            .position(text.floor_char_boundary(offset))
+            .line;
+        Some(format!(
+            "{}:{line}",
+            self.inventory.file_name(field.manifest)?
+        ))
     }
 
     pub(super) fn built(&self, id: ObjectId) -> Option<&BuiltObject<'a>> {

@@ -5,15 +5,10 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::{Captures, Regex};
 
-/// Matches a colour code, raw or escaped, and a line break with any indentation after it.
-static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:\x1b|\\u001b)\[[0-9;]*[A-Za-z]|\r?\n[ \t]+|[\r\n]").expect("it is valid")
-});
+use super::plain_text::plain_text;
 
 pub struct LogEntry<'l> {
     text: String,
@@ -22,7 +17,10 @@ pub struct LogEntry<'l> {
     preceding: &'l [u8],
     /// The end of `preceding`, after any other entry with the same phrase.
     earlier: &'l [u8],
+    /// The few kilobytes of the log after this entry.
+    following: &'l [u8],
     fields: OnceCell<Vec<Pair>>,
+    without_spaces: OnceCell<String>,
 }
 
 /// The position of a `key=value` or `"key": "value"`, without any quotes and escapes.
@@ -33,22 +31,6 @@ struct Pair {
 
 fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_' | b'/')
-}
-
-fn plain_text(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    if memchr::memchr3(b'\n', b'\r', b'[', bytes).is_none() {
-        return text.into_owned();
-    }
-    // A terminal wraps anywhere, even in a word. A program folds at a space, and then indents.
-    let replacement = |noise: &Captures| {
-        if noise[0].ends_with([' ', '\t']) {
-            " "
-        } else {
-            ""
-        }
-    };
-    NOISE.replace_all(&text, replacement).into_owned()
 }
 
 fn pairs(text: &str) -> Vec<Pair> {
@@ -85,14 +67,19 @@ fn pairs(text: &str) -> Vec<Pair> {
 
 impl<'l> LogEntry<'l> {
     /// The entry is `head` and then `tail`, which starts with the phrase.
-    pub(super) fn new(preceding: &'l [u8], earlier: &'l [u8], head: &[u8], tail: &[u8]) -> Self {
-        let head = plain_text(head);
+    pub(super) fn new(
+        [preceding, head, tail, following]: [&'l [u8]; 4],
+        earlier: &'l [u8],
+    ) -> Self {
+        let [head, tail] = plain_text([head, tail]);
         Self {
             phrase_start: head.len(),
-            text: head + &plain_text(tail),
+            text: head + &tail,
             preceding,
             earlier,
+            following,
             fields: OnceCell::new(),
+            without_spaces: OnceCell::new(),
         }
     }
 
@@ -108,11 +95,18 @@ impl<'l> LogEntry<'l> {
 
     /// The few kilobytes of the log before this entry, for an error that spans several entries.
     pub fn preceding_text(&self) -> String {
-        plain_text(self.preceding)
+        plain_text([self.preceding]).concat()
     }
 
+    /// The few kilobytes of the log after this entry, likewise.
+    pub fn following_text(&self) -> String {
+        plain_text([self.following]).concat()
+    }
+
+    /// Spaces are ignored, as one may have been lost where a line was wrapped.
     pub fn has(&self, part: &str) -> bool {
-        memchr::memmem::find(self.text.as_bytes(), part.as_bytes()).is_some()
+        let text = (self.without_spaces).get_or_init(|| self.text.replace(' ', ""));
+        text.contains(&part.replace(' ', ""))
     }
 
     /// Splits a text into names and paths, and drops quotes and other punctuation.

@@ -5,6 +5,7 @@
 //! knows nothing about Kubernetes or about any one logger.
 
 mod entry;
+mod plain_text;
 mod scanner;
 
 pub use entry::LogEntry;

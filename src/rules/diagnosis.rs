@@ -6,6 +6,7 @@ use kube_core::GroupVersionKind;
 use serde::Serialize;
 
 use super::error_pattern::SettingOverrides;
+use super::forbidden::NewRule;
 use crate::finding::Finding;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -19,8 +20,10 @@ pub struct Diagnosis {
     pub advice: Vec<String>,
     /// The settings to add to a suggested `krm-mend fix` command. `None` suggests no command.
     pub command: Option<SettingOverrides>,
-    /// A sentence to print last, after the command.
-    pub hint: Option<&'static str>,
+    /// RBAC rules for the user to add. They are printed after the advice.
+    pub rbac_rules: Vec<NewRule>,
+    /// Lines to print last.
+    pub hints: Vec<String>,
     /// Entries for the `owners` setting. They are only candidates if the verdict is undecided.
     pub owners: Vec<String>,
     /// The removed API version and the kind, if the cluster refused those.

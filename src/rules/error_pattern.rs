@@ -7,14 +7,18 @@
 use itertools::Itertools;
 use kube_core::{GroupVersion, GroupVersionKind};
 
+use super::forbidden::ForbiddenError;
 use crate::finding::Code;
 use crate::k8s::Builtin;
 use crate::log::LogEntry;
 
+/// No real kind, group or name is longer.
+pub const MAX_NAME: usize = 253;
+
 /// A phrase to search logs for, and how to read an entry that contains the phrase.
 #[derive(Debug)]
 pub struct ErrorPattern {
-    /// Words that are always in the error, and seldom in anything else.
+    /// Words that are always in the error, and seldom in anything else. `"*"` is any name in quotes.
     pub phrase: &'static str,
     /// Returns `None` if the rest of the entry shows that the error is not this rule's.
     pub(crate) read: fn(&LogEntry) -> Option<LogMatch>,
@@ -25,6 +29,7 @@ pub struct ErrorPattern {
 pub enum LogMatch {
     Known(KnownError),
     OwnerRef(OwnerRefError),
+    Forbidden(ForbiddenError),
 }
 
 /// Settings to apply over the user's own, as names and values: `("platform", "openshift")`.
@@ -41,8 +46,12 @@ pub struct KnownError {
     pub codes: &'static [Code],
     /// The removed API version and the kind, if the cluster refused those.
     pub removed_api: Option<GroupVersionKind>,
-    /// The refused pod's name, which contains the name of its workload.
+    /// The refused pod's name, which contains the name of its workload; or the workload's own.
     pub pod: Option<String>,
+    /// The image that could not be pulled.
+    pub image: Option<String>,
+    /// Whether the entry shows that the pod or the image failed, and not why. Another entry may.
+    pub lacks_reason: bool,
     /// The last key of the refused field, such as `selector`.
     pub field: Option<String>,
     /// Whether any `kubernetesVersion` will do, and the one in `settings` is only an example.
@@ -71,14 +80,20 @@ pub enum Remedy {
 pub struct OwnerRefError {
     /// The resource of the refused object, as `resource[.group]`.
     pub child: Option<String>,
-    /// The name of a refused Service or `ServiceMonitor`, which may reveal the owner.
+    /// The name of the refused object. That of a Service or a ServiceMonitor may reveal the owner.
     pub child_name: Option<String>,
+    /// The owner as `resource[.group]`, which the error of an old OpenShift has.
+    pub owner: Option<String>,
+    /// The user whom such an error names.
+    pub user: Option<String>,
     /// Whether Kubernetes' own StatefulSet controller was refused, and not the operator.
     pub is_from_stateful_set: bool,
     /// The kind that was being reconciled, and its group if the log has one.
     pub reconciled: Option<(String, Option<String>)>,
     /// Words in lower case that may be the owner's kind.
     pub hints: Vec<String>,
+    /// The words of each controller's name, some of which may be the owner's kind.
+    pub controller_names: Vec<Vec<String>>,
 }
 
 impl KnownError {
@@ -148,6 +163,27 @@ pub fn refused_pod_name<'e>(entry: &'e LogEntry) -> Option<&'e str> {
         ["forbidden", "is", name, "pods"] => Some(name),
         _ => None,
     }
+}
+
+/// Reads the resource and the name from the `configmaps "x" is forbidden` that comes before the
+/// phrase. The name is empty if the request has none.
+pub fn forbidden_object<'e>(entry: &'e LogEntry) -> Option<(&'e str, &'e str)> {
+    let (start, _) = entry.before().rsplit_once("forbidden")?;
+    let start = start.trim_end().strip_suffix("is")?.trim_end();
+    let (start, name) = match start.strip_suffix('"') {
+        Some(rest) => rest.rsplit_once('"')?,
+        None => (start, ""),
+    };
+    let (resource, name) = (
+        LogEntry::words(start).next_back()?,
+        name.trim_end_matches('\\'),
+    );
+    (resource.len().max(name.len()) <= MAX_NAME).then_some((resource, name))
+}
+
+/// Removes the spaces and the escapes that a logger may add when it folds or quotes an error.
+pub fn without_spaces(text: &str) -> String {
+    text.replace(|it: char| it.is_whitespace() || it == '\\', "")
 }
 
 /// Removes the characters that a logger may add when it folds or quotes an error.

@@ -9,8 +9,11 @@ mod delete_webhook;
 pub mod diagnosis;
 mod error_pattern;
 pub mod finalizers_rbac;
+pub mod forbidden;
+mod generator;
 mod invalid_object;
 mod missing_object;
+pub mod missing_permission;
 mod openshift_scc;
 mod pod_security;
 mod preserve_unknown_fields;
@@ -38,4 +41,5 @@ pub const RULES: &[Rule] = &[
     crd_size::RULE,
     openshift_scc::RULE,
     pod_security::RULE,
+    missing_permission::RULE,
 ];

@@ -5,7 +5,7 @@
 //! `widgets`, and `clientConfig.service` still has `namespace: system`.
 
 use super::defect::Defect;
-use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
+use super::error_pattern::{ErrorPattern, KnownError, LogMatch, without_spaces};
 use super::missing_object::{NearestName, is_missing, joined};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::codes;
@@ -132,9 +132,7 @@ impl<'e, 'a> ReferenceChecker<'e, 'a> {
 
 /// Recognises `service "NAME" not found` in an error about a webhook.
 fn service_not_found(entry: &LogEntry) -> Option<LogMatch> {
-    // A log may fold the line anywhere, and escape the quotes.
-    let is_noise = |it: char| it.is_whitespace() || it == '\\';
-    let text = entry.after().replace(is_noise, "");
+    let text = without_spaces(entry.after());
     let (_name, rest) = text.split_once("service\"")?.1.split_once('"')?;
     let cause = "A webhook refers to a Service that is not in the cluster.";
     let error = KnownError::new(cause, &[code::SERVICE_NOT_FOUND])

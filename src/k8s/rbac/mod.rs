@@ -16,7 +16,7 @@ mod subject;
 
 pub use condense::{CollapsedAccounts, KeepAccounts};
 pub use effective::{EffectiveBinding, EffectiveRbac, MAX_COMBINATIONS};
-pub use graph::RbacGraph;
+pub use graph::{BoundSubject, RbacGraph};
 pub use permissions::Permissions;
 pub use role::{PolicyRule, Role, name_keys};
 pub use subject::{Account, Scope, Subject};

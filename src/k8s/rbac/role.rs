@@ -54,7 +54,7 @@ impl<'a> Role<'a> {
     }
 
     /// Whether people have the role, or it has a name like kubebuilder's `widget-editor-role`.
-    pub(super) fn is_for_users(&self) -> bool {
+    pub fn is_for_users(&self) -> bool {
         let suffixes = [
             "-admin",
             "-edit",
@@ -90,6 +90,8 @@ pub struct PolicyRule<'a> {
     pub verbs: Vec<&'a str>,
     /// The `resourceNames`. Empty if the rule is for objects of any name.
     pub names: Vec<&'a str>,
+    /// The `nonResourceURLs`.
+    pub urls: Vec<&'a str>,
 }
 
 impl<'a> PolicyRule<'a> {
@@ -101,6 +103,7 @@ impl<'a> PolicyRule<'a> {
             resources: node.get("resources").as_strings()?,
             verbs: node.get("verbs").as_strings()?,
             names: node.get("resourceNames").as_strings()?,
+            urls: node.get("nonResourceURLs").as_strings().unwrap_or_default(),
         })
     }
 
@@ -111,6 +114,7 @@ impl<'a> PolicyRule<'a> {
             resources: vec!["*"],
             verbs: vec!["*"],
             names: Vec::new(),
+            urls: vec!["*"],
         }
     }
 
@@ -146,6 +150,16 @@ impl<'a> PolicyRule<'a> {
 
     pub fn has_group(&self, group: &str) -> bool {
         self.groups.iter().any(|it| *it == group || *it == "*")
+    }
+
+    /// An entry of `nonResourceURLs` may end in `*`.
+    pub fn has_url(&self, url: &str) -> bool {
+        let is_prefix = |entry: &str| {
+            entry
+                .strip_suffix('*')
+                .is_some_and(|it| url.starts_with(it))
+        };
+        self.urls.iter().any(|it| *it == url || is_prefix(it))
     }
 
     /// Whether the rule applies to `resource` itself, as opposed to a subresource.

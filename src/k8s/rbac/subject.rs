@@ -47,7 +47,7 @@ pub struct Account<'a> {
 
 impl<'a> Subject<'a> {
     /// The ServiceAccounts that the name of a `User` or a `Group` stands for, if any.
-    pub(super) fn parse(kind: &str, name: &'a str) -> Option<Self> {
+    pub fn parse(kind: &str, name: &'a str) -> Option<Self> {
         match (kind, name.splitn(4, ':').collect::<Vec<_>>().as_slice()) {
             ("User", ["system", "serviceaccount", namespace, name]) => {
                 let namespace = Some(*namespace);

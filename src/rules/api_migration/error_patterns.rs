@@ -108,7 +108,14 @@ fn selector_differs(entry: &LogEntry) -> Option<LogMatch> {
     let advice = "Copy `spec.selector` from `kubectl get -o yaml` into the manifest, or delete the \
                   workload and apply it again.";
     let codes = &[code::SELECTOR_DERIVED, code::SELECTOR_HAS_VERSION];
-    KnownError::new(cause, codes).by_hand(advice).into()
+    let mut error = KnownError::new(cause, codes).by_hand(advice);
+    // Only a migration derives a selector, and from this version on every workload is migrated.
+    error = error.fallback_setting("kubernetesVersion", "1.16");
+    let workload = field.rsplit_once("is invalid").map(|(start, _)| start);
+    error.pod = workload
+        .and_then(|it| LogEntry::words(it).next_back())
+        .map(str::to_owned);
+    error.into()
 }
 
 /// Helm prints one line for each object, and names the `current release manifest` only in the first.

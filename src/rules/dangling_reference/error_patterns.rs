@@ -6,18 +6,22 @@ use kube_core::GroupVersionKind;
 use super::code;
 use crate::finding::Code;
 use crate::k8s::Builtin;
+use crate::k8s::names::is_dns_name;
 use crate::log::LogEntry;
 use crate::rules::api_migration::is_old_cert_manager;
-use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch, unmatched_kind};
+use crate::rules::error_pattern::{
+    ErrorPattern, KnownError, LogMatch, unmatched_kind, without_spaces,
+};
+use crate::rules::missing_permission::has_refusal;
 
 pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
         phrase: "error looking up service account",
-        read: |_| {
-            let cause = "A pod names a ServiceAccount that is not in its namespace.";
-            let advice = "Correct `serviceAccountName`, or create the ServiceAccount.";
-            by_hand(cause, advice, &[code::ACCOUNT_NOT_FOUND])
-        },
+        read: account_not_found,
+    },
+    ErrorPattern {
+        phrase: "namespaces \"*\" not found",
+        read: namespace_not_found,
     },
     ErrorPattern {
         phrase: "no endpoints available for service",
@@ -57,11 +61,41 @@ fn by_hand(cause: &str, advice: &str, codes: &'static [Code]) -> Option<LogMatch
     KnownError::new(cause, codes).by_hand(advice).into()
 }
 
+/// Reads `error looking up service account ops/manager: serviceaccount "manager" not found`.
+fn account_not_found(entry: &LogEntry) -> Option<LogMatch> {
+    let text = without_spaces(entry.after());
+    let name = text
+        .split_once("account")
+        .and_then(|(_, rest)| rest.split_once(':'));
+    let name = name
+        .map(|(it, _)| it)
+        .filter(|it| it.split('/').all(is_dns_name));
+    let account = name.map_or("a ServiceAccount".to_owned(), |it| {
+        format!("ServiceAccount {it}")
+    });
+    let cause =
+        format!("A pod names {account}, which is not in the cluster, so the pod is not created.");
+    let advice = "Correct `serviceAccountName`, or create the ServiceAccount.";
+    by_hand(&cause, advice, &[code::ACCOUNT_NOT_FOUND])
+}
+
+fn namespace_not_found(entry: &LogEntry) -> Option<LogMatch> {
+    let text = without_spaces(entry.after());
+    let name = text.split('"').nth(1).filter(|it| is_dns_name(it))?;
+    let cause = format!("The namespace {name} is not in the cluster.");
+    let advice = format!(
+        "Create it first, with `kubectl create namespace {name}`, Helm's `--create-namespace` or \
+         Argo CD's sync option `CreateNamespace=true`. If the name is wrong, correct `metadata.namespace`."
+    );
+    by_hand(&cause, &advice, &[])
+}
+
 /// Reads `RBAC: clusterrole.rbac.authorization.k8s.io "reader" not found`. kubectl also prints the
-/// phrase for each role that it has applied.
+/// phrase for each role that it has applied. After a whole refusal, `missing-permission` reads it.
 fn role_not_found(entry: &LogEntry) -> Option<LogMatch> {
     let words: Vec<_> = LogEntry::words(entry.after()).take(8).collect();
     if !entry.before().contains("RBAC:")
+        || has_refusal(entry)
         || !words
             .windows(2)
             .any(|it| it[0] == "not" && it[1].starts_with("found"))

@@ -4,11 +4,18 @@
 //! whose finalizers need a grant. The rest of the entry often has the owner's kind, as in
 //! `"controllerKind": "Widget"`. The `diagnosis` module compares these hints with the manifests.
 
+use std::sync::LazyLock;
+
+use heck::ToSnakeCase;
 use itertools::Itertools;
+use regex::Regex;
 
 use crate::k8s::{GroupResource, plural};
 use crate::log::LogEntry;
-use crate::rules::error_pattern::{ErrorPattern, KnownError, LogMatch, OwnerRefError};
+use crate::rules::error_pattern::{
+    ErrorPattern, KnownError, LogMatch, MAX_NAME, OwnerRefError, forbidden_object, without_spaces,
+};
+use crate::rules::forbidden::{Attempt, ForbiddenError, Permission, RequestScope, Target};
 
 pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
@@ -21,15 +28,41 @@ pub(super) const ALL: &[ErrorPattern] = &[
     },
 ];
 
-/// No real kind, group or name is longer.
-const MAX_NAME: usize = 253;
+/// Matches, without spaces, the end of an old server's error: `User "x" cannot update
+/// widgets/finalizers.example.com in project "y"`. The group may also come before the slash.
+static NAMED_OWNER: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r#"\A[^:]*:User"([^"]{1,300})"cannotupdate"#;
+    let owner = r"([a-z0-9.-]+)/finalizers([a-z0-9.-]*?)(?:inproject|inthe|atthe)";
+    Regex::new(&format!("{start}{owner}")).expect("it is valid")
+});
+
+/// Words that are in the names of controllers, and in no kind.
+const CONTROLLER_WORDS: [&str; 3] = ["controller", "controllers", "reconciler"];
+
+/// How many names are taken from one entry, and how many words from one name.
+const MAX_HINTS: usize = 8;
 
 fn missing_delete(entry: &LogEntry) -> Option<LogMatch> {
-    let child = child(entry).map_or("the object", |(resource, _)| resource);
-    let cause =
-        format!("To add an owner to an existing object, the controller needs `delete` on {child}.");
-    let advice = "Add that permission to the controller's role. krm-mend never grants `delete`.";
-    KnownError::new(cause, &[]).by_hand(advice).into()
+    let Some((child, name)) = forbidden_object(entry) else {
+        let cause =
+            "To add an owner to an existing object, the controller needs `delete` on that object.";
+        let advice = "Add `delete` to the controller's role. krm-mend never grants that verb.";
+        return KnownError::new(cause, &[]).by_hand(advice).into();
+    };
+    let GroupResource { group, resource } = GroupResource::parse(child);
+    let target = Target::Resource {
+        group: group.to_owned(),
+        resource: resource.to_owned(),
+        name: Some(name.to_owned()),
+    };
+    let verb = "delete".to_owned();
+    Some(LogMatch::Forbidden(ForbiddenError {
+        attempt: Attempt::Adopt,
+        user: None,
+        scope: RequestScope::Unknown,
+        permissions: vec![Permission { verb, target }],
+        missing_roles: Vec::new(),
+    }))
 }
 
 /// Recognises the "cannot set blockOwnerDeletion" errors that no grant to the operator fixes.
@@ -52,32 +85,27 @@ fn other_cause(entry: &LogEntry) -> Option<LogMatch> {
 }
 
 fn owner_hints(entry: &LogEntry) -> OwnerRefError {
-    let (resource, name) = child(entry).unzip();
+    let (resource, name) = forbidden_object(entry).unzip();
     // A `kind` in a log is as likely to be the child's as the owner's.
     let child_plural = resource.map(|it| GroupResource::parse(it).resource);
     let is_child = |kind: &str| child_plural.is_some_and(|it| it == kind || it == plural(kind));
     let reconciled = reconciled_kind(entry, is_child)
         .filter(|(kind, group)| kind.len() + group.map_or(0, str::len) <= MAX_NAME);
-    let name_shows_owner = resource.is_some_and(|it| it.starts_with("service"));
-    OwnerRefError {
+    let mut error = OwnerRefError {
         child: resource.map(str::to_owned),
-        child_name: name.filter(|_| name_shows_owner).map(str::to_owned),
+        child_name: name.map(str::to_owned),
         is_from_stateful_set: entry.has("statefulset-controller") || entry.has("in StatefulSet"),
-        hints: reconciled.map_or_else(|| possible_kinds(entry, is_child), |_| Vec::new()),
         reconciled: reconciled.map(|(kind, group)| (kind.to_owned(), group.map(str::to_owned))),
+        ..OwnerRefError::default()
+    };
+    if let Some(found) = NAMED_OWNER.captures(&without_spaces(entry.after())) {
+        error.user = Some(found[1].to_owned());
+        error.owner = Some([&found[2], &found[3]].concat());
     }
-}
-
-/// Reads the resource and the name from `configmaps "x" is forbidden`.
-fn child<'e>(entry: &'e LogEntry) -> Option<(&'e str, &'e str)> {
-    let (start, _) = entry.before().rsplit_once("forbidden")?;
-    let start = start.trim_end().strip_suffix("is")?.trim_end();
-    let mut words = LogEntry::words(start).rev();
-    // A child with `generateName` has no name yet.
-    let has_name = start.ends_with('"');
-    let name = if has_name { words.next()? } else { "" };
-    let resource = words.next()?;
-    (resource.len().max(name.len()) <= MAX_NAME).then_some((resource, name))
+    if reconciled.is_none() {
+        add_names(&mut error, entry, is_child);
+    }
+    error
 }
 
 /// Reads the kind that was being reconciled, and its group if the entry has one.
@@ -120,21 +148,43 @@ fn reconciled_kind<'e>(
     Some((parts.next()?, parts.next()))
 }
 
-/// Words that may be the owner's kind: from the name of the controller or the logger, such as
-/// `controllers.Widget`, and from a field that holds the queue's key, such as `widget=ops/a`.
-fn possible_kinds(entry: &LogEntry, is_child: impl Fn(&str) -> bool) -> Vec<String> {
+/// Adds the names that may have the owner's kind in them: those of the controller and the logger,
+/// such as `controllers.Widget`, and of a field that holds the queue's key, such as `widget=ops/a`.
+fn add_names(error: &mut OwnerRefError, entry: &LogEntry, is_child: impl Fn(&str) -> bool) {
     let keys = LogEntry::words(entry.before()).filter(|it| it.matches('/').count() == 1);
     let mut fields = keys.take(4).flat_map(|it| entry.keys_of(it)).collect_vec();
     fields.retain(|it| !is_child(it));
-    let names = entry.values(&["controller", "logger", "reconciler"]);
+    let controllers = entry.values(&["controller", "reconciler"]).collect_vec();
     let is_logger = |it: &&str| it.starts_with("controller") && it.contains(['.', '/']);
-    let loggers = LogEntry::words(entry.before()).filter(is_logger);
+    let loggers = entry
+        .values(&["logger"])
+        .chain(LogEntry::words(entry.before()).filter(is_logger));
 
-    let texts = names.chain(loggers).chain(fields.iter().map(|it| &**it));
-    let words = texts.flat_map(|it| it.split(['.', '/'])).map(|word| {
-        let noise = ["-", "_", "controllers", "controller", "reconciler"].iter();
-        noise.fold(word.to_lowercase(), |word, noise| word.replace(noise, ""))
-    });
-    let words = words.filter(|it| (1..=63).contains(&it.len()));
-    words.take(8).sorted().dedup().collect()
+    let texts = controllers
+        .iter()
+        .copied()
+        .chain(loggers)
+        .chain(fields.iter().map(|it| &**it));
+    let names = texts.flat_map(|it| it.split(['.', '/']));
+    let names = names.filter(|it| it.len() <= MAX_NAME && *it != "controller-runtime");
+    let mut hints = Vec::new();
+    for name in names {
+        let all = name.to_snake_case();
+        let (markers, words): (Vec<_>, Vec<_>) =
+            all.split('_').partition(|it| CONTROLLER_WORDS.contains(it));
+        // A name in lower case has no word boundary before its suffix.
+        let whole = words.concat();
+        let stem = CONTROLLER_WORDS
+            .iter()
+            .find_map(|it| whole.strip_suffix(it));
+        hints.extend(Some(stem.unwrap_or(&whole).to_owned()).filter(|it| !it.is_empty()));
+        let is_controller = !markers.is_empty() || controllers.contains(&name);
+        if is_controller && (2..=MAX_HINTS).contains(&words.len()) {
+            error
+                .controller_names
+                .push(words.into_iter().map(str::to_owned).collect());
+        }
+    }
+    error.hints = hints.into_iter().take(MAX_HINTS).sorted().dedup().collect();
+    error.controller_names.truncate(MAX_HINTS);
 }

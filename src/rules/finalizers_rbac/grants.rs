@@ -13,13 +13,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::code;
 use super::evidence::Evidence;
 use super::required_grant::{Basis, Certainty, EnvironmentRbac, RequiredGrant};
-use super::{code, generator};
 use crate::finding::{Confidence, Severity, Verb};
 use crate::k8s::rbac::{CollapsedAccounts, Permissions, Role, Subject};
 use crate::k8s::{GroupResource, ObjectId};
 use crate::rules::defect::{Defect, Repair};
+use crate::rules::generator;
 use crate::rules::rule::Context;
 use crate::settings::Settings;
 use crate::text::join_truncated;
@@ -162,7 +163,15 @@ impl<'a> Grants<'a> {
                         guesses.filter(|it| grants[it.resource].certainty.basis != Basis::Stated);
                     defect.explanation.opt_out = opt_out(cx.settings, guesses);
                     if is_generated {
-                        let marker = |owner| generator::marker(role.object, owner, names);
+                        let marker = |owner: GroupResource| {
+                            let finalizers = format!("{}/finalizers", owner.resource);
+                            generator::marker(
+                                role.object,
+                                GroupResource::new(group, &finalizers),
+                                "update",
+                                names,
+                            )
+                        };
                         defect.explanation.generator_markers =
                             owners.into_iter().map(marker).collect();
                     }

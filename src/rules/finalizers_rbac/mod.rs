@@ -11,7 +11,6 @@ mod declared;
 pub mod diagnosis;
 mod error_patterns;
 mod evidence;
-mod generator;
 mod grants;
 mod inferred;
 mod never_owners;

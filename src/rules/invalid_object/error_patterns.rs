@@ -62,6 +62,10 @@ pub(super) const ALL: &[ErrorPattern] = &[
             may_repair(known(cause, &[code::MISSING_API_VERSION], None))
         },
     },
+    ErrorPattern {
+        phrase: "invalid ownership metadata",
+        read: not_helms,
+    },
 ];
 
 /// The server's names for the types of a `field.Error`.
@@ -159,6 +163,26 @@ fn client_side_validation(entry: &LogEntry) -> Option<LogMatch> {
         "invalid" => wrong_type(None),
         _ => None,
     }
+}
+
+/// Helm refuses to take over an object whose label and annotations do not name the release.
+fn not_helms(entry: &LogEntry) -> Option<LogMatch> {
+    let (cause, advice) = if entry.has("must equal") && !entry.has("missing key") {
+        (
+            "An object of the chart is already in the cluster, and another Helm release or another tool manages it.",
+            "Use that release's name and namespace, or turn the object off in the chart's values. \
+             To move the object to this release, use `--take-ownership` (Helm 3.17 or later).",
+        )
+    } else {
+        (
+            "An object of the chart is already in the cluster, and Helm did not create it.",
+            "To let Helm manage the object, use `--take-ownership` (Helm 3.17 or later), or give the \
+             object the label `app.kubernetes.io/managed-by=Helm` and the annotations \
+             `meta.helm.sh/release-name` and `meta.helm.sh/release-namespace`. Uninstalling the \
+             release will then delete the object.",
+        )
+    };
+    KnownError::new(cause, &[]).by_hand(advice).into()
 }
 
 /// Any Go program says "cannot unmarshal", also of its own configuration.

@@ -53,6 +53,8 @@ const PRIVILEGES: [(Privilege, &str); 9] = [
 
 const GRANT_SCC: &str = "Remove those fields from the pod, or grant an SCC to the pod's \
     ServiceAccount. `krm-mend check --platform openshift` names the narrowest SCC that fits.";
+const ALLOW_SECCOMP: &str = "Before OpenShift 4.11, remove `seccompProfile` and the seccomp \
+    annotations from the pod. From 4.11, the SCCs restricted-v2 and nonroot-v2 allow `RuntimeDefault`.";
 
 fn refused_pod(entry: &LogEntry) -> Option<LogMatch> {
     let reasons = without_quotes_and_spaces(entry.after());
@@ -81,9 +83,13 @@ fn refused_pod(entry: &LogEntry) -> Option<LogMatch> {
     if has(Privilege::FixedUser) || has(Privilege::FixedFsGroup) || empty_levels > 0 {
         error.cause =
             "OpenShift refuses a pod with fixed IDs outside its namespace's range.".into();
+    } else if has(Privilege::DefaultSeccomp) {
+        error.cause = "OpenShift refuses a pod that sets a seccomp profile, as no SCC that the pod may use allows one.".into();
+        let error = error.by_hand(ALLOW_SECCOMP);
+        return error.fallback_setting("platform", "openshift").into();
     } else {
         error.cause = "OpenShift refuses a pod, and the log does not show for which fields.".into();
-        error.remedy = Remedy::MaybeRepair;
+        (error.remedy, error.lacks_reason) = (Remedy::MaybeRepair, true);
     }
     error
         .needs_setting("platform", "openshift")

@@ -73,7 +73,7 @@ fn refused_pod(entry: &LogEntry, refuses: &str) -> Option<LogMatch> {
         error.cause = cause("that leaves required fields of `securityContext` unset");
     } else {
         error.cause = cause("for reasons that the log does not show");
-        error.remedy = Remedy::MaybeRepair;
+        (error.remedy, error.lacks_reason) = (Remedy::MaybeRepair, true);
     }
     if has("runAsNonRoot") {
         error = error

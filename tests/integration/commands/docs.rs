@@ -33,7 +33,8 @@ fn side(diff: &str, without: char) -> String {
 /// manifest before and after.
 #[test]
 fn each_rules_example_is_true() {
-    for rule in RULES {
+    // A rule with no codes runs only in `diagnose`, whose tests have its example.
+    for rule in RULES.iter().filter(|it| !it.codes.is_empty()) {
         let (command, report) = block(rule.page, "console")
             .unwrap()
             .split_once('\n')

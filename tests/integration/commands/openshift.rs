@@ -84,3 +84,19 @@ fn a_base_keeps_its_ids_while_one_overlay_has_an_scc() {
     alike.run(&fix).exits(0);
     assert_has(&alike.read("base/pod.yaml"), "runAsNonRoot: true");
 }
+
+#[test]
+fn a_resource_that_may_be_mere_output_is_no_error() {
+    for (resources, verbs, severity) in [
+        ("reports", "create, update", "warning"),
+        ("reports, reports/status", "create, update", "error"),
+        ("reports", "update", "error"),
+    ] {
+        let role = format!(
+            "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {{name: a}}\n\
+             rules: [{{apiGroups: [example.com], resources: [{resources}], verbs: [{verbs}]}}]"
+        );
+        let run = crate::support::krm_mend(&["check", "--platform=openshift"], role).exits(1);
+        assert!(run.text().starts_with(severity), "{}", run.text());
+    }
+}

@@ -160,3 +160,32 @@ fn report_file_is_hidden_and_only_warns() {
         assert_eq!(help.text().contains("--report-file"), is_listed);
     }
 }
+
+#[test]
+fn errors_of_several_rules_share_one_command() {
+    let stored = "Error: UPGRADE FAILED: unable to build kubernetes objects from current release \
+                  manifest: no matches for kind \"Ingress\" in version \"extensions/v1beta1\"";
+    let pull = "Back-off pulling image \"gcr.io/kubebuilder/kube-rbac-proxy:v0.15.0\"";
+    let log = format!("E0102 {CRON_JOB}\nE0102 {pull}\n{stored}");
+    let run = diagnose(&folder(), &[], &log).exits(0);
+    expect_test::expect![[r#"
+        needs-setting[api-migration]
+        Cause: Your cluster (Kubernetes 1.25 or later) no longer serves 1 API version.
+                 CronJob   batch/v1beta1   removed in 1.25
+        Fix:   Run the command at the end.
+
+        fix by hand[api-migration]
+        Cause: Your cluster (Kubernetes 1.22 or later) no longer serves 1 API version.
+                 Ingress   extensions/v1beta1   removed in 1.22
+        Fix:   Helm stored the removed version with the installed release, so changing the chart does not help. Run the `helm mapkubeapis` plugin, then upgrade.
+
+        needs-setting[retired-image]
+        Cause: gcr.io/kubebuilder/kube-rbac-proxy is retired as of 2026-03-06.
+        Fix:   Run the command at the end.
+
+        One command makes the repairs for 2 of these errors:
+               krm-mend fix --kubernetes-version YOUR_VERSION --retired-images update PATH
+               Replace YOUR_VERSION with the server version that `kubectl version` prints.
+               Replace PATH with the files or folders of the manifests.
+    "#]].assert_eq(run.text());
+}

@@ -19,6 +19,28 @@ pub const FORMATS: [&str; 10] = [
     "- apiVersion: v1\n  involvedObject:\n    apiVersion: example.com/v1\n    kind: Widget\n  kind: Event\n  message: QUOTED",
 ];
 
+pub type Export = (&'static str, fn(&str) -> String);
+
+/// What log viewers, web pages and mail programs make of a log.
+pub const EXPORTS: [Export; 5] = [
+    ("CSV", |log| {
+        format!("time,line\n03:04:05,\"{}\"\n", log.replace('"', "\"\""))
+    }),
+    ("HTML", |log| {
+        log.replace('"', "&quot;").replace('\'', "&#39;")
+    }),
+    ("curly quotes", |log| {
+        log.replace('"', "”").replace('\'', "’")
+    }),
+    ("escapes", |log| {
+        log.replace("\\\"", "\\u0022").replace('\'', "\\u0027")
+    }),
+    ("wrapped at words", |log| {
+        let lines: Vec<_> = log.lines().map(|it| at_spaces(it, 60, "\n")).collect();
+        lines.join("\n")
+    }),
+];
+
 pub fn entry(format: &str) -> String {
     format
         .replace("RAW", ERROR)
@@ -72,6 +94,10 @@ fn wrapped(line: &str, width: usize) -> String {
 
 /// Folds a line at spaces and indents the rest, as YAML does.
 fn indented(line: &str, width: usize) -> String {
+    at_spaces(line, width, "\n    ")
+}
+
+fn at_spaces(line: &str, width: usize, line_break: &str) -> String {
     let mut lines = vec![String::new()];
     for word in line.split_inclusive(' ') {
         if lines.last().unwrap().len() + word.len() > width {
@@ -83,5 +109,5 @@ fn indented(line: &str, width: usize) -> String {
         .iter()
         .map(|it| it.trim_end())
         .filter(|it| !it.is_empty());
-    lines.collect::<Vec<_>>().join("\n    ")
+    lines.collect::<Vec<_>>().join(line_break)
 }

@@ -4,7 +4,9 @@ mod command_line;
 mod invalid_object;
 mod logs;
 mod lookalikes;
+mod missing_permission;
 mod openshift_scc;
+mod owners;
 mod pod_security;
 mod runtime;
 
@@ -70,6 +72,29 @@ fn a_log_may_be_copied_from_a_web_page_or_saved_by_powershell() {
                 "{format}"
             );
         }
+    }
+}
+
+#[test]
+fn a_log_may_be_exported_escaped_or_wrapped_at_words() {
+    let manifests = fixture("finalizers-rbac/only-watched");
+    for (name, export) in logs::EXPORTS {
+        for format in FORMATS {
+            let log = export(&logs::entry(format));
+            let expected = json!([["repaired", ["widgets.example.com=operator"]]]);
+            assert_eq!(verdicts(&log, &[&manifests]), expected, "{name}: {log}");
+        }
+    }
+}
+
+#[test]
+fn a_compressed_log_is_refused_with_the_command_that_unpacks_it() {
+    for (start, program) in [
+        (&b"\x1f\x8b\x08\0"[..], "gzip -dc"),
+        (b"\x28\xb5\x2f\xfd", "zstd -dc"),
+    ] {
+        let run = krm_mend(&["diagnose"], start).exits(2);
+        assert!(run.stderr.contains("compressed") && run.stderr.contains(program));
     }
 }
 
@@ -305,7 +330,7 @@ fn argo_cd_has_its_own_words_for_a_removed_version() {
 fn other_errors_are_not_recognised_and_bad_input_is_refused() {
     for log in [
         "",
-        "Failed to pull image \"quay.io/widgets/manager:1\": not found",
+        "namespaces \"shop\" already exists\nUser \"jane\" cannot log in",
         "clusterrole.rbac.authorization.k8s.io/manager created\nsecret \"tls\" not found",
         "spec.clusterIP: Invalid value: \"\": field is immutable",
         "The Kubernetes API could not find example.com/Widget for requested resource a/b.",

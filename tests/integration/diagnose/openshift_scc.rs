@@ -160,3 +160,23 @@ fn a_pod_that_was_assigned_no_user_needs_its_own_again() {
         assert_diagnosis(&log, &[], "out-of-reach", "`runAsUser`");
     }
 }
+
+#[test]
+fn a_seccomp_profile_is_the_cause_only_if_nothing_else_is() {
+    let seccomp = "pod.metadata.annotations.seccomp.security.alpha.kubernetes.io/pod: Forbidden: \
+                   seccomp may not be set";
+    assert_diagnosis(
+        &event("web-", seccomp),
+        &[],
+        "out-of-reach",
+        "sets a seccomp profile",
+    );
+    let both = event("web-", &format!("{seccomp}, {USER}"));
+    assert_diagnosis(&both, &[], "needs-setting", "--fixed-ids");
+}
+
+#[test]
+fn a_copy_of_an_error_that_is_cut_short_gets_no_verdict_of_its_own() {
+    let log = format!("E0102 {}\nE0102 {}", event("web-", ""), event("web-", USER));
+    assert_diagnosis(&log, &[], "needs-setting", "--fixed-ids");
+}

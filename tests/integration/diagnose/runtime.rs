@@ -132,3 +132,63 @@ fn an_immutable_selector_is_for_the_user_to_copy() {
         &["spec.selector"],
     );
 }
+
+#[test]
+fn the_events_of_any_failed_pull_get_one_verdict_with_the_reason() {
+    let by_hand = ["retired-image", "out-of-reach"];
+    let back_off = "1m Normal BackOff pod/a Back-off pulling image \"shop/web:1\"\n\
+                    1m Warning Failed pod/a Error: ImagePullBackOff\n";
+    for (answer, reason) in [
+        ("docker.io/shop/web:1: not found", "no such image or tag"),
+        (
+            "pull access denied, repository does not exist",
+            "denies access",
+        ),
+        ("429 Too Many Requests", "limits how often"),
+        ("no match for platform in manifest: not found", "node's CPU"),
+        (
+            "x509: certificate signed by unknown authority",
+            "does not trust",
+        ),
+        ("disk full", "does not show why"),
+    ] {
+        let log = format!(
+            "{back_off}1m Warning Failed pod/a Failed to pull image \"shop/web:1\": failed to pull \
+             and unpack image \"docker.io/shop/web:1\": {answer}\n1m Warning Failed pod/a Error: ErrImagePull"
+        );
+        assert_diagnosis(&log, &[], by_hand, &["pull shop/web:1", reason]);
+    }
+    assert_diagnosis(
+        "web-1 0/1 ImagePullBackOff 0 1m",
+        &[],
+        by_hand,
+        &["kubectl describe pod"],
+    );
+}
+
+#[test]
+fn a_missing_namespace_and_an_object_that_is_not_helms_are_known() {
+    let log = r#"Error from server (NotFound): error when creating "a.yaml": namespaces "shop" not found"#;
+    let by_hand = ["dangling-reference", "out-of-reach"];
+    assert_diagnosis(log, &[], by_hand, &["`kubectl create namespace shop`"]);
+    for (reason, cause) in [
+        (
+            r#"missing key "meta.helm.sh/release-name": must be set to "a""#,
+            "Helm did not create",
+        ),
+        (
+            r#"key "meta.helm.sh/release-name" must equal "a": current value is "b""#,
+            "another Helm release",
+        ),
+    ] {
+        let log = format!(
+            "cannot be imported into the current release: invalid ownership metadata; annotation validation error: {reason}"
+        );
+        assert_diagnosis(
+            &log,
+            &[],
+            ["invalid-object", "out-of-reach"],
+            &[cause, "--take-ownership"],
+        );
+    }
+}

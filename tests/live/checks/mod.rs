@@ -10,6 +10,7 @@ mod delete_webhook;
 mod fields;
 mod finalizers_rbac;
 mod invalid_object;
+mod missing_permission;
 mod openshift_scc;
 mod patches;
 mod pod_security;
@@ -41,6 +42,7 @@ const BY_RULE: &[(&str, &[Check])] = &[
     ("crd-size", crd_size::CHECKS),
     ("openshift-scc", openshift_scc::CHECKS),
     ("pod-security", pod_security::CHECKS),
+    ("missing-permission", missing_permission::CHECKS),
     ("all", patches::CHECKS),
     ("all", corpus::CHECKS),
     ("all", argocd::CHECKS),

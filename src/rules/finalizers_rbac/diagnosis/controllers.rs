@@ -4,22 +4,27 @@
 //! model borrows from the manifests, which a dry run edits, so this summary owns its data. Each
 //! resource is a string such as `widgets.example.com` or `services`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::iter::repeat;
 
 use itertools::{Itertools, chain};
 
+use super::likelihood::{Likelihood, ResourceUse};
 use crate::k8s::rbac::{
     EffectiveRbac, KeepAccounts, Permissions, PolicyRule, RbacGraph, Scope, Subject, name_keys,
 };
 use crate::k8s::{Builtin, Crd, Environment, GroupResource, Kind, PodTemplate, plural};
 use crate::rules::finalizers_rbac::evidence::resolve_resources;
+use crate::rules::finalizers_rbac::inferred::PLATFORM_GROUPS;
+use crate::rules::finalizers_rbac::never_owners::NeverOwners;
 use crate::rules::finalizers_rbac::owner_entries::OwnerEntries;
 
 #[derive(Default)]
 pub struct Controllers {
-    /// The kind in lower case, and the resource, of each CRD.
-    crds: BTreeSet<(String, String)>,
+    /// The resources of the CRDs, by their kind in lower case.
+    crds: HashMap<String, BTreeSet<String>>,
+    /// The resources that any rule mentions, by their name without the group.
+    used: HashMap<String, BTreeSet<String>>,
     pub(super) deployments: BTreeSet<String>,
     /// The key is the name that findings use, such as `ServiceAccount ops/operator`.
     pub(super) by_name: BTreeMap<String, ControllerAccess>,
@@ -30,8 +35,12 @@ pub struct Controllers {
 pub(super) struct ControllerAccess {
     /// The end of an `owners` entry that selects this controller, such as `=operator`. May be empty.
     pub owners_suffix: String,
+    /// The ServiceAccount's name.
+    pub account: Option<String>,
     /// The resources that the controller's rules mention.
-    pub uses: BTreeMap<String, OwnerScore>,
+    pub uses: BTreeMap<String, ResourceUse>,
+    /// The resources of the workloads that run as the controller.
+    workloads: BTreeSet<String>,
     creates: BTreeSet<String>,
     /// The resources whose finalizers the controller may update, for any object.
     finalizes_all: BTreeSet<String>,
@@ -40,16 +49,6 @@ pub(super) struct ControllerAccess {
     /// The custom resources that the controller may write in more namespaces, or under more names,
     /// than its finalizers grant covers.
     partly_granted: BTreeSet<String>,
-}
-
-/// How much a resource looks like an owner. The likeliest owner sorts last.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a sort key")]
-pub(super) struct OwnerScore {
-    pub is_custom: bool,
-    pub writes_status: bool,
-    has_crd: bool,
-    is_watched: bool,
 }
 
 impl Controllers {
@@ -62,10 +61,12 @@ impl Controllers {
 
         let mut all = Self::default();
         for object in environments.iter().flat_map(Environment::objects) {
-            all.crds.extend(Crd::new(object).and_then(|crd| {
-                let kind = crd.spec.get("names").get("kind").as_str()?;
-                Some((kind.to_lowercase(), crd.resource()?.to_string()))
-            }));
+            if let Some(crd) = Crd::new(object)
+                && let Some(kind) = crd.spec.get("names").get("kind").as_str()
+            {
+                let resources = all.crds.entry(kind.to_lowercase()).or_default();
+                resources.extend(crd.resource().map(|it| it.to_string()));
+            }
             for template in PodTemplate::all_in(object) {
                 if template.kind == Kind::Deployment {
                     all.deployments.insert(template.name.to_owned());
@@ -78,12 +79,22 @@ impl Controllers {
                 continue;
             }
             let grants = Permissions::new(rbac, "update", Some("finalizers"));
+            let never_owners = NeverOwners::new(environment);
             let is_bound = |it: &_| rbac.bindings_of(*it).next().is_some();
             for subject in rbac.subjects().filter(is_bound) {
                 let access = all.by_name.entry(subject.to_string()).or_default();
                 access.owners_suffix = entries.write(GroupResource::new("", ""), subject);
-                access.add_roles(subject, environment, rbac, &grants);
+                access.account = subject.account().map(|it| it.name.to_owned());
+                access.add_roles(subject, environment, rbac, &grants, &never_owners);
+                let workloads = rbac.graph.workloads(subject).iter();
+                access
+                    .workloads
+                    .extend(workloads.filter_map(|it| resource_of(it.kind)));
             }
+        }
+        for resource in all.by_name.values().flat_map(|it| it.uses.keys()) {
+            let name = GroupResource::parse(resource).resource.to_owned();
+            all.used.entry(name).or_default().insert(resource.clone());
         }
         all
     }
@@ -94,9 +105,11 @@ impl Controllers {
         let plural = plural(&kind);
         let is_in_group =
             |it: &String| group.is_none_or(|group| GroupResource::parse(it).group == group);
-        let defined = self.crds.iter().filter(|it| it.0 == kind).map(|it| &it.1);
-        let used = self.by_name.values().flat_map(|it| it.uses.keys());
-        let used = used.filter(|it| [&*kind, &plural].contains(&GroupResource::parse(it).resource));
+        let defined = self.crds.get(&kind).into_iter().flatten();
+        let used = [&kind, &plural]
+            .into_iter()
+            .filter_map(|it| self.used.get(it))
+            .flatten();
         let builtin = Builtin::all()
             .iter()
             .filter(|it| it.kind.eq_ignore_ascii_case(&kind))
@@ -111,7 +124,24 @@ impl Controllers {
     }
 }
 
+fn resource_of(workload: Kind) -> Option<String> {
+    let kind = format!("{workload:?}");
+    let builtin = Builtin::of_kind(&kind).find(|it| it.group != "extensions")?;
+    Some(GroupResource::new(builtin.group, &builtin.resource).to_string())
+}
+
 impl ControllerAccess {
+    /// Every resource that may own the controller's objects. One may come twice.
+    pub fn possible_owners(&self) -> impl Iterator<Item = (&str, Likelihood)> {
+        let used = self.uses.iter().filter_map(|(resource, used)| {
+            let likelihood =
+                used.likelihood(GroupResource::parse(resource), self.may_create(resource));
+            Some((resource.as_str(), likelihood?))
+        });
+        let own = self.workloads.iter().map(String::as_str);
+        used.chain(own.map(|it| (it, Likelihood::of_own_workload(GroupResource::parse(it)))))
+    }
+
     pub fn may_create(&self, resource: &str) -> bool {
         covers(&self.creates, resource)
     }
@@ -119,9 +149,9 @@ impl ControllerAccess {
     /// Whether the controller may update the finalizers of `resource`. A grant with `resourceNames`
     /// is enough for the operator's `own_resources`, such as its Deployment, and for a custom
     /// resource that the controller may write only under those names.
-    pub fn has_grant(&self, resource: &String, own_resources: &[String]) -> bool {
+    pub fn has_grant(&self, resource: &str, own_resources: &[String]) -> bool {
         let is_custom = self.uses.get(resource).is_some_and(|it| it.is_custom);
-        let names_suffice = is_custom || own_resources.contains(resource);
+        let names_suffice = is_custom || own_resources.iter().any(|it| it == resource);
         let by_name = names_suffice && covers(&self.finalizes_named, resource);
         let has_rule = by_name || covers(&self.finalizes_all, resource);
         has_rule && !self.partly_granted.contains(resource)
@@ -133,6 +163,7 @@ impl ControllerAccess {
         environment: &Environment<'a>,
         rbac: &EffectiveRbac<'a>,
         grants: &Permissions<'_, 'a>,
+        never_owners: &NeverOwners<'a>,
     ) {
         let bindings = rbac.bindings_of(subject).filter(|it| it.is_permanent());
         let rules = bindings.flat_map(|it| repeat(it).zip(rbac.rules(it)));
@@ -150,7 +181,13 @@ impl ControllerAccess {
                     signs.is_custom |= environment.is_custom(resource);
                     signs.writes_status |= subresource == Some("status") && rule.writes();
                     signs.has_crd |= !environment.defined(resource).is_empty();
-                    signs.is_watched |= rule.has_verb("watch");
+                    signs.is_platform |= PLATFORM_GROUPS.contains(&resource.group);
+                    signs.is_never_owner |= never_owners.contains(resource);
+                    if subresource.is_none() {
+                        signs.is_watched |= rule.has_verb("watch");
+                        signs.is_read |= rule.has_verb("get") || rule.has_verb("list");
+                        signs.is_written |= rule.writes();
+                    }
 
                     // A cluster-scoped owner needs a cluster-wide grant.
                     let mut scope = binding.scope;

@@ -17,12 +17,17 @@ pub(super) fn is_generated(role: &Role) -> bool {
     object.kind.is_some_and(Kind::is_role) && (object.names().any(is_usual_name) || has_signs)
 }
 
-/// The marker that adds to `role` the finalizers rule for `owner`, limited to `names` if any.
-pub(super) fn marker(role: &Object, owner: GroupResource, names: &[&str]) -> String {
-    let GroupResource { group, resource } = owner;
+/// The marker that adds to `role` a rule for `verbs` on `resource`, limited to `names` if any.
+pub(super) fn marker(
+    role: &Object,
+    resource: GroupResource,
+    verbs: &str,
+    names: &[&str],
+) -> String {
+    let GroupResource { group, resource } = resource;
     let group = if group.is_empty() { "\"\"" } else { group };
     let mut marker =
-        format!("// +kubebuilder:rbac:groups={group},resources={resource}/finalizers,verbs=update");
+        format!("// +kubebuilder:rbac:groups={group},resources={resource},verbs={verbs}");
     // The marker has the namespace as its author wrote it, before kustomize moved the role.
     if let Some(namespace) = role.namespaces().nth(1).unwrap_or(role.namespace) {
         marker = format!("{marker},namespace={namespace}");
