@@ -138,6 +138,11 @@ impl<'a> Rbac<'a> {
     }
 }
 
+/// The ServiceAccount that a user such as `system:serviceaccount:ops:operator` is.
+pub(super) fn account(user: &str) -> Option<Account<'_>> {
+    Subject::parse("User", user)?.account()
+}
+
 pub(super) fn has_group(rule: &PolicyRule, target: &Target) -> bool {
     match target {
         Target::Resource { group, .. } => rule.has_group(group),

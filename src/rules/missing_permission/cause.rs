@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use super::access::{Access, has_group};
 use crate::k8s::rbac::{Account, BoundSubject, Role, Scope, Subject};
-use crate::k8s::{Kind, Object};
-use crate::rules::forbidden::{ForbiddenError, Permission, RequestScope, Target};
+use crate::k8s::{GroupResource, Kind, Object};
+use crate::rules::forbidden::{Attempt, ForbiddenError, Permission, RequestScope, Target};
 use crate::suggest::edit_distance;
 use crate::yaml::Path;
 
@@ -32,6 +32,10 @@ pub(super) enum Cause<'a> {
     /// The rule is in a role that is bound only in this namespace, or in one that the deployer chooses.
     WrongScope {
         rule: Place<'a>,
+        /// `None` for a ClusterServiceVersion's `permissions`.
+        binding: Option<Place<'a>>,
+        /// Whether the request could have been for that namespace alone.
+        can_be_narrowed: bool,
         namespace: Option<&'a str>,
     },
     WrongGroup {
@@ -119,9 +123,16 @@ impl<'a> Access<'_, 'a> {
         }
         for &(role, rule) in &allowing {
             let mut bindings = self.bindings.get(&Some(role)).into_iter().flatten();
-            if let Some(Scope::Namespace(namespace)) = bindings.next().map(|it| it.scope) {
-                let rule = place_of(role, rule.index);
-                return Cause::WrongScope { rule, namespace };
+            if let Some(bound) = bindings.next()
+                && let Scope::Namespace(namespace) = bound.scope
+            {
+                return Cause::WrongScope {
+                    rule: place_of(role, rule.index),
+                    binding: bound.binding.map(|it| Place::new(it, "kind")),
+                    can_be_narrowed: error.attempt == Attempt::Request
+                        && self.is_namespaced(&permission.target),
+                    namespace,
+                };
             }
         }
         if let Some(cause) = self.wrong_subject(&roles) {
@@ -154,6 +165,20 @@ impl<'a> Access<'_, 'a> {
             None if self.is_bound() => Cause::NoRule,
             None => Cause::NoRoles,
         }
+    }
+
+    fn is_namespaced(&self, target: &Target) -> bool {
+        let Target::Resource {
+            group, resource, ..
+        } = target
+        else {
+            return false;
+        };
+        let name = resource.split('/').next().unwrap_or_default();
+        !self
+            .rbac
+            .environment
+            .is_cluster_scoped(GroupResource::new(group, name))
     }
 
     /// Those of `roles` that nothing binds, and that are not meant for people.
@@ -223,13 +248,16 @@ impl<'a> Access<'_, 'a> {
 
     /// The account's role in which a new rule would allow the request, and give the least to others.
     pub fn best_role(&self, scope: &RequestScope, target: &Target) -> Option<&'a Role<'a>> {
-        let about = self.rbac.rules_about(target);
+        let mut about = self.rbac.rules_about(target);
+        about.retain(|(_, rule)| rule.names.is_empty());
+        // Nearly every role has something in the core group.
+        let is_core = matches!(target, Target::Resource { group, .. } if group.is_empty());
         let rank = |role: &'a Role<'a>, binding: &BoundSubject| {
             let is_shared =
                 !role.users.is_empty() || !matches!(binding.subject, Subject::Account(_));
             let is_temporary = !binding.is_permanent() || !role.object.is_permanent();
             let has_resource = about.iter().any(|(index, _)| *index == role.index);
-            let has_group = role.rules.iter().any(|it| has_group(it, target));
+            let has_group = !is_core && role.rules.iter().any(|it| has_group(it, target));
             let is_wide = binding.scope == Scope::Cluster;
             (
                 is_temporary,

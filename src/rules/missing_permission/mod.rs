@@ -3,12 +3,13 @@
 //! Manifests do not say which requests a program will make, so this rule has no checks, and runs
 //! only in `krm-mend diagnose`. `error_patterns` reads the refusal, `access` finds the refused
 //! ServiceAccount's roles in the manifests, `cause` finds why those do not allow the request, and
-//! `diagnosis` says so. The rule grants nothing: a refusal does not show that a request is wanted.
+//! `wording` says so. The rule grants nothing: a refusal does not show that a request is wanted.
 
 mod access;
 mod cause;
 mod diagnosis;
 mod error_patterns;
+mod wording;
 
 pub use diagnosis::diagnose;
 pub(super) use error_patterns::has_refusal;

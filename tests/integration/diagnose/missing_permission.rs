@@ -115,22 +115,24 @@ fn each_cause_gets_one_diagnosis_with_its_file_and_line() {
                A controller that lists a resource usually needs `get` and `watch` too.
 
         fix by hand[missing-permission]
-        Cause: The server refused ServiceAccount ops/operator, which lacks `list` on configmaps in the namespaces shop, web. Role/ops/election (rbac.yaml:20) has the permission in the wrong scope: only in the namespace ops.
-        Fix:   If the program is meant for one namespace, make it use only the namespace ops.
+        Cause: The server refused ServiceAccount ops/operator, which lacks `list` on configmaps in the namespaces shop, web. Role/ops/election (rbac.yaml:20) has the permission in the wrong scope: RoleBinding/ops/election (rbac.yaml:23) gives it only in the namespace ops.
+        Fix:   If the program is meant for the namespace ops alone, keep its requests there.
                Otherwise add this rule to ClusterRole/shop-manager (rbac.yaml:4):
                - {apiGroups: [""], resources: ["configmaps"], verbs: ["list"]}
                A controller that lists a resource usually needs `get` and `watch` too.
+               The rule applies wherever ClusterRole/shop-manager is bound. To allow less, put it in a Role in shop, web.
 
         fix by hand[missing-permission]
         Cause: The server refused ServiceAccount ops/operator, which lacks `get` on secrets in the namespace ops. ClusterRole/shop-manager (rbac.yaml:7) has the permission only for the objects in `resourceNames`.
         Fix:   If the request is for one object, add its name there. No name allows `create`.
-               Otherwise add this rule to ClusterRole/shop-manager (rbac.yaml:4):
+               Otherwise add this rule to Role/ops/election (rbac.yaml:19):
                - {apiGroups: [""], resources: ["secrets"], verbs: ["get"]}
 
         fix by hand[missing-permission]
         Cause: The server refused ServiceAccount ops/operator, which lacks `update` on widgets.example.com/status in the namespace shop.
         Fix:   Add this rule to ClusterRole/shop-manager (rbac.yaml:4):
                - {apiGroups: ["example.com"], resources: ["widgets/status"], verbs: ["update"]}
+               The rule applies wherever ClusterRole/shop-manager is bound. To allow less, put it in a Role in shop.
 
         undecided[missing-permission]
         Cause: The server refused ServiceAccount ops/operator, which lacks `get` on secrets in the namespace ops. These manifests give that permission, in ClusterRole/shop-manager (rbac.yaml:4), so the cluster has other roles or bindings.
@@ -213,6 +215,24 @@ fn an_account_is_found_under_the_name_that_kustomize_gives_it() {
         message.contains("Add this rule to Role/ops/election (")
             && message.contains("rbac.yaml:19)"),
         "{message}"
+    );
+}
+
+#[test]
+fn no_remedy_is_advised_that_cannot_work() {
+    let nodes = text(
+        &refusal("list nodes - - -"),
+        &RBAC.replace("configmaps", "nodes"),
+    );
+    assert!(
+        nodes.contains("wrong scope") && nodes.contains("Fix:   Add this rule"),
+        "{nodes}"
+    );
+    let elsewhere = RBAC.replacen("election, namespace: ops", "election, namespace: web", 1);
+    let said = text(&refusal("list configmaps - - ops"), &elsewhere);
+    assert!(
+        said.contains("Bind Role/web/election with a RoleBinding in that role's own"),
+        "{said}"
     );
 }
 
