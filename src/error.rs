@@ -14,6 +14,8 @@ pub(crate) enum Cause {
     Yaml { input: String, error: yaml::Error },
     #[error(transparent)]
     Settings(settings::Error),
+    #[error("{0}")]
+    Cluster(String),
     #[error("malformed ResourceList: {position}: {problem}")]
     ResourceList {
         position: yaml::Position,

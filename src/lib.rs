@@ -45,8 +45,12 @@ mod input;
 #[doc(hidden)]
 pub mod internal;
 mod k8s;
+#[cfg(feature = "cli")]
+mod kubectl;
 mod kustomize;
 mod log;
+#[cfg(feature = "cli")]
+mod owners;
 mod parallel;
 #[cfg(feature = "cli")]
 mod patch;

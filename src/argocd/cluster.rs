@@ -5,11 +5,8 @@
 use anyhow::Result;
 
 use super::block;
+use crate::cluster::OPENSHIFT_GROUPS;
 use crate::settings::Layer;
-
-/// API groups that only OpenShift serves. `route.openshift.io` is not listed, because its CRD is
-/// often installed on other clusters.
-const OPENSHIFT_GROUPS: [&str; 2] = ["config.openshift.io", "security.openshift.io"];
 
 #[derive(Debug, Default)]
 pub struct Cluster {

@@ -3,7 +3,7 @@
 
 use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::args::ArgocdArgs;
 use super::filter::NOTHING_PRINTED;
@@ -22,6 +22,10 @@ pub fn run(args: &ArgocdArgs, options: Options) -> Result<bool> {
 
 /// The manifests to print, or `None` if a finding is an error.
 fn generate(args: &ArgocdArgs, mut options: Options) -> Result<Option<Vec<u8>>> {
+    ensure!(
+        !options.context.is_given(),
+        "the plugin takes no context, because Argo CD describes the cluster. Remove the flag."
+    );
     let application =
         Application::new(|name| Some(env::var_os(name)?.to_string_lossy().into_owned()))?;
     let folder = fs::canonicalize(".").context("cannot read the current folder")?;

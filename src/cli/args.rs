@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::error::{ContextKind, ContextValue};
 use clap::{Parser, Subcommand, ValueEnum};
 
+use super::context::ContextFlags;
 use super::exclude::ExcludeFlags;
 use super::flags;
 use super::options::Options;
@@ -37,15 +38,25 @@ Examples:
   helm template my-operator ./chart --include-crds | krm-mend --platform openshift
   krm-mend fix --diff deploy/
   krm-mend check --kubernetes-version 1.34 --format github deploy/
+  krm-mend check --context production deploy/
+  krm-mend owners --context staging deploy/ > krm-mend.yaml
   helm template my-operator ./chart | krm-mend patch --for flux-helmrelease
   kubectl logs deploy/my-operator | krm-mend diagnose deploy/
   krm-mend explain finalizers-rbac
 
 Exit codes:
   0  success
-  1  an error must be fixed by hand, `check` or `patch --check` found a repair to make, or
-     `diagnose` knew no error
-  2  the command line, the settings or the input is invalid";
+  1  an error must be fixed by hand, `check` or `patch --check` found a repair to make,
+     `diagnose` knew no error, or `owners` saw no owner
+  2  the command line, the settings or the input is invalid, or the cluster cannot be reached";
+
+const OWNERS_EXAMPLES: &str = "\
+Run this on a cluster where the operator already works. With no --context, kubectl's current context
+is read.
+
+Examples:
+  krm-mend owners --context staging deploy/ > krm-mend.yaml
+  krm-mend fix --config krm-mend.yaml deploy/";
 
 const PATCH_EXAMPLES: &str = "\
 Examples:
@@ -96,6 +107,9 @@ pub enum Command {
     Patch(PatchArgs),
     /// Read a log or an error message, and say what causes it and how to fix it
     Diagnose(DiagnoseArgs),
+    /// Find the operator's owners on a cluster, and print them as a config
+    #[command(after_help = OWNERS_EXAMPLES)]
+    Owners(OwnersArgs),
     /// List the rules, or print the page of one
     Explain {
         /// A rule's name, or words of an error
@@ -199,6 +213,25 @@ pub enum DiagnoseFormat {
 }
 
 #[derive(Debug, clap::Args)]
+pub struct OwnersArgs {
+    #[command(flatten)]
+    pub context: ContextFlags,
+    /// What to build with kustomize and Helm, beside reading the files
+    #[arg(long, value_enum, default_value_t = Render::Local)]
+    pub render: Render,
+    /// The operator's manifests, as files and folders [default: standard input]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub exclude: ExcludeFlags,
+    /// Print only errors
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+#[derive(Debug, clap::Args)]
+// Argo CD describes the cluster to its plugin, so these are refused.
+#[command(mut_arg("context", |it| it.hide(true)), mut_arg("current_context", |it| it.hide(true)))]
 pub struct ArgocdArgs {
     /// Let kustomize run plugins. Every repository can then run programs in the sidecar
     #[arg(long)]

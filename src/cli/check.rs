@@ -1,9 +1,9 @@
 //! `krm-mend check`: reports what `fix` would repair and what it cannot, and changes nothing.
 
-use std::io::{IsTerminal, Write, stdin};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::args::{CheckArgs, Format};
 use super::file_run::FileRun;
@@ -16,16 +16,8 @@ use crate::system::io;
 
 pub fn run(args: &CheckArgs, options: &Options) -> Result<bool> {
     let settings = options.settings()?;
-    let is_piped = args.paths.is_empty() || args.paths == [Path::new("-")];
-    ensure!(
-        !is_piped || !stdin().is_terminal(),
-        "name a file or a folder, or pipe manifests in"
-    );
-    let mut inputs = if is_piped {
-        Inputs::stdin()?
-    } else {
-        Inputs::gather(&args.paths, &args.exclude)?
-    };
+    let is_piped = Inputs::is_piped(&args.paths);
+    let mut inputs = Inputs::gather_or_stdin(&args.paths, &args.exclude)?;
     let strict = args.strict;
     let run = FileRun::of(
         &mut inputs,

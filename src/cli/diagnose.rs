@@ -13,7 +13,10 @@ use super::options::Options;
 use super::{files, skipped_files};
 use crate::diagnose::report::{self, CommandLine};
 use crate::diagnose::{self, LogMatches, MAX_MATCHES};
+use crate::engine::{finding_on_file, refused_reads};
 use crate::finding::Verbosity;
+use crate::kubectl;
+use crate::source::Tree;
 use crate::system::io;
 
 const NO_REPORT_FILE: &str = "warning: `krm-mend diagnose` ignores --report-file and writes no \
@@ -22,7 +25,7 @@ const NO_KNOWN_ERROR: &str = "krm-mend knows none of the errors in this log. `kr
 
 /// Returns whether an error was recognised.
 pub fn run(args: &DiagnoseArgs, options: &Options) -> Result<bool> {
-    let settings = options.settings()?;
+    let mut settings = options.settings()?;
     if options.report_file.is_some() && options.verbosity() != Verbosity::Quiet {
         io::eprint_lines([NO_REPORT_FILE])?;
     }
@@ -43,12 +46,16 @@ pub fn run(args: &DiagnoseArgs, options: &Options) -> Result<bool> {
         )])?;
     }
     let (diagnoses, templates) = files::with_sources(&inputs.files, |sources, _| {
+        kubectl::read_objects(&mut settings, sources, &Tree::default())?;
         diagnose::diagnose(&log_matches, sources, &settings)
     })
     .map_err(|errors| join_errors(&errors))?;
     options.print_findings(&skipped_files::templates(&inputs, &templates, &settings))?;
     options.print_findings(&skipped_files::unreadable(&inputs, &settings))?;
     options.print_findings(&skipped_files::charts(&inputs, &settings))?;
+    let refused = refused_reads(&settings).into_iter();
+    let refused = refused.filter_map(|it| finding_on_file(it, None, &settings));
+    options.print_findings(&refused.collect::<Vec<_>>())?;
     let command_line = CommandLine {
         settings: &settings,
         paths: (!paths.is_empty()).then(|| args.exclude.with_paths(&paths)),

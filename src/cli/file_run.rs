@@ -9,12 +9,13 @@ use super::inputs::Inputs;
 use super::options::Options;
 use super::skipped_files;
 use super::tree::Builds;
+use crate::cluster::TargetCluster;
 use crate::engine::{Outcome, RunMode};
 use crate::finding::{Finding, Severity, Verbosity};
 use crate::report::json::Coverage;
 use crate::rules::crd_size;
 use crate::settings::Settings;
-use crate::text::count;
+use crate::text::{count, printable};
 
 #[derive(Debug)]
 pub struct FileRun<'a> {
@@ -27,6 +28,8 @@ pub struct FileRun<'a> {
     rendered: usize,
     /// How many files were skipped as unrendered templates.
     templates: usize,
+    /// The live cluster, if one was read, as in "the context prod (Kubernetes 1.34)".
+    target: String,
 }
 
 impl<'a> FileRun<'a> {
@@ -74,6 +77,7 @@ impl<'a> FileRun<'a> {
             builds: builds.count(),
             rendered,
             templates,
+            target: target(&settings.cluster).unwrap_or_default(),
         })
     }
 
@@ -122,7 +126,8 @@ impl<'a> FileRun<'a> {
             .filter(|it| !it.is_empty())
             .reduce(|a, b| a + ", " + &b);
         let result = result.unwrap_or("nothing to repair".to_owned());
-        format!("{verb} {read}{skipped}: {result}.{why}")
+        let target = clause(" for ", &self.target, "");
+        format!("{verb} {read}{skipped}{target}: {result}.{why}")
     }
 
     pub fn coverage(&self) -> Coverage {
@@ -149,6 +154,14 @@ impl<'a> FileRun<'a> {
             ),
         ]
     }
+}
+
+fn target(cluster: &TargetCluster) -> Option<String> {
+    let version = cluster.version.map(|it| format!("Kubernetes {it}"));
+    let platform = cluster.is_openshift().then(|| "OpenShift".to_owned());
+    let details = clause(" (", &platform.into_iter().chain(version).join(", "), ")");
+    let context = printable(&cluster.live()?.context);
+    Some(format!("the context {context}{details}"))
 }
 
 /// "1 error, 2 warnings", without the nouns whose number is 0.

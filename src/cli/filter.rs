@@ -8,8 +8,11 @@ use clap::CommandFactory;
 use super::args::Args;
 use super::options::Options;
 use crate::function::filter::{self, Reply};
+use crate::kubectl;
 use crate::report::json::Coverage;
 use crate::report::line;
+use crate::settings::Settings;
+use crate::source::{Source, Tree};
 use crate::system::io;
 
 pub const NOTHING_PRINTED: &str = "Nothing was printed";
@@ -20,7 +23,11 @@ pub fn run(options: &Options) -> Result<bool> {
         return Ok(true);
     }
     let input = io::read_stdin()?;
-    filter::run(&input, options.layers(), |reply| {
+    let read_cluster = |settings: &mut Settings, sources: &[Source]| {
+        options.context.connect(settings)?;
+        kubectl::read_objects(settings, sources, &Tree::default())
+    };
+    filter::run_with_cluster(&input, options.layers(), read_cluster, |reply| {
         deliver(reply, &input, options)
     })
 }

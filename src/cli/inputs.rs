@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::env;
+use std::io::{IsTerminal, stdin};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use itertools::Itertools;
 use pathdiff::diff_paths;
 
@@ -42,6 +43,22 @@ impl Inputs {
             here: current_folder().unwrap_or_default(),
             ..Self::default()
         })
+    }
+
+    /// Whether the paths of a command that does not need any stand for standard input.
+    pub fn is_piped(paths: &[PathBuf]) -> bool {
+        paths.is_empty() || paths == [Path::new("-")]
+    }
+
+    pub fn gather_or_stdin(paths: &[PathBuf], exclude: &ExcludeFlags) -> Result<Self> {
+        if !Self::is_piped(paths) {
+            return Self::gather(paths, exclude);
+        }
+        ensure!(
+            !stdin().is_terminal(),
+            "name a file or a folder, or pipe manifests in"
+        );
+        Self::stdin()
     }
 
     pub fn gather(paths: &[PathBuf], exclude: &ExcludeFlags) -> Result<Self> {

@@ -3,6 +3,7 @@
 mod argocd;
 mod args;
 mod check;
+mod context;
 mod diagnose;
 mod exclude;
 mod explain;
@@ -13,6 +14,7 @@ mod fix;
 mod flags;
 mod inputs;
 mod options;
+mod owners;
 mod patch;
 mod replace;
 mod report_file;
@@ -49,6 +51,9 @@ fn run() -> Result<bool> {
         Some(Command::Check(check)) => check::run(&check, &options.with(&check.options)),
         Some(Command::Patch(args)) => patch::run(&args, &options.with(&args.options)),
         Some(Command::Diagnose(args)) => diagnose::run(&args, &options.with(&args.options)),
+        Some(Command::Owners(args)) => {
+            owners::run(&args, &options.with_cluster(&args.context, args.quiet))
+        }
         Some(Command::Explain { words }) => explain::run(&words),
         Some(Command::Argocd(argocd)) => argocd::run(&argocd, options.with(&argocd.options)),
         Some(Command::Completions { shell }) => {

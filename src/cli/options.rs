@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::context::ContextFlags;
 use super::flags::SettingFlags;
 use super::report_file;
 use crate::engine;
@@ -28,6 +29,8 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]
+    pub context: ContextFlags,
+    #[command(flatten)]
     flags: SettingFlags,
 }
 
@@ -39,7 +42,17 @@ impl Options {
             verbose: self.verbose || later.verbose,
             report_file: later.report_file.clone().or(self.report_file),
             config: later.config.clone().or(self.config),
+            context: self.context.with(&later.context),
             flags: self.flags.with(&later.flags),
+        }
+    }
+
+    /// These options, for a command that always reads a cluster, and has only these of its own.
+    pub fn with_cluster(self, context: &ContextFlags, quiet: bool) -> Self {
+        Self {
+            quiet: self.quiet || quiet,
+            context: self.context.with(context).or_current(),
+            ..self
         }
     }
 
@@ -57,8 +70,11 @@ impl Options {
         config.into_iter().chain([self.flags.layer()]).collect()
     }
 
+    /// With a context, this also asks the cluster for its version and its APIs.
     pub fn settings(&self) -> Result<Settings> {
-        Ok(engine::resolve_settings(self.layers())?)
+        let mut settings = engine::resolve_settings(self.layers())?;
+        self.context.connect(&mut settings)?;
+        Ok(settings)
     }
 
     pub fn verbosity(&self) -> Verbosity {

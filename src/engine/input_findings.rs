@@ -16,6 +16,7 @@ codes!("input":
     API_VERSION_MISSING = "api-version-missing",
     CHART_NOT_RENDERED = "chart-not-rendered",
     CHART_SKIPPED = "chart-passed-over",
+    CLUSTER_NOT_READ = "cluster-not-read",
     CONFIG_NOT_USED = "config-not-used",
     DIFF_LEFT_OUT = "diff-left-out",
     FILE_EXCLUDED = "file-excluded",
@@ -66,6 +67,7 @@ pub(super) fn all<'a>(
         .chain(unused_pod_security(settings))
         .chain(unused_policy_drop(settings))
         .chain(version_too_new(settings))
+        .chain(refused_reads(settings))
         .chain(templates.filter_map(|it| unread_template(it)));
     let patches = input.unresolved_patches().iter();
     let patches = patches.filter(|it| !settings.skips(INPUT, input.written_object(it.manifest)));
@@ -88,6 +90,24 @@ pub fn finding_on_file(defect: Defect, file: Option<&str>, settings: &Settings) 
         location,
     );
     (!settings.skips(INPUT, None)).then_some(finding)
+}
+
+/// A warning for each read that the live cluster has refused.
+pub fn refused_reads<'a>(settings: &Settings) -> Vec<Defect<'a>> {
+    let Some(live) = settings.cluster.live() else {
+        return Vec::new();
+    };
+    let refusals = live.refusals.iter().map(|refusal| {
+        let (context, what) = (&live.context, refusal.what);
+        let problem = format!("The cluster of the context {context} did not show {what}.");
+        Defect::new(code::CLUSTER_NOT_READ, problem)
+            .detail(format!(
+                "The reason: {}.",
+                refusal.reason.trim_end_matches('.')
+            ))
+            .consequence(refusal.consequence)
+    });
+    refusals.filter(|_| !settings.skips(INPUT, None)).collect()
 }
 
 fn unused_selectors<'a>(objects: &[&Object], settings: &Settings) -> Vec<Defect<'a>> {

@@ -19,5 +19,5 @@ mod tests;
 
 pub use driver::{Outcome, RunMode, run, run_on_tree, run_with_history};
 pub use history::{ObjectHistory, RuleEdit};
-pub use input_findings::{INPUT_CODES, finding_on_file, input_code};
+pub use input_findings::{INPUT_CODES, finding_on_file, input_code, refused_reads};
 pub use settings::{amend_settings, resolve_settings};

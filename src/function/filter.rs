@@ -7,7 +7,7 @@ use super::resource_list;
 use crate::engine::{self, RunMode};
 use crate::error::Error;
 use crate::finding::Finding;
-use crate::settings::Layer;
+use crate::settings::{Layer, Settings};
 use crate::source::Source;
 use crate::yaml::{Stream, Text};
 
@@ -31,12 +31,31 @@ pub struct Reply<'a> {
 /// `layers` override the `functionConfig` of a ResourceList. The reply is passed to `deliver`, and
 /// not returned, so that the output need not be copied.
 pub fn run<R>(input: &[u8], layers: Vec<Layer>, deliver: impl FnOnce(Reply) -> R) -> R {
+    run_with_cluster(input, layers, |_, _| Ok(()), deliver)
+}
+
+/// As [`run`]. `read_cluster` adds to the settings what a live cluster says of the parsed input.
+pub(crate) fn run_with_cluster<R>(
+    input: &[u8],
+    layers: Vec<Layer>,
+    read_cluster: impl FnOnce(&mut Settings, &[Source]) -> Result<(), Error>,
+    deliver: impl FnOnce(Reply) -> R,
+) -> R {
+    let resolve = |config: Option<Layer>, source: &Source| {
+        let is_stream = config.is_none();
+        let mut settings = engine::resolve_settings(config.into_iter().chain(layers))?;
+        if is_stream {
+            settings.outside_resource_list()?;
+        }
+        read_cluster(&mut settings, slice::from_ref(source))?;
+        Ok(settings)
+    };
     let text = match Text::decode(input) {
         Ok(text) => text,
         Err(error) => return deliver(refusal(Error::in_input(None)(error))),
     };
     match Stream::parse(text.as_str()).map(Source::of_pipe) {
-        Ok(mut source) => deliver(answer(&text, &mut source, layers).unwrap_or_else(refusal)),
+        Ok(mut source) => deliver(answer(&text, &mut source, resolve).unwrap_or_else(refusal)),
         Err(error) => deliver(refusal(Error::in_input(None)(error))),
     }
 }
@@ -48,7 +67,12 @@ fn refusal<'a>(error: Error) -> Reply<'a> {
     }
 }
 
-fn answer<'a>(text: &Text, source: &'a mut Source, layers: Vec<Layer>) -> Result<Reply<'a>, Error> {
+/// `resolve` gives the settings, from the `functionConfig` if the input is a ResourceList.
+fn answer<'a>(
+    text: &Text,
+    source: &'a mut Source,
+    resolve: impl FnOnce(Option<Layer>, &Source) -> Result<Settings, Error>,
+) -> Result<Reply<'a>, Error> {
     let is_resource_list = resource_list::recognise(&source.stream)?;
     let mut reply = Reply {
         is_resource_list,
@@ -56,14 +80,10 @@ fn answer<'a>(text: &Text, source: &'a mut Source, layers: Vec<Layer>) -> Result
         ..Reply::default()
     };
     let result = if is_resource_list {
-        resource_list::answer(source, layers)
+        resource_list::answer(source, |config, list| resolve(Some(config), list))
     } else {
-        let settings = engine::resolve_settings(layers)?;
-        engine::run(
-            slice::from_mut(source),
-            settings.outside_resource_list()?,
-            RunMode::Filter,
-        )
+        let settings = resolve(None, source)?;
+        engine::run(slice::from_mut(source), &settings, RunMode::Filter)
     };
     match result {
         Ok(outcome) => (reply.fails, reply.findings) = (outcome.fails(), outcome.findings),

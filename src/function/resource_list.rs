@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::engine::{self, Outcome, RunMode};
 use crate::error::{Cause, Error};
 use crate::report::results;
-use crate::settings::{self, Layer, Mode};
+use crate::settings::{self, Layer, Mode, Settings};
 use crate::source::{Source, SourceKind, annotation};
 use crate::yaml::{Cursor, Edit, EditTree, Node, Path, Stream};
 
@@ -56,17 +56,24 @@ pub(super) fn is_from_kpt(list: &Stream) -> bool {
 }
 
 /// Edits the request into the reply. After an error, the reply has the original items and an error result.
-pub(super) fn answer(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
+/// `resolve` makes the settings from the `functionConfig`.
+pub(super) fn answer(
+    list: &mut Source,
+    resolve: impl FnOnce(Layer, &Source) -> Result<Settings, Error>,
+) -> Result<Outcome, Error> {
     list.kind = SourceKind::ResourceList;
-    run(list, layers).inspect_err(|error| {
+    run(list, resolve).inspect_err(|error| {
         list.stream.revert();
         // If even this edit fails, the message is still printed on standard error.
         add_results(&mut list.stream, results::of_error(error), None).ok();
     })
 }
 
-fn run(list: &mut Source, layers: Vec<Layer>) -> Result<Outcome, Error> {
-    let settings = engine::resolve_settings([config(&list.stream)].into_iter().chain(layers))?;
+fn run(
+    list: &mut Source,
+    resolve: impl FnOnce(Layer, &Source) -> Result<Settings, Error>,
+) -> Result<Outcome, Error> {
+    let settings = resolve(config(&list.stream), list)?;
     let is_validator = settings.mode == Mode::KustomizeValidator;
     if is_validator && is_from_kpt(&list.stream) {
         let problem = "mode: `kustomize-validator` returns no items, and kpt would delete every \

@@ -7,6 +7,7 @@ mod alternatives;
 mod builds;
 mod conflicts;
 mod counts;
+mod dump;
 mod edits;
 mod environment;
 mod manifest_type;

@@ -21,6 +21,8 @@ pub struct Input<'a> {
     /// The manifests that would be built-in objects if they had an `apiVersion`.
     pub untyped: Vec<Object<'a>>,
     pub(super) builds: Builds<'a>,
+    /// Whether every object has the fields that only a server sets.
+    pub(super) is_all_exported: bool,
     environments: Vec<EnvironmentMembers>,
     /// For each patch or typed list, the objects whose `apiVersion` it repeats.
     pub(super) objects_by_shared_api_version: HashMap<ManifestId, BTreeSet<ManifestId>>,
@@ -33,6 +35,12 @@ pub fn paths_without_objects(sources: &[Source]) -> HashSet<String> {
     &kustomizations.patch_paths() | &kustomizations.data_paths()
 }
 
+fn is_all_exported(inventory: &Inventory) -> bool {
+    let objects = inventory.manifests.iter().map(|it| &it.object);
+    let mut objects = objects.filter(|it| it.is_deployed() && !it.name.is_empty());
+    objects.all(Object::is_exported)
+}
+
 impl<'a> Input<'a> {
     /// `arena` holds the merged objects, which are in no source.
     pub fn read(sources: &'a [Source], tree: &'a Tree, arena: &'a Arena<OwnedDocument>) -> Self {
@@ -41,6 +49,7 @@ impl<'a> Input<'a> {
         let builds = Builds::new(&Kustomizations::new(&inventory, tree, arena), tree, arena);
         let mut input = Self {
             untyped: manifest_type::untyped(&inventory),
+            is_all_exported: is_all_exported(&inventory),
             inventory,
             tree,
             builds,

@@ -54,6 +54,20 @@ impl<'a> Crd<'a> {
         (is_valid && !resource.has_wildcard()).then_some(resource)
     }
 
+    pub fn group_and_kind(&self) -> Option<(&'a str, &'a str)> {
+        let kind = self.spec.get("names").get("kind");
+        self.spec.get("group").as_str().zip(kind.as_str())
+    }
+
+    /// Whether the `status` says that a server serves the CRD.
+    pub fn is_established(&self) -> bool {
+        let mut conditions = self.object.node.get("status").get("conditions").items();
+        conditions.any(|it| {
+            let text = |key| it.get(key).as_str();
+            text("type") == Some("Established") && text("status") == Some("True")
+        })
+    }
+
     /// The names that kubectl accepts for the CRD's resource, as in `kubectl get NAME`.
     pub fn names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let names = self.spec.get("names");

@@ -7,6 +7,9 @@ use super::kinds::GroupResource;
 pub const CRDS: GroupResource =
     GroupResource::new("apiextensions.k8s.io", "customresourcedefinitions");
 
+/// The annotation in which `kubectl apply` keeps a copy of what it has applied.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 /// The API groups of cert-manager, now and before 0.11. Its annotations start with either.
 pub const CERT_MANAGER_GROUPS: [&str; 2] = ["cert-manager.io", "certmanager.k8s.io"];
 

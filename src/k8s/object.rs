@@ -107,6 +107,15 @@ impl<'a> Object<'a> {
         !self.gvk.kind.is_empty() && local.is_none_or(|value| value == "false")
     }
 
+    /// Whether the object has the fields of `metadata` that a server gives every object.
+    pub fn is_exported(&self) -> bool {
+        let metadata = self.node.get("metadata");
+        let is_set = |key| metadata.get(key).as_str().is_some_and(|it| !it.is_empty());
+        ["uid", "resourceVersion", "creationTimestamp"]
+            .into_iter()
+            .all(is_set)
+    }
+
     pub fn is_permanent(&self) -> bool {
         self.lifetime == HookLifetime::Permanent
     }

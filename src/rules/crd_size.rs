@@ -16,6 +16,7 @@ use super::defect::{Defect, Repair};
 use super::error_pattern::{ErrorPattern, KnownError, LogMatch};
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::{Verb, codes};
+use crate::k8s::names::LAST_APPLIED;
 use crate::k8s::{Crd, Object};
 use crate::log::LogEntry;
 use crate::settings::Deployer;
@@ -45,12 +46,13 @@ codes!("crd-size":
 
 /// The most bytes that the keys and values of one object's annotations may total.
 const LIMIT: usize = 262_144;
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const SERVER_SIDE: &str = "ServerSideApply=true";
 
 fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    Vec::from_iter(Crd::new(object).and_then(|_| check_crd(cx, object)))
+    // A CRD that a cluster has printed got there, whatever its size.
+    let crd = Crd::new(object).filter(|_| !cx.is_live(object));
+    Vec::from_iter(crd.and_then(|_| check_crd(cx, object)))
 }
 
 fn check_crd<'a>(cx: &Context, crd: &'a Object<'a>) -> Option<Defect<'a>> {

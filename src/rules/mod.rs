@@ -20,6 +20,8 @@ mod preserve_unknown_fields;
 mod removed_api;
 mod retired_image;
 mod rule;
+mod selector;
+mod undefined_kinds;
 mod webhook_wiring;
 
 pub use defect::{Defect, PAST_LIMIT, Repair};

@@ -11,6 +11,7 @@ use std::collections::HashSet;
 use super::defect::{Defect, Repair};
 use super::error_pattern::{ErrorPattern, KnownError};
 use super::rule::{Check, Context, Rule, Stage};
+use crate::cluster::live::Stored;
 use crate::finding::{Code, Severity, Verb, codes};
 use crate::k8s::{Crd, CrdVersion, Environment, Kind, Object, olm_conversions};
 use crate::schema::{self, Loss, SchemaViolation};
@@ -56,7 +57,9 @@ codes!("preserve-unknown-fields":
     FALSE_DRIFTS = "false-drifts",
     FALSE_LEFT_OUT = "false-left-out",
     FIELD_UNWANTED = "field-unwanted",
+    PRUNING_STARTS = "pruning-starts",
     SCHEMA_REFUSED = "schema-refused",
+    STORED_TRUE = "stored-true",
     TRUE_IN_V1 = "true-in-v1",
     UPGRADE_NEEDS_FALSE = "upgrade-needs-false",
 );
@@ -70,7 +73,10 @@ fn check_field<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {
         return Vec::new();
     };
     if crd.version == CrdVersion::V1 {
-        return check_v1(cx, &crd);
+        return match stored_value(cx, &crd) {
+            Stored::Present(true) => Vec::from_iter(check_over_stored_true(cx, &crd)),
+            stored => check_v1(cx, &crd, stored == Stored::Unknown),
+        };
     }
     if crd.prunes() || crd.conversion_webhook().is_none() {
         return Vec::new();
@@ -114,14 +120,80 @@ pub fn omits_false(settings: &Settings) -> bool {
     }
 }
 
-fn check_v1<'a>(cx: &Context, crd: &Crd<'a>) -> Vec<Defect<'a>> {
+/// The field's value in the cluster's own copy of the CRD.
+fn stored_value(cx: &Context, crd: &Crd) -> Stored<bool> {
+    match cx.cluster.live().map(|it| it.get(&it.name_of(crd.object))) {
+        Some(Stored::Present(stored)) => Stored::Present(stored.preserve_unknown_fields),
+        Some(Stored::Absent) => Stored::Absent,
+        _ if cx.is_live(crd.object) => Stored::Present(!crd.prunes()),
+        _ => Stored::Unknown,
+    }
+}
+
+/// Checks a v1 CRD that the cluster first got as v1beta1. The server keeps that true in an update,
+/// unless the manifest says false, and refuses what needs false.
+fn check_over_stored_true<'a>(cx: &Context, crd: &Crd<'a>) -> Option<Defect<'a>> {
+    const STORED: &str =
+        "The cluster has kept this CRD's `preserveUnknownFields: true` from v1beta1.";
+    let (settings, field) = (cx.settings, crd.preserve_unknown_fields().as_bool());
+    let needs_false = crd.conversion_webhook().is_some() || schema::has_defaults(crd);
+    // No policy leaves out a false without which the CRD is refused.
+    let omits = omits_false(settings) && !needs_false;
+    let stored_true = |code| {
+        let consequence = if needs_false {
+            "The server refuses this update, since schema defaults and Webhook conversion need false."
+        } else {
+            "The CRD works, but an update with schema defaults or Webhook conversion will be refused."
+        };
+        let defect = defect(crd, code, STORED).consequence(consequence);
+        defect.severity(Severity::error_if(needs_false))
+    };
+    Some(match field {
+        Some(false) if omits => return check_v1(cx, crd, false).pop(),
+        Some(false) => return pruning_starts(settings, crd),
+        Some(true) => {
+            let repair = if omits { remove() } else { set_false(crd) };
+            start_pruning(cx, crd, stored_true(code::TRUE_IN_V1), repair)
+        }
+        None if needs_false || settings.preserve_unknown_fields_policy == Policy::Explicit => {
+            let defect = stored_true(code::UPGRADE_NEEDS_FALSE);
+            let mut defect = start_pruning(cx, crd, defect, set_false_for_webhook(crd));
+            let caveat = "Keep the repaired schema: once the cluster has false, krm-mend does not \
+                          repair it again, and the original prunes unknown fields.";
+            defect.explanation.caveat.get_or_insert(caveat.to_owned());
+            defect
+        }
+        None => {
+            let explicit = settings.with_value(POLICY, "explicit");
+            let help = format!("To write false and lose no data, add {explicit}.");
+            stored_true(code::STORED_TRUE).help(help)
+        }
+    })
+}
+
+/// The manifest's own false ends a stored true, and the schema is the one that its authors wrote.
+fn pruning_starts<'a>(settings: &Settings, crd: &Crd<'a>) -> Option<Defect<'a>> {
+    let to_keep_all = schema::repair(crd, UnknownFields::Keep, Loss::Nothing);
+    if settings.unknown_fields == UnknownFields::Prune || to_keep_all.edits.is_empty() {
+        return None;
+    }
+    let problem =
+        "The cluster has this CRD with `preserveUnknownFields: true`, so false starts pruning.";
+    let prune = settings.with_value("unknownFields", "prune");
+    let defect = defect(crd, code::PRUNING_STARTS, problem)
+        .consequence("Custom resources lose the fields that are not in the schema.");
+    Some(defect.help(format!("If they have no such field, add {prune}.")))
+}
+
+/// With `may_inherit`, it is not known whether the cluster has the CRD with a stored true.
+fn check_v1<'a>(cx: &Context, crd: &Crd<'a>, may_inherit: bool) -> Vec<Defect<'a>> {
     let field = crd.preserve_unknown_fields();
     let policy = cx.settings.preserve_unknown_fields_policy;
     let omits = omits_false(cx.settings);
     let avoids_drift = omits && policy == Policy::Auto;
     let has_webhook = crd.conversion_webhook().is_some();
     let explicit = || cx.settings.with_value(POLICY, "explicit");
-    let remove = || Repair::new(Verb::Remove, "the field", [Edit::remove(Path::of(FIELD))]);
+    let wants_false = policy == Policy::Explicit || (may_inherit && !omits);
 
     let mut defects = Vec::new();
     if field.as_bool() == Some(true) {
@@ -138,14 +210,14 @@ fn check_v1<'a>(cx: &Context, crd: &Crd<'a>) -> Vec<Defect<'a>> {
         let omit = cx.settings.with_value(POLICY, "omit");
         let problem = format!("{omit} asks for v1 CRDs without `preserveUnknownFields`.");
         defects.push(defect(crd, code::FIELD_UNWANTED, &problem).repair(remove()));
-    } else if field.is_unset() && has_webhook && !omits {
+    } else if field.is_unset() && has_webhook && wants_false {
         let defect = upgrade_defect(crd, code::UPGRADE_NEEDS_FALSE, "Webhook conversion");
         defects.push(defect.repair(set_false_for_webhook(crd)));
     } else if field.is_unset() && policy == Policy::Explicit && schema::has_defaults(crd) {
         let defect = upgrade_defect(crd, code::UPGRADE_NEEDS_FALSE, "schema defaults");
         defects.push(defect.repair(set_false(crd)));
     }
-    if has_webhook && avoids_drift {
+    if has_webhook && avoids_drift && may_inherit {
         let note = upgrade_defect(crd, code::FALSE_LEFT_OUT, "Webhook conversion")
             .detail(format!("The field is left out, because {DRIFT}"))
             .help(format!("For such a cluster, use {}.", explicit()));
@@ -170,6 +242,10 @@ fn defect<'a>(crd: &Crd<'a>, code: Code, problem: &str) -> Defect<'a> {
 fn has_valid_field(crd: &Crd) -> bool {
     let field = crd.preserve_unknown_fields();
     field.is_unset() || field.as_bool().is_some()
+}
+
+fn remove<'a>() -> Repair<'a> {
+    Repair::new(Verb::Remove, "the field", [Edit::remove(Path::of(FIELD))])
 }
 
 fn set_false<'a>(crd: &Crd) -> Repair<'a> {

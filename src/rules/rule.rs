@@ -94,6 +94,11 @@ impl<'a> Context<'a> {
         self.input.readiness(object)
     }
 
+    /// Whether the object is what `kubectl get` has printed, and so is in a cluster already.
+    pub fn is_live(&self, object: &Object) -> bool {
+        self.input.is_live(object)
+    }
+
     /// A field as the user wrote it, if kustomize has printed the object anew.
     pub fn field_before_build(&self, object: &Object, path: &Path) -> Option<Node<'a>> {
         self.input.field_before_build(object, path)

@@ -105,7 +105,12 @@ impl Settings {
     /// `krm-mend SUBCOMMAND` with the user's own flags. An empty subcommand gives the pipe.
     pub(crate) fn command(&self, subcommand: &str) -> String {
         let arguments = self.arguments.iter().map(String::as_str);
-        let words = ["krm-mend", subcommand].into_iter().chain(arguments);
+        let context = match self.cluster.live() {
+            Some(live) if live.is_current => vec!["--current-context"],
+            Some(live) => vec!["--context", &live.context],
+            None => Vec::new(),
+        };
+        let words = itertools::chain!(["krm-mend", subcommand], context, arguments);
         words.filter(|it| !it.is_empty()).map(shell_word).join(" ")
     }
 

@@ -49,6 +49,9 @@ fn trials_on(version: Version) -> impl Iterator<Item = Trial> {
                 Needs::EveryApi => trial(name, move || {
                     (check.run)(&Server::start_with_every_api(version));
                 }),
+                Needs::AuditLog => trial(name, move || {
+                    (check.run)(&Server::start_with_audit_log(version));
+                }),
                 Needs::Pods => trial(name, move || (check.run)(&Server::start_for_pods(version))),
                 Needs::PodSecurityPolicies => trial(name, move || {
                     (check.run)(&Server::start_with_policies(version));

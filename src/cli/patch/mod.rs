@@ -126,7 +126,8 @@ fn settings_for(host: Host, options: &Options) -> Result<Settings> {
         implied.set("--for argocd", "deployer", "argocd");
         layers.insert(0, implied);
     }
-    let settings = engine::resolve_settings(layers)?;
+    let mut settings = engine::resolve_settings(layers)?;
     settings.outside_resource_list()?;
+    options.context.connect(&mut settings)?;
     Ok(settings)
 }

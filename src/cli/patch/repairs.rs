@@ -9,9 +9,10 @@ use crate::error::Error;
 use crate::finding::Finding;
 use crate::function::resource_list;
 use crate::k8s::Object;
+use crate::kubectl;
 use crate::patch::{Draft, Patch, Problem};
 use crate::settings::Settings;
-use crate::source::{Inventory, Source};
+use crate::source::{Inventory, Source, Tree};
 use crate::yaml::Stream;
 
 pub(super) struct Repairs<'a> {
@@ -34,7 +35,9 @@ pub(super) fn with_repairs(
         !resource_list::recognise(&sources[0].stream)?,
         "`patch` is not a KRM function. Give kustomize or kpt `krm-mend` with no command."
     );
-    let (outcome, mut history) = engine::run_with_history(&mut sources, settings)?;
+    let mut settings = settings.clone();
+    kubectl::read_objects(&mut settings, &sources, &Tree::default())?;
+    let (outcome, mut history) = engine::run_with_history(&mut sources, &settings)?;
     if outcome.fails() {
         return Ok(Patches {
             findings: outcome.findings,

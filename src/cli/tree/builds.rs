@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::mem;
 
 use anyhow::{Result, bail};
+use typed_arena::Arena;
 
 use super::charts::{self, ChartRoot};
 use super::deployers::{self, Deployer};
@@ -14,6 +15,8 @@ use crate::cli::files::{self, Changes, Template};
 use crate::cli::inputs::{Inputs, join_errors, with_slashes};
 use crate::engine::{self, Outcome, RunMode};
 use crate::finding::Finding;
+use crate::input::Input;
+use crate::kubectl;
 use crate::render::workspace::Workspace;
 use crate::render::{Kustomize, Unavailable, in_parallel, is_kustomization};
 use crate::settings::Settings;
@@ -78,7 +81,9 @@ impl<'s> Builds<'s> {
         inputs: &mut Inputs,
         mode: RunMode,
     ) -> Result<(Outcome, Changes, Vec<Template>)> {
-        let first = self.run(inputs, mode, false)?;
+        // The second run need not ask a live cluster what the first has learnt.
+        let mut settings = self.settings.outside_resource_list()?.clone();
+        let first = self.run(inputs, &mut settings, mode, false)?;
         if !first
             .0
             .findings
@@ -91,10 +96,23 @@ impl<'s> Builds<'s> {
         let has_more = self.add_outside_roots(inputs, edits)?;
         let is_provable = edits && self.kustomizations.iter().any(|it| it.build.is_ok());
         if has_more || is_provable {
-            self.run(inputs, mode, is_provable)
+            self.run(inputs, &mut settings, mode, is_provable)
         } else {
             Ok(first)
         }
+    }
+
+    /// Calls `read` with the objects that the rules would see. Also returns the skipped templates.
+    pub fn with_input<R>(
+        &self,
+        inputs: &Inputs,
+        read: impl for<'a> FnOnce(&'a Input<'a>) -> R,
+    ) -> Result<(R, Vec<Template>)> {
+        let (tree, builds) = self.tree(inputs);
+        let result = files::with_builds(&inputs.files, &builds, |sources, _| {
+            Ok(read(&Input::read(sources, &tree, &Arena::new())))
+        });
+        result.map_err(|errors| join_errors(&errors))
     }
 
     /// The findings on what is deployed and was not checked, or not proved.
@@ -241,12 +259,13 @@ impl<'s> Builds<'s> {
     fn run(
         &self,
         inputs: &Inputs,
+        settings: &mut Settings,
         mode: RunMode,
         proves: bool,
     ) -> Result<(Outcome, Changes, Vec<Template>)> {
         let (mut tree, builds) = self.tree(inputs);
         let result = files::with_builds(&inputs.files, &builds, |sources, texts| {
-            let settings = self.settings.outside_resource_list()?;
+            kubectl::read_objects(settings, sources, &tree)?;
             let outcome = match self.kustomize.as_ref().filter(|_| proves) {
                 Some(kustomize) => {
                     let (roots, shows_progress) = (&self.kustomizations, self.shows_progress);

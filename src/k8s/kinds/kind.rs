@@ -80,6 +80,14 @@ impl Kind {
         self.is_webhook_configuration() || self == Self::CustomResourceDefinition
     }
 
+    /// Whether this is a workload whose `spec.selector` is required, and can never change.
+    pub fn has_fixed_selector(self) -> bool {
+        matches!(
+            self,
+            Self::DaemonSet | Self::Deployment | Self::ReplicaSet | Self::StatefulSet
+        )
+    }
+
     /// Whether objects of this kind are Pods or have a pod template.
     pub fn is_workload(self) -> bool {
         matches!(

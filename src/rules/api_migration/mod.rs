@@ -12,6 +12,7 @@ mod crd;
 mod error_patterns;
 mod half_migrated;
 mod ingress;
+mod last_applied;
 mod migration;
 mod references;
 mod removed_api_calls;
@@ -44,12 +45,14 @@ pub const RULE: Rule = Rule {
         (Stage::Migrate, Check::Environment(references::to_workloads)),
         (Stage::Migrate, Check::Environment(references::to_services)),
         (Stage::Migrate, Check::Environment(removed_api_calls::check)),
+        (Stage::Validate, Check::Object(last_applied::check)),
         (Stage::Validate, Check::Object(half_migrated::check)),
     ],
     error_patterns: error_patterns::ALL,
 };
 
 codes!("api-migration":
+    APPLIED_AS_REMOVED = "applied-as-removed",
     CERT_MANAGER_GROUP_REMOVED = "cert-manager-group-removed",
     CERT_MANAGER_VERSION_REMOVED = "cert-manager-version-removed",
     GROUP_UNAPPROVED = "group-unapproved",

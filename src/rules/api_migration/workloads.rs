@@ -10,6 +10,7 @@ use crate::finding::Code;
 use crate::k8s::names::is_dns_name;
 use crate::kustomize::Precondition;
 use crate::rules::defect::Defect;
+use crate::rules::selector::NewSelector;
 use crate::text::join_truncated;
 use crate::yaml::{Edit, Field, Node};
 
@@ -44,28 +45,50 @@ fn copy_template_labels(migration: &mut Migration, spec: &Field) -> Result<(), N
     let labels = spec.at("template.metadata.labels");
     let own = migration.object.root().at("metadata.labels");
     let has_labels = |it: &Field| !it.node.entries().is_empty();
-    let copy_to = |path| Edit::copy(labels.path.clone(), path);
     if has_labels(&labels) && !has_labels(&own) && (own.node.is_unset() || own.node.is_mapping()) {
         let step = "copying the pod template's labels to `metadata.labels`";
-        migration.edit(step, copy_to(own.path));
+        migration.edit(step, Edit::copy(labels.path.clone(), own.path));
     }
     if !spec.node.get("selector").is_unset() {
         return check_selector(spec);
     }
     let problem = "is empty, so there is nothing to make a selector from. Add a label.";
     require(has_labels(&labels), &labels, problem)?;
-    let step = "making a selector from the pod template's labels";
-    migration.edit(step, copy_to(spec.at("selector.matchLabels").path));
-    // The old server derived the selector once, and kept it when the pods got more labels.
-    let problem = "The migration makes a selector from the pod template's labels.";
-    let warning = Defect::new(code::SELECTOR_DERIVED, problem)
-        .detail("If the cluster has another one, the apply fails with \"field is immutable\".")
-        .help("For an existing install, compare it with `kubectl get -o yaml`.");
-    migration.warn(spec.get("selector").path, warning);
+    add_selector(migration, &spec.get("selector"), &labels)
+}
+
+fn add_selector(
+    migration: &mut Migration,
+    selector: &Field,
+    labels: &Field,
+) -> Result<(), NotMigrated> {
+    let is_confirmed = match NewSelector::new(&migration.cx, migration.object, labels.node) {
+        NewSelector::FromLabels { is_confirmed } => is_confirmed,
+        NewSelector::FromCluster(stored) => {
+            migration.set("copying the selector from the cluster", selector, stored);
+            return Ok(());
+        }
+        NewSelector::Conflict(stored) => {
+            return Err(NotMigrated(format!(
+                "the workload in the cluster has the selector `{stored}`, which cannot change and \
+                 does not match the pod template. Give the pods those labels, or delete the \
+                 workload first."
+            )));
+        }
+    };
+    let copy = Edit::copy(labels.path.clone(), selector.path.key("matchLabels"));
+    migration.edit("making a selector from the pod template's labels", copy);
+    if !is_confirmed {
+        let problem = "The migration makes a selector from the pod template's labels.";
+        let warning = Defect::new(code::SELECTOR_DERIVED, problem)
+            .detail("If the cluster has another one, the apply fails with \"field is immutable\".")
+            .help("For an existing install, add `--current-context`, or compare it with `kubectl get -o yaml`.");
+        migration.warn(selector.path.clone(), warning);
+    }
 
     let problem = "The migrated selector seems to include a version.";
     if let Some(warning) = selector_has_version(code::SELECTOR_HAS_VERSION, problem, labels.node) {
-        migration.warn(labels.path, warning);
+        migration.warn(labels.path.clone(), warning);
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use crate::finding::{Code, Severity, Verb};
 use crate::k8s::ClientConfig;
 use crate::k8s::certificate::CaBundle;
 use crate::rules::defect::{Defect, Repair};
+use crate::rules::rule::Context;
 use crate::yaml::{Edit, Node};
 
 /// The `caBundle` of a conversion or admission webhook. The field may be absent.
@@ -29,7 +30,11 @@ impl<'a> CaBundleField<'a> {
 
     /// Checks a value that the author chose, which is anything but a placeholder. Such a value is
     /// never removed. `injector` matters only if no annotation names one.
-    pub fn check_chosen_value(&self, injector: Option<Injector>) -> Option<Defect<'a>> {
+    pub fn check_chosen_value(
+        &self,
+        cx: &Context,
+        injector: Option<Injector>,
+    ) -> Option<Defect<'a>> {
         let annotated = Injector::from_annotations(self.config.object);
         let conflict = annotated.map(|injector| {
             format!(
@@ -39,6 +44,8 @@ impl<'a> CaBundleField<'a> {
         });
         Some(match (&self.value, conflict) {
             (CaBundle::Placeholder, _) => return None,
+            // In a cluster, that is the certificate which has been injected.
+            (CaBundle::Real, _) if cx.is_live(self.config.object) => return None,
             (CaBundle::Real, Some(conflict)) => self.defect(code::TWO_CAS, &conflict),
             (CaBundle::Real, None) => {
                 let problem = format!(

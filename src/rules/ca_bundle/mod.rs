@@ -106,7 +106,7 @@ fn check_conversion<'a>(
         return field.set(code::CERTIFICATE_WANTED, problem, &label, ca);
     }
     if field.value != CaBundle::Placeholder {
-        return field.check_chosen_value(injector);
+        return field.check_chosen_value(cx, injector);
     }
 
     // A CRD whose migration is blocked still reaches this cluster only as v1.
@@ -160,6 +160,11 @@ fn check_conversion<'a>(
     // From 1.31 the server parses a conversion webhook's CA. Such a server has only v1 CRDs.
     let written = field.node.as_str().unwrap_or_default();
     if is_v1 && !written.is_empty() && written != placeholder {
+        if cx.is_live(crd.object) && crd.is_established() {
+            let consequence =
+                "The CRD is Established, but each conversion fails on the placeholder.";
+            return Some(defect.consequence(consequence));
+        }
         let consequence = "From Kubernetes 1.31 a CRD with this placeholder is never Established.";
         let severity = Severity::error_if(cx.cluster.is_at_least(31));
         return Some(defect.consequence(consequence).severity(severity));
@@ -170,7 +175,7 @@ fn check_conversion<'a>(
 fn check_admission<'a>(cx: &Context, webhook: &Webhook<'a>) -> Option<Defect<'a>> {
     let field = CaBundleField::new(webhook.client_config())?;
     if field.value != CaBundle::Placeholder {
-        return field.check_chosen_value(None);
+        return field.check_chosen_value(cx, None);
     }
     let problem = "A placeholder CA fails every call to the webhook.";
     let defect = field.remove(code::PLACEHOLDER_FAILS_CALLS, problem)?;

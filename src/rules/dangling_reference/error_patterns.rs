@@ -13,6 +13,7 @@ use crate::rules::error_pattern::{
     ErrorPattern, KnownError, LogMatch, unmatched_kind, without_spaces,
 };
 use crate::rules::missing_permission::has_refusal;
+use crate::rules::removed_api;
 
 pub(super) const ALL: &[ErrorPattern] = &[
     ErrorPattern {
@@ -115,5 +116,9 @@ fn crd_not_installed(gvk: &GroupVersionKind) -> Option<LogMatch> {
     let cause = format!("The cluster has no CRD that serves {kind} in {api}.");
     let advice = "Install that CRD first, and wait until it is Established. If it is installed, \
                   use a version that it serves.";
-    by_hand(&cause, advice, &[code::CRDS_NEEDED])
+    by_hand(
+        &cause,
+        advice,
+        &[code::CRDS_NEEDED, removed_api::code::CRD_NOT_FOUND],
+    )
 }

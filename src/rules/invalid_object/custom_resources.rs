@@ -22,7 +22,7 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
     let crds = environment.objects().filter_map(Crd::new);
     let crds = crds.filter(|it| cx.cluster.unserved(&it.object.gvk).is_none());
     let by_kind = crds
-        .filter_map(|it| Some((group_and_kind(&it)?, it)))
+        .filter_map(|it| Some((it.group_and_kind()?, it)))
         .into_group_map();
     let (mut resources, mut defects) = (CustomResources::new(version), Vec::new());
     let mutated = mutated_groups(environment);
@@ -58,11 +58,6 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
         defects.extend(judged.defects(report));
     }
     defects
-}
-
-fn group_and_kind<'a>(crd: &Crd<'a>) -> Option<(&'a str, &'a str)> {
-    let kind = crd.spec.get("names").get("kind");
-    crd.spec.get("group").as_str().zip(kind.as_str())
 }
 
 /// Each with its position in `versions`.

@@ -48,7 +48,7 @@ impl<'a> Judged<'a> {
             let sops = Path::of("sops");
             report.unknown_fields.retain(|it| it.field != sops);
         }
-        if !self.cx.cluster.is_at_least(SERVER_SIDE_APPLY) {
+        if !self.cx.cluster.is_at_least(SERVER_SIDE_APPLY) || self.cx.is_live(self.object) {
             report.server_side_errors.clear();
         }
         if report.is_empty() {
@@ -100,7 +100,7 @@ impl<'a> Judged<'a> {
             }
             let defect = defect.severity(Severity::Error);
             Some(if let Some(missing) = by_selector.get(&error.field) {
-                missing.repair(defect)
+                missing.repair(&self.cx, defect)
             } else if let Some(repair) = repairs::intended_value(&self.cx, self.object, error) {
                 defect.repair(repair)
             } else if error.error_type == ErrorType::Required {

@@ -31,6 +31,8 @@ pub(super) enum Doubt {
     MayBeMutated,
     /// The CRD in the input may not be the one that the cluster gets.
     CrdMayDiffer,
+    /// The object is what `kubectl get` has printed.
+    IsInCluster,
     PassesUpdate,
     DependsOnServer,
 }
@@ -70,6 +72,9 @@ impl Doubt {
             Self::MayBeMutated => "That is fine only if a mutating webhook corrects the field.",
             Self::CrdMayDiffer => {
                 "That is fine only if the cluster gets another version of the CRD."
+            }
+            Self::IsInCluster => {
+                "The cluster has the object already, so that matters only when it is written again."
             }
             Self::PassesUpdate => {
                 "A cluster that already has the object with this value still accepts updates."
@@ -114,6 +119,8 @@ impl Circumstances {
             .filter(|it| it.error_type == ErrorType::NotSupported);
         if is_encrypted(object) {
             circumstances.overall = Some(Doubt::Sops);
+        } else if cx.is_live(object) {
+            circumstances.overall = Some(Doubt::IsInCluster);
         } else if choices.any(|it| circumstances.placeholder_in(it).is_some()) {
             circumstances.overall = Some(Doubt::DependsOnPlaceholder);
         }

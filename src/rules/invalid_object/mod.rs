@@ -19,9 +19,11 @@ use std::collections::HashSet;
 
 use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
+use super::selector::other_selector_in_cluster;
 use crate::finding::{Severity, codes};
 use crate::k8s::{Crd, Environment, KubernetesVersion, NEWEST, Object};
 use crate::validation::{self, openapi, openapi::CrdSchemas};
+use crate::yaml::Path;
 use crate::yaml::Step;
 use defects::Judged;
 
@@ -40,6 +42,7 @@ pub const RULE: Rule = Rule {
             Stage::AfterRepair,
             Check::Environment(custom_resources::check),
         ),
+        (Stage::Validate, Check::Object(selector_differs)),
         (Stage::Validate, Check::Input(version_too_new)),
     ],
     error_patterns: error_patterns::ALL,
@@ -51,6 +54,7 @@ codes!("invalid-object":
     MISSING_API_VERSION = "missing-api-version",
     MISSING_FIELD = "missing-field",
     PLACEHOLDER = "placeholder",
+    SELECTOR_DIFFERS = "selector-differs",
     SELECTOR_HAS_VERSION = "selector-has-version",
     SERVER_SIDE_APPLY_FAILS = "server-side-apply-fails",
     UNKNOWN_FIELD = "unknown-field",
@@ -110,6 +114,19 @@ fn check_builtin<'a>(
         Some(Judged::builtin(cx, object, version).defects(report))
     });
     judged.unwrap_or_default()
+}
+
+/// Only a warning, since the deployer may be set to replace the workload.
+fn selector_differs<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    let defect = other_selector_in_cluster(cx, object).map(|stored| {
+        let problem = "The workload has another selector in the cluster.";
+        Defect::new(code::SELECTOR_DIFFERS, problem)
+            .at(object, Path::of("spec.selector"))
+            .detail(format!("That selector is `{stored}`."))
+            .consequence("An apply that changes a selector fails with \"field is immutable\".")
+            .help("Use the cluster's selector, or delete the workload first.")
+    });
+    Vec::from_iter(defect)
 }
 
 fn version_too_new<'a>(cx: &Context<'a>, _: &[Environment<'a>]) -> Vec<Defect<'a>> {

@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use super::code;
 use crate::finding::Verb;
-use crate::k8s::{Kind, Object, PodTemplate};
+use crate::k8s::{Object, PodTemplate};
 use crate::rules::api_migration::selector_has_version;
 use crate::rules::defect::{Defect, Repair};
 use crate::rules::rule::Context;
+use crate::rules::selector::NewSelector;
 use crate::validation::{ErrorType, FieldError};
 use crate::yaml::{Edit, Field, Path};
 
@@ -46,9 +47,8 @@ pub(super) struct MissingSelector<'a> {
 
 impl<'a> MissingSelector<'a> {
     pub fn all_in(object: &'a Object<'a>) -> Vec<Self> {
-        use Kind::{DaemonSet, Deployment, ReplicaSet, StatefulSet};
         let mut templates = PodTemplate::all_in(object);
-        templates.retain(|it| matches!(it.kind, DaemonSet | Deployment | ReplicaSet | StatefulSet));
+        templates.retain(|it| it.kind.has_fixed_selector());
         let missing = templates.into_iter().filter_map(|template| {
             let (_, spec) = template.field.path.steps().split_last()?;
             let selector = Path::default().join(spec).key("selector");
@@ -63,8 +63,23 @@ impl<'a> MissingSelector<'a> {
         missing.collect()
     }
 
-    /// Copies the pod template's labels, as the API versions before apps/v1 did.
-    pub fn repair(&self, defect: Defect<'a>) -> Defect<'a> {
+    /// Copies the cluster's selector, or else the pod template's labels, as the API versions before
+    /// apps/v1 did.
+    pub fn repair(&self, cx: &Context, defect: Defect<'a>) -> Defect<'a> {
+        let is_confirmed = match NewSelector::new(cx, self.object, self.labels.node) {
+            NewSelector::FromLabels { is_confirmed } => is_confirmed,
+            NewSelector::FromCluster(stored) => {
+                let edits = [Edit::set(self.selector.clone(), stored)];
+                let what = "the selector that the workload has in the cluster";
+                return defect.repair(Repair::new(Verb::Add, what, edits));
+            }
+            NewSelector::Conflict(stored) => {
+                return defect.help(format!(
+                    "The workload in the cluster has the selector `{stored}`, which cannot change. \
+                     Give the pods those labels, or delete the workload first."
+                ));
+            }
+        };
         let edit = Edit::copy(self.labels.path.clone(), self.selector.key("matchLabels"));
         let mut repair = Repair::new(Verb::Add, "a selector of the pod template's labels", [edit]);
         let problem = "The new selector seems to include a version.";
@@ -73,6 +88,8 @@ impl<'a> MissingSelector<'a> {
         repair.follow_ups.extend(warning);
         let caveat = "If the cluster has the workload with another selector, the apply fails with \
                       \"field is immutable\".";
-        defect.repair(repair).caveat(Some(caveat))
+        defect
+            .repair(repair)
+            .caveat((!is_confirmed).then_some(caveat))
     }
 }

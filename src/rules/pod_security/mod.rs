@@ -51,7 +51,7 @@ fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>>
     if is_asked || namespaces.has_labels() {
         let templates = environment.own_objects().flat_map(PodTemplate::all_in);
         defects.extend(templates.filter_map(|template| {
-            let refusal = Refusal::of(&template, namespaces.policy_of(template.object)?)?;
+            let refusal = Refusal::of(cx, &template, namespaces.policy_of(template.object)?)?;
             Some(refusal.into_defect(cx, &namespaces))
         }));
     }
@@ -69,15 +69,17 @@ struct Refusal<'t, 'a> {
     policy: Policy,
     /// Never empty.
     violations: Vec<Violation<'a>>,
+    is_live: bool,
 }
 
 impl<'t, 'a> Refusal<'t, 'a> {
-    fn of(template: &'t PodTemplate<'a>, policy: Policy) -> Option<Self> {
+    fn of(cx: &Context, template: &'t PodTemplate<'a>, policy: Policy) -> Option<Self> {
         let violations = policy.violations(template);
         (!violations.is_empty()).then_some(Self {
             template,
             policy,
             violations,
+            is_live: cx.is_live(template.object),
         })
     }
 
@@ -149,6 +151,7 @@ impl<'t, 'a> Refusal<'t, 'a> {
             format!("Failed checks: {checks}.")
         };
         let result = match template.kind {
+            _ if self.is_live => "A pod that is running stays, but no new one is created.",
             Kind::Pod => "The apply fails.",
             _ => "No pod is created.",
         };

@@ -1,9 +1,10 @@
 //! Finds the Pod Security policy that each namespace enforces, from the labels of the input's
-//! Namespaces and from the setting `podSecurity`.
+//! Namespaces, and from the setting `podSecurity` or else the labels in a live cluster.
 
 use std::collections::BTreeMap;
 
 use super::code;
+use crate::cluster::live::{LiveCluster, Stored};
 use crate::k8s::pod_security::{ENFORCE_LABEL, Level, Policy};
 use crate::k8s::{Environment, KubernetesVersion, Object};
 use crate::rules::defect::Defect;
@@ -25,10 +26,13 @@ pub(super) struct Namespaces<'a> {
     default: Option<Policy>,
     /// `None` if the labels cannot be read.
     labelled: BTreeMap<&'a str, Option<Policy>>,
+    /// The cluster whose labels count for the other namespaces.
+    live: Option<&'a LiveCluster>,
+    version: Option<KubernetesVersion>,
 }
 
 impl<'a> Namespaces<'a> {
-    pub fn new(cx: &Context, environment: &Environment<'a>) -> Self {
+    pub fn new(cx: &Context<'a>, environment: &Environment<'a>) -> Self {
         let policy = |level, pinned| Policy {
             level,
             pinned,
@@ -64,17 +68,33 @@ impl<'a> Namespaces<'a> {
         Self {
             default: cx.settings.pod_security.map(|level| policy(level, None)),
             labelled,
+            live: cx.cluster.live(),
+            version: cx.cluster.version,
         }
     }
 
     pub fn has_labels(&self) -> bool {
-        !self.labelled.is_empty()
+        !self.labelled.is_empty() || self.live.is_some()
     }
 
     /// `None` if the policy of the workload's namespace is not known.
     pub fn policy_of(&self, workload: &Object) -> Option<Policy> {
         let own = workload.namespace.and_then(|name| self.labelled.get(name));
-        own.copied().unwrap_or(self.default)
+        own.copied()
+            .unwrap_or_else(|| self.default.or_else(|| self.live_policy_of(workload)))
+    }
+
+    fn live_policy_of(&self, workload: &Object) -> Option<Policy> {
+        let live = self.live?;
+        let Stored::Present(namespace) = live.get(&live.namespace_of(workload)) else {
+            return None;
+        };
+        let version = namespace.labels.get(&version_label(ENFORCE_LABEL));
+        Some(Policy {
+            level: Level::from_label(namespace.labels.get(ENFORCE_LABEL)?)?,
+            pinned: version.and_then(|it| parse_version(it)?.pinned()),
+            cluster: self.version,
+        })
     }
 
     /// The namespaces whose own label is laxer than `level`.

@@ -4,6 +4,7 @@
 //! after `api-migration`, so it sees only what was not migrated, such as a PodSecurityPolicy on
 //! Kubernetes 1.25. Its only repair is to drop such a policy, on request.
 
+mod not_served;
 mod pod_security_policy;
 mod policy_defaults;
 
@@ -24,6 +25,7 @@ pub const RULE: Rule = Rule {
     codes: code::ALL,
     checks: &[
         (Stage::Validate, Check::Object(check)),
+        (Stage::Validate, Check::Input(not_served::check)),
         (
             Stage::Remove,
             Check::Environment(pod_security_policy::check),
@@ -43,8 +45,10 @@ pub const RULE: Rule = Rule {
 
 codes!("removed-api":
     API_NEVER_SERVED = "api-never-served",
+    API_NOT_ENABLED = "api-not-enabled",
     API_NOT_YET_SERVED = "api-not-yet-served",
     API_REMOVED = "api-removed",
+    CRD_NOT_FOUND = "crd-not-found",
 );
 
 fn check<'a>(cx: &Context, object: &'a Object<'a>) -> Vec<Defect<'a>> {

@@ -3,6 +3,7 @@
 mod blocked_by_kustomization;
 mod blocked_repairs;
 mod check;
+mod contexts;
 mod crowds;
 mod diff;
 mod docs;

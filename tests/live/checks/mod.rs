@@ -3,6 +3,7 @@
 mod api_migration;
 mod argocd;
 mod ca_bundle;
+mod cluster;
 mod corpus;
 mod crd_size;
 mod dangling_reference;
@@ -12,6 +13,7 @@ mod finalizers_rbac;
 mod invalid_object;
 mod missing_permission;
 mod openshift_scc;
+mod operators;
 mod patches;
 mod pod_security;
 mod pod_security_policies;
@@ -27,6 +29,7 @@ use crate::harness::server::{Server, Version};
 
 const BY_RULE: &[(&str, &[Check])] = &[
     ("finalizers-rbac", finalizers_rbac::CHECKS),
+    ("finalizers-rbac", operators::CHECKS),
     ("finalizers-rbac", rbac_model::CHECKS),
     ("preserve-unknown-fields", preserve_unknown_fields::CHECKS),
     ("preserve-unknown-fields", schemas::CHECKS),
@@ -43,6 +46,7 @@ const BY_RULE: &[(&str, &[Check])] = &[
     ("openshift-scc", openshift_scc::CHECKS),
     ("pod-security", pod_security::CHECKS),
     ("missing-permission", missing_permission::CHECKS),
+    ("cluster", cluster::CHECKS),
     ("all", patches::CHECKS),
     ("all", corpus::CHECKS),
     ("all", argocd::CHECKS),
@@ -77,6 +81,8 @@ pub enum Needs {
     Pods,
     /// Its own server, which enforces PodSecurityPolicies.
     PodSecurityPolicies,
+    /// Its own server, which records every request.
+    AuditLog,
     /// Its own server, in a network namespace where every port is free.
     OwnNetwork,
     /// Its own server, and the folder of real installs that this variable names.

@@ -76,6 +76,21 @@ impl<'s> ArgoCd<'s> {
         self.component("argocd-application-controller", &flags)
     }
 
+    /// Runs the ApplicationSet controller with a login of its own, until the result is dropped.
+    pub fn application_set_controller(&self, kubeconfig: &Path) -> Daemon {
+        let program = support::tool("argocd", "argocd");
+        self.with_environment(&[
+            &format!("KUBECONFIG={}", kubeconfig.display()),
+            "ARGOCD_BINARY_NAME=argocd-applicationset-controller",
+            program.to_str().unwrap(),
+            "--namespace=argocd",
+            "--argocd-repo-server=127.0.0.1:8081",
+            "--metrics-addr=127.0.0.1:9080",
+            "--probe-addr=127.0.0.1:9081",
+            "--webhook-addr=127.0.0.1:7000",
+        ])
+    }
+
     /// A path in the Git repository's working tree.
     pub fn in_repository(&self, path: &str) -> PathBuf {
         self.path("repository").join(path)

@@ -47,13 +47,18 @@ impl Daemon {
     pub fn ready(mut self, probe: impl Fn(&str) -> Outcome) -> Outcome<Self> {
         eventually(|| {
             let exit = self.child.try_wait().unwrap();
-            let log = String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned();
+            let log = self.log();
             match exit {
                 Some(status) => Ok(Err(format!("{status}:\n{log}"))),
                 None => probe(&log).map(Ok),
             }
         })?;
         Ok(self)
+    }
+
+    /// What the program has printed so far.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
     }
 
     /// Waits until the program logs `text`.

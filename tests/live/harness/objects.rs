@@ -37,6 +37,26 @@ pub fn binding(namespace: Option<&str>, name: &str, role: &Value, subjects: Valu
     binding
 }
 
+/// A ServiceAccount, a Role and a RoleBinding, all of one name.
+pub fn account_with_role(namespace: &str, name: &str, rules: Value) -> [Value; 3] {
+    let account = object("v1", "ServiceAccount", Some(namespace), name);
+    let subjects = json!([{"kind": "ServiceAccount", "namespace": namespace, "name": name}]);
+    let role = role(Some(namespace), name, rules);
+    let binding = binding(Some(namespace), name, &role, subjects);
+    [account, role, binding]
+}
+
+/// A workload of `apps/v1` that selects all of its pods' `labels`.
+pub fn workload(kind: &str, namespace: Option<&str>, name: &str, labels: &Value) -> Value {
+    let mut workload = object("apps/v1", kind, namespace, name);
+    let containers = json!([{"name": "main", "image": "example.com/main"}]);
+    workload["spec"] = json!({
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": {"containers": containers}},
+    });
+    workload
+}
+
 /// An object, the items of a list, or the Deployments that OLM makes of a ClusterServiceVersion.
 pub fn unpack(object: &Value) -> Vec<Value> {
     let deployments = object["spec"]["install"]["spec"]["deployments"].as_array();

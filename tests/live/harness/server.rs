@@ -14,6 +14,14 @@ use super::outcome::{Outcome, ensure, eventually};
 use super::pki::Identity;
 use crate::support;
 
+/// Records each request of a ServiceAccount before the server acts on it.
+const AUDIT_POLICY: &str = "
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete]
+rules: [{level: Metadata, userGroups: ['system:serviceaccounts']}]
+";
+
 /// A Kubernetes release, by its minor number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u8);
@@ -43,6 +51,8 @@ struct Options<'a> {
     flags: &'a [&'a str],
     /// Whether the admission plugin `ServiceAccount` is on.
     checks_accounts: bool,
+    /// Whether the admission plugin `OwnerReferencesPermissionEnforcement` is off.
+    allows_any_owner: bool,
 }
 
 /// A running API server, stopped when dropped.
@@ -69,6 +79,27 @@ impl Server {
     pub fn start_for_pods(version: Version) -> Self {
         let options = Options {
             checks_accounts: true,
+            ..Options::default()
+        };
+        Self::start_with(version, options)
+    }
+
+    /// As most clusters are: any controller may set `blockOwnerDeletion`.
+    pub fn start_without_owner_checks(version: Version) -> Self {
+        let options = Options {
+            allows_any_owner: true,
+            ..Options::default()
+        };
+        Self::start_with(version, options)
+    }
+
+    /// For [`Self::audit_events`].
+    pub fn start_with_audit_log(version: Version) -> Self {
+        let options = Options {
+            flags: &[
+                "--audit-policy-file=audit.yaml",
+                "--audit-log-path=audit.log",
+            ],
             ..Options::default()
         };
         Self::start_with(version, options)
@@ -122,6 +153,7 @@ impl Server {
             ("ca.crt", identity.authority.pem()),
             ("tls.crt", identity.certificate.pem()),
             ("tls.key", identity.key.serialize_pem()),
+            ("audit.yaml", AUDIT_POLICY.to_owned()),
             ("tokens", format!("{token},admin,admin,system:masters")),
             ("kubeconfig", kubeconfig(&url, &token).to_string()),
         ] {
@@ -161,6 +193,26 @@ impl Server {
     /// The folder with the administrator's `kubeconfig`.
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// Writes a kubeconfig with a new token of a ServiceAccount, and returns its path.
+    pub fn kubeconfig_of(&self, namespace: &str, account: &str) -> PathBuf {
+        let request = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let reply = self.api.post(&request, &json!({"spec": {}})).unwrap();
+        let url = format!("https://127.0.0.1:{}", self.port);
+        let config = kubeconfig(&url, reply["status"]["token"].as_str().unwrap());
+        let path = self
+            .folder()
+            .join(format!("kubeconfig-{namespace}-{account}"));
+        support::write(&path, config.to_string());
+        path
+    }
+
+    /// Every request that a ServiceAccount has sent.
+    pub fn audit_events(&self) -> Vec<Value> {
+        let log = support::read(self.folder().join("audit.log"));
+        let events = log.lines().map(serde_json::from_str);
+        events.map(Result::unwrap).collect()
     }
 
     /// Hands `manifests` to the kubectl of this release.
@@ -256,6 +308,7 @@ fn apiserver(
         ..10 => {
             &["--admission-control=OwnerReferencesPermissionEnforcement,ValidatingAdmissionWebhook"]
         }
+        _ if options.allows_any_owner => &["--disable-admission-plugins=ServiceAccount"],
         _ if options.checks_accounts => {
             &["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"]
         }

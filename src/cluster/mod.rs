@@ -1,17 +1,28 @@
 //! What is known of the cluster that the manifests are for.
 //!
 //! Every rule asks here, and none looks at the settings for a version or a platform. The facts come
-//! from the user or from Argo CD, together with our table of Kubernetes' API versions. Nothing is
-//! guessed: if no version is given, every question about versions is answered with "no".
+//! from the user, from Argo CD or from the [running cluster](live), together with our table of
+//! Kubernetes' API versions. Nothing is guessed: if no version is given, every question about
+//! versions is answered with "no".
+
+pub mod live;
+
+use std::sync::Arc;
 
 use kube_core::GroupVersionKind;
 
 use crate::k8s::{Builtin, BuiltinVersion, KubernetesVersion, NEWEST};
+use live::LiveCluster;
+
+/// API groups that only OpenShift serves. `route.openshift.io` is not listed, because its CRD is
+/// often installed on other clusters.
+pub const OPENSHIFT_GROUPS: [&str; 2] = ["config.openshift.io", "security.openshift.io"];
 
 #[derive(Clone, Debug, Default)]
 pub struct TargetCluster {
     pub version: Option<KubernetesVersion>,
     pub platform: Option<Platform>,
+    pub live: Option<Arc<LiveCluster>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +48,41 @@ pub struct Replacement {
 }
 
 impl TargetCluster {
+    /// Takes from a running cluster the version and the platform, unless the user has given those.
+    pub fn set_live(&mut self, live: LiveCluster) {
+        let platform = live.apis.as_ref().map(|apis| {
+            let mut groups = apis.0.keys().map(|it| live::group_of(it));
+            if groups.any(|it| OPENSHIFT_GROUPS.contains(&it)) {
+                Platform::OpenShift
+            } else {
+                Platform::Kubernetes
+            }
+        });
+        self.version = self.version.or(live.version);
+        self.platform = self.platform.or(platform);
+        self.live = Some(Arc::new(live));
+    }
+
+    pub fn live(&self) -> Option<&LiveCluster> {
+        self.live.as_deref()
+    }
+
+    /// Whether the cluster serves a type, if that is known from more than its version.
+    pub fn serves(&self, gvk: &GroupVersionKind) -> Option<bool> {
+        // With another version, the user asks about the cluster as it will be.
+        let live = self
+            .live()
+            .filter(|it| it.version == self.version || !Builtin::is_versioned_group(&gvk.group));
+        let apis = live.and_then(|it| it.apis.as_ref());
+        let is_assumed = self.is_openshift()
+            && gvk.group.ends_with(".openshift.io")
+            && apis.is_none_or(|it| !it.has_version("security.openshift.io/v1"));
+        if is_assumed {
+            return Some(true);
+        }
+        apis?.serves(gvk)
+    }
+
     pub fn is_openshift(&self) -> bool {
         self.platform == Some(Platform::OpenShift)
     }
