@@ -80,9 +80,14 @@ fn add_selector(
     migration.edit("making a selector from the pod template's labels", copy);
     if !is_confirmed {
         let problem = "The migration makes a selector from the pod template's labels.";
+        let help = if migration.cx.cluster.live().is_some() {
+            "The workload was not found. If it may exist, compare it with `kubectl get -o yaml`."
+        } else {
+            "For an existing install, add `--current-context`, or compare it with `kubectl get -o yaml`."
+        };
         let warning = Defect::new(code::SELECTOR_DERIVED, problem)
             .detail("If the cluster has another one, the apply fails with \"field is immutable\".")
-            .help("For an existing install, add `--current-context`, or compare it with `kubectl get -o yaml`.");
+            .help(help);
         migration.warn(selector.path.clone(), warning);
     }
 

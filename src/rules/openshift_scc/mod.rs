@@ -22,7 +22,7 @@ use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
 use crate::finding::codes;
 use crate::k8s::rbac::RbacGraph;
-use crate::k8s::{Environment, PodTemplate};
+use crate::k8s::{Environment, Object, PodTemplate};
 use crate::kustomize::Precondition;
 use crate::settings::FixedIds;
 use constraints::Scc;
@@ -75,7 +75,10 @@ fn refusals<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'
         grants: SccGrants::new(cx.rbac(environment)),
         projects: project::all_in(environment),
     };
-    let templates = environment.own_objects().flat_map(PodTemplate::all_in);
+    // OpenShift writes this annotation on a pod when it admits the pod.
+    let is_admitted = |it: &Object| cx.is_live(it) && it.annotation("openshift.io/scc").is_some();
+    let objects = environment.own_objects().filter(|it| !is_admitted(it));
+    let templates = objects.flat_map(PodTemplate::all_in);
     templates.filter_map(|it| admission.check(&it)).collect()
 }
 

@@ -30,8 +30,8 @@ use search::{Candidate, Conclusion, OwnerSearch};
 
 const OWNER_NOT_NAMED: &str =
     "The controller lacks `update` on an owner's finalizers, and the log does not name the owner.";
-const HOW_TO_FIND_OWNER: &str = "To find the owner, read the child's `metadata.ownerReferences` on a \
-    cluster that accepts the child, or search the operator's source for `SetControllerReference`.";
+const HOW_TO_FIND_OWNER: &str = "To find the owner, run `krm-mend owners` on a cluster where the \
+    operator works, or search the operator's source for `SetControllerReference`.";
 const NEEDS_MANIFESTS: &str =
     "Run `krm-mend diagnose` again with the paths of the operator's manifests.";
 const NEEDS_RBAC: &str = "These manifests bind no role to a ServiceAccount. Run `krm-mend diagnose` \
