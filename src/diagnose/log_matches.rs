@@ -55,7 +55,7 @@ fn forget_names(log_match: &mut LogMatch) {
 /// The rules that are about an error message. `text` may also be a few whole words of the message.
 pub fn rules_for(text: &str) -> Vec<&'static Rule> {
     let matches = log_matches(text.as_bytes()).unwrap_or_default();
-    let normalize = |text| format!(" {} ", LogEntry::words(text).join(" ")).to_lowercase();
+    let normalize = |text: &str| format!(" {} ", LogEntry::words(text).join(" ")).to_lowercase();
     let words = normalize(text);
     let is_about_text = |rule: &&Rule| {
         if !matches.is_empty() {
@@ -65,5 +65,12 @@ pub fn rules_for(text: &str) -> Vec<&'static Rule> {
         // A short word such as `set` is in too many phrases.
         words.len() > 8 && phrases.any(|it| it.contains(&words) || words.contains(&it))
     };
-    RULES.iter().filter(is_about_text).collect()
+    let rules = RULES.iter().filter(is_about_text).collect_vec();
+    if !rules.is_empty() || !text.trim().contains(' ') {
+        return rules;
+    }
+    // The words may come from another part of the error than the phrase. Each page starts with whole errors.
+    let errors_of = |rule: &Rule| rule.page.split("```").nth(1).unwrap_or_default();
+    let has_words = |rule: &&Rule| normalize(errors_of(rule)).contains(&words);
+    RULES.iter().filter(has_words).collect()
 }

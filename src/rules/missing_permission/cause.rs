@@ -223,11 +223,24 @@ impl<'a> Access<'_, 'a> {
             all.any(|it| (it.namespace, it.name) == (account.namespace, account.name))
         };
         let is_unbound = !roles.is_empty() && !self.is_bound();
+        let has_pods = |account| {
+            !self
+                .rbac
+                .graph
+                .workloads(Subject::Account(account))
+                .is_empty()
+        };
+        let is_expected = self.account.name == "default" || has_pods(self.account);
         let misses = self.rbac.bound_roles().filter_map(|(bound, role)| {
             let role = self.role(role.filter(|it| roles.contains(it))?);
             let subject = bound.subject.account()?;
             let is_namesake = subject.name == self.account.name;
-            let is_meant = is_unbound || (is_namesake && !exists(subject));
+            // If the manifests' pods run as the other account, they may be those of another release.
+            let is_meant = if is_namesake {
+                is_unbound || !exists(subject)
+            } else {
+                is_unbound && (is_expected || !has_pods(subject))
+            };
             let binding = bound
                 .binding
                 .map_or_else(|| Place::of_role(role), |it| Place::new(it, "subjects"));

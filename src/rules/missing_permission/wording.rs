@@ -146,7 +146,10 @@ impl SharedCause<'_> {
                 Some("If that role has the permission, install the role, or correct the binding's `roleRef`.".to_owned()),
             ),
             Cause::Unknown | Cause::NoRule => return (None, None),
-            Cause::NoRoles => (format!("These manifests bind no role to {who}."), None),
+            Cause::NoRoles => (
+    format!("These manifests bind no role to {who}."),
+    Some("If the cluster has other manifests, such as a release of another name, diagnose those.".to_owned()),
+),
             Cause::WrongScope { rule, binding, can_be_narrowed, namespace } => {
                 let namespace = namespace.map_or("the account's own namespace".to_owned(), |it| format!("the namespace {it}"));
                 let giver = binding.as_ref().map_or("OLM".to_owned(), locate);

@@ -191,7 +191,8 @@ fn a_binding_that_misses_is_named_in_place_of_a_new_rule() {
 
         fix by hand[missing-permission]
         Cause: The server refused ServiceAccount web/operator, which lacks `list` on pods in the namespace shop. These manifests bind no role to ServiceAccount web/operator.
-        Fix:   Add this rule to a new Role that a RoleBinding in shop gives to ServiceAccount web/operator:
+        Fix:   If the cluster has other manifests, such as a release of another name, diagnose those.
+               Otherwise add this rule to a new Role that a RoleBinding in shop gives to ServiceAccount web/operator:
                - {apiGroups: [""], resources: ["pods"], verbs: ["list"]}
                A controller that lists a resource usually needs `get` and `watch` too.
     "#]].assert_eq(&all.join("\n"));
@@ -232,6 +233,17 @@ fn no_remedy_is_advised_that_cannot_work() {
     let said = text(&refusal("list configmaps - - ops"), &elsewhere);
     assert!(
         said.contains("Bind Role/web/election with a RoleBinding in that role's own"),
+        "{said}"
+    );
+}
+
+#[test]
+fn manifests_of_another_release_are_not_blamed_for_their_binding() {
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, namespace: ops}\nspec: {serviceAccountName: operator}";
+    let log = refusal("get widgets example.com a shop").replace(":operator", ":prod-operator");
+    let said = text(&log, &format!("{RBAC}---\n{pod}"));
+    assert!(
+        said.contains("a release of another name") && !said.contains("serviceAccountName"),
         "{said}"
     );
 }

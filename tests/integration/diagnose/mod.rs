@@ -255,6 +255,8 @@ fn every_rule_is_found_by_the_errors_on_its_page() {
     }
     let by_word = krm_mend(&["explain", "blockOwnerDeletion"], "").exits(0);
     assert_eq!(by_word.text(), read(repo("docs/rules/finalizers-rbac.md")));
+    let by_words = krm_mend(&["explain", "cannot list resource"], "").exits(0);
+    assert!(by_words.text().starts_with("# missing-permission"));
     krm_mend(&["explain", "disk", "full"], "").exits(2);
 }
 

@@ -17,13 +17,13 @@ impl Install {
             let metadata = json!({"name": name, "namespace": "ops"});
             json!({"apiVersion": api_version, "kind": kind, "metadata": metadata})
         };
-        let rule = |text: &&str| {
+        let parse = |text: &&str| {
             let lists = text.split(' ').map(|it| it.split(',').collect::<Vec<_>>());
             let lists: Vec<_> = lists.collect();
             json!({"apiGroups": lists[0], "resources": lists[1], "verbs": lists[2]})
         };
         let mut role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "manager");
-        role["rules"] = rules.iter().map(rule).collect();
+        role["rules"] = rules.iter().map(parse).collect();
         let mut binding = object(
             "rbac.authorization.k8s.io/v1",
             "ClusterRoleBinding",
