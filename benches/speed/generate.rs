@@ -8,6 +8,29 @@ pub fn installs(count: usize) -> Vec<String> {
     (0..count).map(install).collect()
 }
 
+/// Deployments so small that the cost of each object, and not of its bytes, decides.
+pub fn old_deployments(count: usize) -> String {
+    let deployment = |index| {
+        format!(
+            "---
+apiVersion: extensions/v1beta1
+kind: Deployment
+metadata:
+  name: app{index}
+spec:
+  template:
+    metadata:
+      labels: {{app: app}}
+    spec:
+      containers:
+      - name: app
+        image: example.com/app:2
+"
+        )
+    };
+    (0..count).map(deployment).collect()
+}
+
 /// The documents of a stream as the items of a ResourceList, as kustomize and kpt write one.
 pub fn resource_list(stream: &str) -> String {
     let items = crate::support::loose_documents(stream);

@@ -24,6 +24,7 @@ pub const SCENARIOS: &[Scenario] = &[
     }),
     ("Overlays on one base", 500, overlays),
     ("Patches and objects in one kustomization", 1_000, patches),
+    ("Patches that select by label, and objects", 1_000, patches_by_label),
     ("Findings in one object", 4_000, |n| {
         let fields = each(n, |i| format!("f{i}: {{$ref: x}}, "));
         stream(crd(0, &format!("type: object, properties: {{{fields}}}")))
@@ -176,6 +177,19 @@ fn patches(count: usize) -> Files {
     files
         .map(|(name, text)| (format!("{name}.yaml"), text))
         .into()
+}
+
+fn patches_by_label(count: usize) -> Files {
+    let patches = each(count, |i| {
+        format!(
+            "- target: {{kind: Deployment, labelSelector: app=d{i}}}\n  \
+             patch: '[{{op: add, path: /spec/replicas, value: {i}}}]'\n"
+        )
+    });
+    vec![
+        ("kustomization.yaml".into(), format!("resources: [all.yaml]\npatches:\n{patches}")),
+        ("all.yaml".into(), each(count, |i| deployment(&format!("d{i}"), POD))),
+    ]
 }
 
 fn webhooks(count: usize) -> Files {

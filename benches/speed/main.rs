@@ -34,6 +34,9 @@ const EVERY_RULE: [&str; 8] = [
     "remove",
 ];
 
+/// Migrates to Kubernetes 1.34, and lets through what cannot be migrated.
+const TARGET: [&str; 3] = ["--kubernetes-version=1.34", "--webhook-side-effects=None", "--report-only=removed-api"];
+
 const YQ: &str =
     r#"(select(.spec.conversion.strategy == "Webhook") | .spec.preserveUnknownFields) = false"#;
 
@@ -129,9 +132,9 @@ fn changed_lines(before: &str, after: &str) -> usize {
 }
 
 fn beside_yq(installs: &[String], stream: &str) {
-    println!("One stream of {:.1} MB:", megabytes(stream.len()));
+    println!("One stream of {:.1} MB, with no settings:", megabytes(stream.len()));
     let yq = tool("bench", "yq");
-    let jobs: [Job; 2] = [(BINARY.as_ref(), &EVERY_RULE, stream), (&yq, &[YQ], stream)];
+    let jobs: [Job; 2] = [(BINARY.as_ref(), &[], stream), (&yq, &[YQ], stream)];
     let [ours, theirs] = compare(jobs);
     for (name, (program, args, _), run) in [("krm-mend", jobs[0], ours), ("yq", jobs[1], theirs)] {
         // File by file, as a diff of two 200,000-line texts that differ throughout is not exact.
@@ -174,25 +177,31 @@ fn as_resource_list(stream: &str) {
     );
 }
 
-fn migration(folder: &Path) {
-    let installs = support::installs(folder).into_iter().map(read);
-    let stream: String = installs.map(|it| it + "\n---\n").collect();
-    let flags = [
-        "--kubernetes-version=1.34",
-        "--webhook-side-effects=None",
-        "--report-only=removed-api",
-    ];
-    let [migrated, plain] = compare([
-        (BINARY.as_ref(), &flags, &stream),
-        (BINARY.as_ref(), &[], &stream),
-    ]);
+/// What a target version adds: the migration, and the API server's checks.
+fn with_target(title: &str, stream: &str) {
+    let [targeted, plain] = compare([(BINARY.as_ref(), &TARGET, stream), (BINARY.as_ref(), &[], stream)]);
     println!(
-        "A migration of {:.1} MB: {:.3} s, {:.3} s of CPU, peak {:.1} MB; with no target {:.3} s",
+        "{title}, {:.1} MB, for 1.34: {:.3} s of CPU, {:.2} times the {:.3} s with no target; peak {:.1} MB, \
+         {:.1} times the input",
         megabytes(stream.len()),
-        migrated.seconds,
-        migrated.cpu_seconds,
-        megabytes(migrated.peak_bytes),
-        plain.seconds,
+        targeted.cpu_seconds,
+        targeted.cpu_seconds / plain.cpu_seconds,
+        plain.cpu_seconds,
+        megabytes(targeted.peak_bytes),
+        targeted.peak_bytes as f64 / stream.len() as f64,
+    );
+}
+
+fn under_a_memory_cap() {
+    let stream = generate::old_deployments(120_000);
+    let script = format!(r#"ulimit -v {} && exec "$0" "$@""#, 2 << 20);
+    let args = [&["-c", &script, BINARY], &TARGET[..]].concat();
+    let run = measure(("bash".as_ref(), &args, &stream));
+    println!(
+        "120,000 old Deployments, {:.1} MB, under a cap of 2 GiB: {:.1} s, peak {:.0} MB",
+        megabytes(stream.len()),
+        run.seconds,
+        megabytes(run.peak_bytes),
     );
 }
 
@@ -329,8 +338,13 @@ fn main() {
     many_roots();
     beside_yq(&installs, &stream);
     as_resource_list(&stream);
+    with_target("That stream", &stream);
+    with_target("One old Deployment", &generate::old_deployments(1));
+    with_target("10,000 old Deployments", &generate::old_deployments(10_000));
+    under_a_memory_cap();
     if let Some(folder) = env::var_os("KRM_MEND_FIELD") {
-        migration(folder.as_ref());
+        let installs = support::installs(folder.as_ref()).into_iter().map(read);
+        with_target("Old installs", &installs.map(|it| it + "\n---\n").collect::<String>());
     }
     grow(
         "That stream",

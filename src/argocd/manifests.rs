@@ -2,6 +2,7 @@
 //! that the plugin prints.
 
 use std::slice;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
@@ -114,7 +115,7 @@ fn point_at_template(finding: &mut Finding, templates: &[(usize, &str)]) {
     let template = template_at(templates, line).and_then(|it| it.split_once('/'));
     location.file = template.map(|(_chart, file)| file.to_owned());
     if let Some(file) = &location.file {
-        let detail = &mut finding.explanation.detail;
+        let detail = &mut Arc::make_mut(&mut finding.explanation).detail;
         let rest = detail.take().map(|it| format!(" {it}")).unwrap_or_default();
         *detail = Some(format!("Rendered from {file}.{rest}"));
     }

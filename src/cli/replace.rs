@@ -140,7 +140,7 @@ fn copy_extended_attributes(old: &Path, new: &Path) -> Result<()> {
             Some("security.ima" | "security.evm") => {}
             // The system labels each new file itself, and may not let a user choose the label.
             Some(label) if label.starts_with("security.") || label.starts_with("com.apple.") => {
-                drop(copy())
+                drop(copy());
             }
             _ => copy().with_context(|| {
                 let name = printable(&name.to_string_lossy());

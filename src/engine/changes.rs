@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::planned_finding::PlannedFinding;
 use crate::input::Input;
 use crate::k8s::ManifestId;
@@ -11,7 +13,7 @@ use crate::yaml::Node;
 /// For each repair, the places of the manifests that it edited, in files and in builds. The values
 /// stay in the sources until asked for.
 #[derive(Debug, Default)]
-pub struct Changes(pub BTreeMap<RepairId, BTreeSet<DocumentPath>>);
+pub struct Changes(pub BTreeMap<RepairId, Vec<DocumentPath>>);
 
 pub struct ChangedObject<'s> {
     pub before: Node<'s>,
@@ -28,10 +30,13 @@ impl Changes {
                 rule: finding.code().rule,
             };
             let edits = finding.edits.iter().chain(&finding.build_edits);
-            self.0
-                .entry(id)
-                .or_default()
-                .extend(edits.map(|it| place(it.manifest)));
+            let places = self.0.entry(id).or_default();
+            for edited in edits.map(|it| it.manifest).dedup().map(place) {
+                if !places.contains(&edited) {
+                    places.reserve_exact(1);
+                    places.push(edited);
+                }
+            }
         }
     }
 

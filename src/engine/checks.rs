@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use itertools::Itertools;
 
+use super::batches::Batches;
 use super::planned_finding::PlannedFinding;
 use crate::error::{Cause, Error};
 use crate::input::Input;
@@ -28,6 +29,8 @@ pub(super) struct Round {
     number: usize,
     /// After the first round, the only rules and objects to look at.
     only: Option<HashSet<RuleAndObject>>,
+    /// Those whose repairs have to wait for the next round.
+    waiting: HashSet<RuleAndObject>,
 }
 
 impl Round {
@@ -36,30 +39,42 @@ impl Round {
             stage,
             number: 1,
             only: None,
+            waiting: HashSet::new(),
         }
     }
 
-    /// The round for the repairs that had to wait, if any did. It takes out of `findings` all that
-    /// a later round will find again.
-    pub fn next(&self, findings: &mut Vec<PlannedFinding>) -> Result<Option<Self>, Error> {
+    /// Takes out of `findings` all that a later round will find again.
+    pub fn defer(&mut self, findings: &mut Vec<PlannedFinding>) -> Result<(), Error> {
         let key = |finding: &PlannedFinding| key(&finding.defect);
         if self.stage == Stage::Correct {
             findings.retain(|it| it.repair().is_some() || it.is_follow_up);
         }
         let Some(first) = findings.iter().find(|it| it.waits) else {
-            return Ok(None);
+            return Ok(());
         };
         if self.number == MAX_ROUNDS {
             let (rule, path) = (first.code().rule, first.defect.field.to_string());
             return Err(Cause::Overlap { rule, path }.into());
         }
-        let waiting: HashSet<_> = findings.iter().filter(|it| it.waits).map(key).collect();
-        findings.retain(|it| it.is_made() || it.is_follow_up || !waiting.contains(&key(it)));
-        Ok(Some(Self {
-            stage: self.stage,
+        self.waiting
+            .extend(findings.iter().filter(|it| it.waits).map(key));
+        findings.retain(|it| it.is_made() || it.is_follow_up || !self.waiting.contains(&key(it)));
+        Ok(())
+    }
+
+    /// The round for the repairs that had to wait, if any did.
+    pub fn next(self) -> Option<Self> {
+        (!self.waiting.is_empty()).then(|| Self {
             number: self.number + 1,
-            only: Some(waiting),
-        }))
+            only: Some(self.waiting),
+            ..Self::first(self.stage)
+        })
+    }
+
+    fn looks_at(&self, defect: &Defect) -> bool {
+        self.only
+            .as_ref()
+            .is_none_or(|only| only.contains(&key(defect)))
     }
 }
 
@@ -79,84 +94,105 @@ pub(super) struct Scope<'a> {
     pub settings: &'a Settings,
 }
 
+/// One check of a round, and what it has found that is not yet planned.
+struct Job<'a> {
+    rule: &'static str,
+    check: Check,
+    /// By the number of their batch.
+    defects: HashMap<usize, Vec<Defect<'a>>>,
+    user_counts: OnceLock<HashMap<ManifestId, usize>>,
+}
+
 impl<'a> Scope<'a> {
-    pub fn run(&self, rules: &[Rule], round: &Round) -> Vec<PlannedFinding<'a>> {
+    /// Runs the round's checks, and gives `handle` the findings of one batch after another.
+    pub fn run(
+        &self,
+        rules: &[Rule],
+        round: &mut Round,
+        mut handle: impl FnMut(&mut Round, Vec<PlannedFinding<'a>>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let rules = rules
+            .iter()
+            .filter(|it| !self.settings.skips(it.name, None));
+        let checks = rules.flat_map(|rule| rule.checks.iter().map(|it| (rule.name, it)));
+        let checks = checks.filter(|(_, (stage, _))| *stage == round.stage);
+        let jobs = checks.map(|(rule, &(_, check))| Job {
+            rule,
+            check,
+            defects: HashMap::new(),
+            user_counts: OnceLock::new(),
+        });
+        let (mut jobs, batches) = (jobs.collect_vec(), Batches::of(self.input));
+        let mut rest = self.objects;
+        for batch in 0..batches.count() {
+            let objects;
+            (objects, rest) =
+                rest.split_at(rest.partition_point(|it| batches.number_of(Some(it)) == batch));
+            let found = parallel::map(
+                &jobs,
+                |_| usize::MAX,
+                |job| self.find(job, objects, batch == 0),
+            );
+            let (mut findings, mut indices) = (Vec::new(), HashMap::new());
+            for (job, defects) in jobs.iter_mut().zip(found) {
+                for defect in defects {
+                    let is_skipped = defect.explanation.code != PAST_LIMIT
+                        && self.settings.skips(job.rule, defect.object);
+                    if !is_skipped && round.looks_at(&defect) {
+                        let number = batches.number_of(defect.object).max(batch);
+                        job.defects.entry(number).or_default().push(defect);
+                    }
+                }
+                for defect in job.defects.remove(&batch).unwrap_or_default() {
+                    let users = job.user_counts.get_or_init(|| self.user_counts(job.check));
+                    let mut finding = PlannedFinding::new(defect, self.input);
+                    let own = finding
+                        .field
+                        .as_ref()
+                        .and_then(|it| users.get(&it.manifest));
+                    finding.user_count = own.map_or(1, |it| *it);
+                    finding.plan_edits(self.input, self.settings, &mut indices);
+                    findings.push(finding);
+                }
+            }
+            handle(round, findings)?;
+        }
+        Ok(())
+    }
+
+    /// A check that sees more than one object runs only with the first batch, on all of them.
+    fn find(&self, job: &Job, objects: &[&'a Object<'a>], is_first: bool) -> Vec<Defect<'a>> {
         let Self {
             input,
-            objects,
             environments,
             rbac_graphs,
             settings,
+            ..
         } = *self;
-        let rules = rules.iter().filter(|rule| !settings.skips(rule.name, None));
-        let checks = rules.flat_map(|rule| {
-            rule.checks
-                .iter()
-                .map(|(stage, check)| (rule.name, *stage, *check))
-        });
-        let checks = checks
-            .filter(|(_, stage, _)| *stage == round.stage)
-            .collect_vec();
-        let found = parallel::map(
-            &checks,
-            |_| usize::MAX,
-            |&(rule, _, check)| {
-                let cluster = &settings.cluster;
-                let cx = Context {
-                    settings,
-                    cluster,
-                    rule,
-                    rbac_graphs,
-                    input,
-                };
-                match check {
-                    Check::Object(check) => {
-                        parallel::map(objects, |it| it.node.size(), |it| check(&cx, it))
-                            .into_iter()
-                            .flatten()
-                            .collect()
-                    }
-                    Check::Environment(check) => {
-                        environments.iter().flat_map(|it| check(&cx, it)).collect()
-                    }
-                    Check::Input(check) => check(&cx, environments),
-                    Check::Untyped(check) => {
-                        let untyped = input.untyped.iter();
-                        untyped
-                            .filter_map(|it| check(&cx, environments, it))
-                            .collect()
-                    }
-                }
-            },
-        );
-
-        let (mut findings, mut indices) = (Vec::new(), HashMap::new());
-        for ((rule, _, check), mut defects) in checks.into_iter().zip(found) {
-            defects
-                .retain(|it| it.explanation.code == PAST_LIMIT || !settings.skips(rule, it.object));
-            defects.retain(|it| {
-                round
-                    .only
-                    .as_ref()
-                    .is_none_or(|only| only.contains(&key(it)))
-            });
-            let users = if defects.is_empty() {
-                HashMap::new()
-            } else {
-                self.user_counts(check)
-            };
-            for defect in defects {
-                let mut finding = PlannedFinding::new(defect, input);
-                let own = finding
-                    .field
-                    .as_ref()
-                    .and_then(|it| users.get(&it.manifest));
-                finding.user_count = own.map_or(1, |it| *it);
-                finding.plan_edits(input, settings, &mut indices);
-                findings.push(finding);
+        let cx = Context {
+            settings,
+            cluster: &settings.cluster,
+            rule: job.rule,
+            rbac_graphs,
+            input,
+        };
+        match job.check {
+            Check::Object(check) => {
+                let found = parallel::map(objects, |it| it.node.size(), |it| check(&cx, it));
+                found.into_iter().flatten().collect()
+            }
+            _ if !is_first => Vec::new(),
+            Check::Environment(check) => {
+                environments.iter().flat_map(|it| check(&cx, it)).collect()
+            }
+            Check::Input(check) => check(&cx, environments),
+            Check::Untyped(check) => {
+                let untyped = input.untyped.iter();
+                untyped
+                    .filter_map(|it| check(&cx, environments, it))
+                    .collect()
             }
         }
-        findings
     }
 
     /// For each manifest, how many times a check sees an object that is made from it.

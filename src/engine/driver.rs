@@ -1,7 +1,7 @@
 //! The loop that every command goes through: from sources to repaired sources and findings.
 
 use std::collections::VecDeque;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use typed_arena::Arena;
@@ -9,17 +9,18 @@ use typed_arena::Arena;
 use super::changes::Changes;
 use super::checks::{Round, Scope};
 use super::history::{self, History};
-use super::locate::{self, UnlocatedFinding};
+use super::interner::Interner;
+use super::locate::{self, UnlocatedFindings};
 use super::plan::Plan;
-use super::planned_finding::PlannedFinding;
 use super::{input_findings, near_misses};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::finding::{Finding, Severity, Status};
 use crate::input::{Input, InputCounts};
 use crate::parallel;
 use crate::rules::{PAST_LIMIT, RULES, Rule, Stage};
 use crate::settings::Settings;
-use crate::source::{Source, Tree};
+use crate::source::{Source, SourceId, Tree};
+use crate::yaml::{EditTree, Revision};
 
 /// What becomes of the repairs. They are always made and verified, so `check` predicts `fix`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,12 +132,22 @@ pub(super) fn run_rules(
     mode: RunMode,
     mut history: Option<&mut History>,
 ) -> Result<Outcome, Error> {
-    let (mut counts, mut changes, mut unlocated) = (None, Changes::default(), Vec::new());
+    let (mut counts, mut changes) = (None, Changes::default());
+    let (mut unlocated, mut edit_trees) = (UnlocatedFindings::default(), Interner::default());
     let mut rounds = VecDeque::from(Stage::ALL.map(Round::first));
     // The input is read again only after a round that edited it.
     loop {
         let arena = Arena::new();
         let input = Input::read(sources, tree, &arena);
+        if let Some(limit) = input.past_limit() {
+            let place = input
+                .inventory
+                .file_name(limit.root)
+                .unwrap_or("input")
+                .to_owned();
+            let problem = limit.to_string();
+            return Err(Cause::PastLimit { place, problem }.into());
+        }
         let (objects, environments) = (input.objects(), input.environments());
         let rbac_graphs = environments.iter().map(|_| OnceLock::new()).collect_vec();
         let scope = Scope {
@@ -146,7 +157,6 @@ pub(super) fn run_rules(
             rbac_graphs: &rbac_graphs,
             settings,
         };
-        let detach = |finding: PlannedFinding| UnlocatedFinding::new(finding, &input, settings);
         if counts.is_none() {
             counts = Some(InputCounts::of(&input));
             let mut findings = input_findings::all(&input, &objects, settings);
@@ -155,39 +165,44 @@ pub(super) fn run_rules(
                     &input, &objects, settings,
                 ));
             }
-            unlocated.extend(findings.into_iter().filter_map(detach));
+            unlocated.add(findings, &input, settings);
         }
-        let mut plan = Plan::default();
-        while plan.edits.is_empty()
-            && let Some(round) = rounds.pop_front()
+        let mut revisions = Vec::new();
+        while revisions.is_empty()
+            && let Some(mut round) = rounds.pop_front()
         {
-            let mut findings = scope.run(rules, &round);
-            if let Some(index) = findings.iter().position(|it| it.code() == PAST_LIMIT) {
-                let found = detach(findings.swap_remove(index));
-                return Err(locate::limit_error(found, sources));
-            }
-            plan = Plan::new(&mut findings, &input);
-            if let Some(next) = round.next(&mut findings)? {
+            scope.run(rules, &mut round, |round, mut findings| {
+                if let Some(index) = findings.iter().position(|it| it.code() == PAST_LIMIT) {
+                    return Err(locate::limit_error(
+                        findings.swap_remove(index),
+                        &input,
+                        settings,
+                    ));
+                }
+                let plan = Plan::new(&mut findings, &input);
+                round.defer(&mut findings)?;
+                for finding in findings.iter().filter(|it| it.is_made()) {
+                    changes.add(finding, &input);
+                }
+                if let Some(history) = &mut history {
+                    history::add_round(history, &findings, &input);
+                }
+                unlocated.add(findings, &input, settings);
+                revisions.extend(revise(plan, sources, &mut edit_trees)?);
+                Ok(())
+            })?;
+            if let Some(next) = round.next() {
                 rounds.push_front(next);
             }
-            findings
-                .iter()
-                .filter(|it| it.is_made())
-                .for_each(|it| changes.add(it, &input));
-            if let Some(history) = &mut history {
-                history::add_round(history, &findings, &input);
-            }
-            unlocated.extend(findings.into_iter().filter_map(detach));
         }
         if rounds.is_empty() {
             // These come last, since a rule may have added a missing `apiVersion`.
-            let near_misses = near_misses::all(&input, settings);
-            unlocated.extend(near_misses.into_iter().filter_map(detach));
+            unlocated.add(near_misses::all(&input, settings), &input, settings);
         }
-        if plan.edits.is_empty() {
+        if revisions.is_empty() {
             break;
         }
-        apply(&plan, sources)?;
+        apply(revisions, sources)?;
         // The last stage may remove objects, and then the input is not read again.
         if rounds.is_empty() {
             break;
@@ -195,32 +210,48 @@ pub(super) fn run_rules(
     }
     Ok(Outcome {
         mode,
-        findings: locate::findings(unlocated, sources),
+        findings: unlocated.locate(sources),
         counts: counts.unwrap_or_default(),
         changes,
     })
 }
 
-/// Edits each document, and verifies the result by parsing it again.
-fn apply(plan: &Plan, sources: &mut [Source]) -> Result<(), Error> {
-    let edits = plan.edits.iter().collect_vec();
+/// Edits each document of the plan, and verifies the result by parsing it again.
+fn revise(
+    plan: Plan,
+    sources: &[Source],
+    edit_trees: &mut Interner<EditTree>,
+) -> Result<Vec<(SourceId, Revision)>, Error> {
+    let edits = plan
+        .edits
+        .into_iter()
+        .map(|(place, edits)| (place, edit_trees.intern(edits)));
+    let edits = edits.collect_vec();
     let revisions = parallel::map(
         &edits,
-        |&(&(source, document), _)| sources[source].stream.size(document),
-        |&(&(source, document), edits)| {
+        |&((source, document), _)| sources[source].stream.size(document),
+        |&((source, document), ref edits)| {
             let Source { name, stream, .. } = &sources[source];
-            let revision = stream.edit(document, edits);
+            let revision = stream.edit(document, Arc::clone(edits));
             revision
                 .map(|it| (source, it))
                 .map_err(Error::in_input(*name))
         },
     );
-    for revision in revisions {
-        let (source, revision) = revision?;
+    revisions.into_iter().collect()
+}
+
+fn apply(revisions: Vec<(SourceId, Revision)>, sources: &mut [Source]) -> Result<(), Error> {
+    let revised = revisions
+        .iter()
+        .map(|(source, _)| *source)
+        .dedup()
+        .collect_vec();
+    for (source, revision) in revisions {
         sources[source].stream.revise(revision);
     }
-    for (id, _) in plan.edits.keys().dedup_by(|a, b| a.0 == b.0) {
-        let Source { name, stream, .. } = &sources[*id];
+    for source in revised {
+        let Source { name, stream, .. } = &sources[source];
         stream.verify_removals().map_err(Error::in_input(*name))?;
     }
     Ok(())

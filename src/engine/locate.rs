@@ -4,18 +4,20 @@
 //! finds `webhook.clientConfig.caBundle`, where the user's file has `webhookClientConfig.caBundle`.
 //! So each field is traced back through the edits.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
+use itertools::Itertools;
 use kube_core::GroupVersion;
 
+use super::interner::Interner;
 use super::planned_finding::PlannedFinding;
 use crate::error::{Cause, Error};
-use crate::finding::{Excerpt, Finding, Location, ObjectRef};
+use crate::finding::{Excerpt, Explanation, Finding, Location, ObjectRef};
 use crate::input::{Input, ManifestField};
 use crate::rules::PAST_LIMIT;
 use crate::settings::Settings;
-use crate::source::{DocumentPath, FileOrigin, Source, SourceKind};
-use crate::yaml::{Cursor, Index, Node, Path, Position, Step};
+use crate::source::{DocumentPath, FileOrigin, Source, SourceId, SourceKind};
+use crate::yaml::{Cursor, Index, Node, Path, Position, Step, Stream};
 
 /// The most characters of the input that a finding carries.
 const EXCERPT_LENGTH: usize = 80;
@@ -25,19 +27,84 @@ const INDEX_ANNOTATIONS: [&str; 2] = [
     "config.kubernetes.io/index",
 ];
 
+/// The findings of the rounds so far.
+#[derive(Default)]
+pub(super) struct UnlocatedFindings {
+    all: Vec<UnlocatedFinding>,
+    explanations: Interner<Explanation>,
+}
+
+impl UnlocatedFindings {
+    pub fn add(&mut self, findings: Vec<PlannedFinding>, input: &Input, settings: &Settings) {
+        for planned in findings {
+            if let Some(mut unlocated) = UnlocatedFinding::new(planned, input, settings) {
+                let explanation = &mut unlocated.finding.explanation;
+                *explanation = self.explanations.intern(Arc::clone(explanation));
+                self.all.push(unlocated);
+            }
+        }
+    }
+
+    /// The findings with their lines, in the order of the input.
+    pub fn locate(mut self, sources: &[Source]) -> Vec<Finding> {
+        let mut marks = Vec::new();
+        let places = self.all.iter().enumerate();
+        let places = places.filter_map(|(position, it)| Some((it.document()?, position)));
+        for places in places
+            .sorted_unstable()
+            .as_slice()
+            .chunk_by(|a, b| a.0 == b.0)
+        {
+            let ((source, document), _) = places[0];
+            let (stream, mut index) = (&sources[source].stream, Index::default());
+            for &(_, position) in places {
+                marks.extend(self.all[position].marks(position, stream, document, &mut index));
+            }
+        }
+
+        // A cursor counts lines as it moves forwards, so the marks are visited in order.
+        marks.sort_unstable_by_key(|it| (it.source, it.offset, it.finding));
+        for marks in marks.chunk_by(|a, b| a.source == b.source) {
+            let source = &sources[marks[0].source];
+            if !matches!(source.kind, SourceKind::Piped | SourceKind::Disk { .. }) {
+                continue;
+            }
+            let mut cursor = Cursor::new(source.stream.text());
+            for mark in marks {
+                self.all[mark.finding].quote(mark, cursor.position(mark.offset));
+            }
+        }
+        drop(marks);
+        self.all
+            .sort_by_cached_key(|it| it.document().map(|(source, _)| (source, it.offset)));
+        self.all.into_iter().map(|it| it.finding).collect()
+    }
+}
+
+/// A place in the input that a finding points at.
+struct Mark<'s> {
+    source: SourceId,
+    offset: usize,
+    /// What may be shown of the input from there on.
+    text: &'s str,
+    /// The finding's position among all.
+    finding: usize,
+    is_evidence: bool,
+}
+
 /// A finding that no longer borrows from its round's objects, and does not have its line yet.
-pub(super) struct UnlocatedFinding {
+struct UnlocatedFinding {
     finding: Finding,
     /// The manifest, and the field's path before any edit.
     field: Option<(DocumentPath, Path)>,
-    /// Where the field is in the file, if it is inside an inline patch.
+    /// Where the field is in its source. Only inside an inline patch is that known from the start.
     offset: Option<usize>,
-    evidence: Option<(Path, String)>,
+    evidence: Option<Box<(Path, String)>>,
 }
 
 impl UnlocatedFinding {
     /// `None` if the finding turns out to be one that the user skips.
-    pub fn new(mut planned: PlannedFinding, input: &Input, settings: &Settings) -> Option<Self> {
+    fn new(mut planned: PlannedFinding, input: &Input, settings: &Settings) -> Option<Self> {
         let (object, mut evidence) = (planned.defect.object, planned.defect.evidence.take());
         let Some(ManifestField {
             manifest,
@@ -103,84 +170,78 @@ impl UnlocatedFinding {
             finding,
             field: Some((at, path)),
             offset,
-            evidence,
+            evidence: evidence.map(Box::new),
         })
     }
-}
 
-/// The findings with their lines, in the order of the input.
-pub(super) fn findings(unlocated: Vec<UnlocatedFinding>, sources: &[Source]) -> Vec<Finding> {
-    let mut indices: HashMap<_, Index> = HashMap::new();
-    let mut findings = Vec::new();
-    // Each is a source, an offset, the text there, a finding's position, and the evidence's label.
-    let mut marks = Vec::new();
-    for UnlocatedFinding {
-        mut finding,
-        field,
-        offset: inline,
-        evidence,
-    } in unlocated
-    {
-        let mut order = None;
-        if let Some((at, field)) = field {
-            let index = indices.entry((at.source, at.document)).or_default();
-            let manifest = index.at(sources[at.source].stream.original(at.document), &at.path);
-            let api_version = manifest
-                .get("apiVersion")
-                .as_str()
-                .map(str::parse::<GroupVersion>);
-            if let Some(object) = finding.location.as_mut().and_then(|it| it.object.as_mut())
-                && let Some(Ok(written)) = api_version
-                && inline.is_none()
-            {
-                object.gvk = written.with_kind(&object.gvk.kind);
-            }
-            let evidence = evidence.map(|(path, label)| (path, Some(label)));
-            for (path, label) in [(field, None)].into_iter().chain(evidence) {
-                let (offset, text) = if let Some(offset) = inline.filter(|_| label.is_none()) {
-                    // The rest of the line may be another patch, even a Secret's.
-                    let text = sources[at.source].stream.text();
-                    (text.floor_char_boundary(offset), "")
-                } else {
-                    let (offset, text) = index.locate(manifest, &path);
-                    let is_secret = may_show_secret(index, manifest, &path, text);
-                    (offset, if is_secret { "" } else { text })
-                };
-                order.get_or_insert((at.source, offset));
-                marks.push((at.source, offset, text, findings.len(), label));
-            }
-        }
-        findings.push((order, finding));
+    fn document(&self) -> Option<(SourceId, usize)> {
+        self.field.as_ref().map(|(at, _)| (at.source, at.document))
     }
 
-    // A cursor counts lines as it moves forwards, so the marks are visited in order.
-    marks.sort_by_key(|&(source, offset, ..)| (source, offset));
-    marks.retain(|(source, ..)| {
-        matches!(
-            sources[*source].kind,
-            SourceKind::Piped | SourceKind::Disk { .. }
-        )
-    });
-    let mut cursors = HashMap::new();
-    for (source, offset, text, finding, label) in marks {
-        let cursor = cursors
-            .entry(source)
-            .or_insert_with(|| Cursor::new(sources[source].stream.text()));
-        let Position { line, column } = cursor.position(offset);
-        let text = text.chars().take_while(|it| !matches!(it, '\n' | '\r'));
-        let excerpt = Excerpt {
-            line,
-            column,
-            text: text.take(EXCERPT_LENGTH).collect(),
+    /// Finds the field and the evidence in the original `document`, which `index` is for.
+    fn marks<'s>(
+        &mut self,
+        position: usize,
+        stream: &'s Stream,
+        document: usize,
+        index: &mut Index<'s>,
+    ) -> Vec<Mark<'s>> {
+        let Some((at, field)) = &self.field else {
+            return Vec::new();
         };
-        let location = findings[finding].1.location.get_or_insert_default();
-        match label {
-            Some(label) => location.evidence = Some((excerpt, label)),
+        let manifest = index.at(stream.original(document), &at.path);
+        let api_version = manifest
+            .get("apiVersion")
+            .as_str()
+            .map(str::parse::<GroupVersion>);
+        if let Some(object) = self
+            .finding
+            .location
+            .as_mut()
+            .and_then(|it| it.object.as_mut())
+            && let Some(Ok(written)) = api_version
+            && self.offset.is_none()
+        {
+            object.gvk = written.with_kind(&object.gvk.kind);
+        }
+        let mut locate = |path| {
+            let (offset, text) = index.locate(manifest, path);
+            let is_secret = may_show_secret(index, manifest, path, text);
+            (offset, if is_secret { "" } else { text })
+        };
+        let own = match self.offset {
+            // The rest of the line may be another patch, even a Secret's.
+            Some(offset) => (stream.text().floor_char_boundary(offset), ""),
+            None => locate(field),
+        };
+        self.offset = Some(own.0);
+        let evidence = self.evidence.as_ref().map(|it| (locate(&it.0), true));
+        let marks = [(own, false)].into_iter().chain(evidence);
+        let marks = marks.map(|((offset, text), is_evidence)| Mark {
+            source: at.source,
+            offset,
+            text,
+            finding: position,
+            is_evidence,
+        });
+        marks.collect()
+    }
+
+    fn quote(&mut self, mark: &Mark, Position { line, column }: Position) {
+        let text = mark
+            .text
+            .chars()
+            .take_while(|it| !matches!(it, '\n' | '\r'));
+        let text = text.take(EXCERPT_LENGTH).collect();
+        let (excerpt, location) = (
+            Excerpt { line, column, text },
+            self.finding.location.get_or_insert_default(),
+        );
+        match self.evidence.take_if(|_| mark.is_evidence) {
+            Some(evidence) => location.evidence = Some(Box::new((excerpt, evidence.1))),
             None => location.excerpt = Some(excerpt),
         }
     }
-    findings.sort_by_key(|(order, _)| *order);
-    findings.into_iter().map(|(_, finding)| finding).collect()
 }
 
 /// Whether the first line of `text`, which starts at `path`, is inside a Secret or may have one in it.
@@ -203,18 +264,23 @@ fn may_show_secret<'a>(index: &mut Index<'a>, mut node: Node<'a>, path: &Path, t
 }
 
 /// The error for input that is too much for a rule to check.
-pub(super) fn limit_error(found: Option<UnlocatedFinding>, sources: &[Source]) -> Error {
+pub(super) fn limit_error(finding: PlannedFinding, input: &Input, settings: &Settings) -> Error {
+    let mut found = UnlocatedFindings::default();
+    found.add(vec![finding], input, settings);
     let Finding {
         location,
         explanation,
         ..
-    } = findings(Vec::from_iter(found), sources).remove(0);
+    } = found.locate(input.inventory.sources).remove(0);
     let location = location.unwrap_or_default();
     let file = location.file.as_deref().unwrap_or("input");
     let line = location
         .excerpt
         .as_ref()
         .map_or(String::new(), |at| format!("line {}: ", at.line));
-    let (place, problem) = (format!("{file}: {line}{location}"), explanation.problem);
+    let (place, problem) = (
+        format!("{file}: {line}{location}"),
+        explanation.problem.clone(),
+    );
     Cause::PastLimit { place, problem }.into()
 }

@@ -4,11 +4,13 @@
 //! manifest for each edit, and [`plan`] decides which repairs can be made together. At the end,
 //! [`locate`] gives each finding its line in the original input.
 
+mod batches;
 mod changes;
 mod checks;
 mod driver;
 mod history;
 mod input_findings;
+mod interner;
 mod locate;
 mod near_misses;
 mod plan;

@@ -47,7 +47,13 @@ impl Plan {
 fn merge_repeats(findings: &mut Vec<PlannedFinding>) {
     let (mut kept, mut positions) = (Vec::<PlannedFinding>::new(), HashMap::new());
     let mut earlier_in_object = HashMap::new();
+    let place = |finding: &PlannedFinding| (finding.code().rule, finding.field.clone());
+    let counts = findings.iter().map(place).counts();
     for finding in findings.drain(..) {
+        if counts[&place(&finding)] == 1 {
+            kept.push(finding);
+            continue;
+        }
         let Defect {
             explanation,
             repair,

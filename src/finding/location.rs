@@ -18,7 +18,7 @@ pub struct Location {
     /// `None` in a ResourceList, whose lines are not those of any file.
     pub excerpt: Option<Excerpt>,
     /// Another place in the object that shows the problem better than the field, with a label.
-    pub evidence: Option<(Excerpt, String)>,
+    pub evidence: Option<Box<(Excerpt, String)>>,
 }
 
 #[derive(Clone, Debug)]

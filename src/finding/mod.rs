@@ -4,7 +4,7 @@ mod explanation;
 mod location;
 
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub(crate) use explanation::{Action, Code, Confidence, Explanation, Verb, codes};
 pub(crate) use location::{Excerpt, Location, ObjectRef};
@@ -62,7 +62,7 @@ pub struct Finding {
     /// The severity to report if the repair is not applied.
     pub(crate) unrepaired_severity: Severity,
     pub(crate) status: Status,
-    pub(crate) explanation: Explanation,
+    pub(crate) explanation: Arc<Explanation>,
     /// `None` if the finding is about the settings.
     pub(crate) location: Option<Location>,
     /// The roots whose builds have the problem. Empty if it was found in the files alone.
@@ -81,7 +81,7 @@ impl Finding {
         Self {
             unrepaired_severity: severity,
             status,
-            explanation,
+            explanation: explanation.into(),
             location,
             roots: Vec::new(),
             message: OnceLock::new(),
@@ -154,7 +154,7 @@ impl Finding {
             blocked_by,
             caveat,
             ..
-        } = &self.explanation;
+        } = &*self.explanation;
         let action = action.as_ref()?;
         let (done, to_do) = (action.past(), action.imperative());
         let main = match blocked_by {

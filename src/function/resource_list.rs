@@ -114,7 +114,7 @@ fn add_results(list: &mut Stream, new: Vec<Value>, also: Option<Edit>) -> Result
         .add(&Path::default(), &appends.chain(also).collect::<Vec<_>>())
         .expect("the results and the items are apart");
     if !edits.is_empty() {
-        list.revise(list.edit(0, &edits).map_err(Error::in_input(None))?);
+        list.revise(list.edit(0, edits).map_err(Error::in_input(None))?);
     }
     Ok(())
 }

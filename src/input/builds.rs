@@ -13,7 +13,8 @@ use super::unresolved::UnresolvedPatch;
 use crate::blocker::PatchCommand;
 use crate::k8s::{ManifestId, Object, ObjectId, PodTemplate, UnbuiltChanges};
 use crate::kustomize::{
-    Build, BuiltResource, Kustomization, Kustomizations, MergedValue, PatchLayer, Transform,
+    Build, BuiltResource, Kustomization, Kustomizations, MergedValue, PastLimit, PatchLayer,
+    Transform,
 };
 use crate::source::{Inventory, Manifest, Origin, Root, SourceKind, Tree, paths};
 use crate::text::shell_path;
@@ -30,6 +31,8 @@ pub(super) struct Builds<'a> {
     pub first_build: HashMap<ObjectId, usize>,
     pub unresolved: Vec<UnresolvedPatch>,
     pub unbuilt: UnbuiltChanges,
+    /// If this is set, the other fields are incomplete.
+    pub past_limit: Option<PastLimit>,
     pub kustomization_folders: HashSet<String>,
     /// Overlays often patch an object alike, and then they share one merged object.
     merged: HashMap<Vec<String>, ObjectId>,
@@ -74,6 +77,17 @@ impl<'a> Builds<'a> {
         tree: &'a Tree,
         arena: &'a Arena<OwnedDocument>,
     ) -> Self {
+        Self::try_new(kustomizations, tree, arena).unwrap_or_else(|limit| Self {
+            past_limit: Some(limit),
+            ..Self::default()
+        })
+    }
+
+    fn try_new(
+        kustomizations: &Kustomizations<'_, 'a>,
+        tree: &'a Tree,
+        arena: &'a Arena<OwnedDocument>,
+    ) -> Result<Self, PastLimit> {
         let inventory = kustomizations.inventory;
         let mut builds = Self {
             kustomization_folders: kustomizations.iter().map(|it| it.folder.into()).collect(),
@@ -88,10 +102,11 @@ impl<'a> Builds<'a> {
         for (index, root) in tree.roots.iter().enumerate() {
             let at = kustomizations.of_root(root);
             if root.is_built {
+                let build = at.map(Build::with_every_patch).transpose()?;
                 builds.add_real(
                     kustomizations,
                     root,
-                    at,
+                    build.unwrap_or_default(),
                     &printed.remove(&index).unwrap_or_default(),
                 );
             } else if root.deployed_by.is_some() {
@@ -111,7 +126,14 @@ impl<'a> Builds<'a> {
             .map(|it| it.folder.clone())
             .collect();
         for (at, patch_command) in unbuilt {
-            builds.add_modelled(inventory, at, Build::of(at), None, patch_command, arena);
+            builds.add_modelled(
+                inventory,
+                at,
+                Build::without_repeats(at)?,
+                None,
+                patch_command,
+                arena,
+            );
         }
         for at in kustomizations
             .iter()
@@ -121,7 +143,7 @@ impl<'a> Builds<'a> {
             if is_listed && !is_separate(at) {
                 continue;
             }
-            let mut build = Build::of(at);
+            let mut build = Build::without_repeats(at)?;
             let is_covered = build
                 .resources
                 .iter()
@@ -150,7 +172,7 @@ impl<'a> Builds<'a> {
         builds
             .unresolved
             .dedup_by(|a, b| (a.manifest, &a.reason) == (b.manifest, &b.reason));
-        builds
+        Ok(builds)
     }
 
     /// `printed` are the manifests in the root's output.
@@ -158,11 +180,10 @@ impl<'a> Builds<'a> {
         &mut self,
         kustomizations: &Kustomizations<'_, 'a>,
         root: &'a Root,
-        at: Option<Kustomization<'_, 'a>>,
+        build: Build<'_, 'a>,
         printed: &[&Manifest<'a>],
     ) {
         let inventory = kustomizations.inventory;
-        let build = at.map(Build::of).unwrap_or_default();
         let by_file = (0..build.resources.len()).into_group_map_by(|it| {
             let object = build.resources[*it].object;
             (inventory[object.manifest].file, &object.gvk.kind)

@@ -10,7 +10,7 @@ use super::environment::{self, EnvironmentMembers};
 use super::manifest_type;
 use super::unresolved::UnresolvedPatch;
 use crate::k8s::{Environment, ManifestId, Object, ObjectId};
-use crate::kustomize::Kustomizations;
+use crate::kustomize::{Kustomizations, PastLimit};
 use crate::source::{Inventory, Origin, Root, Source, Tree};
 use crate::yaml::{Cursor, OwnedDocument, Path};
 
@@ -100,6 +100,16 @@ impl<'a> Input<'a> {
     /// A manifest as an unpatched object, if it has an `apiVersion` and a `kind`.
     pub fn written_object(&self, manifest: ManifestId) -> Option<&Object<'a>> {
         Some(&self.inventory[manifest].object).filter(|it| !it.gvk.kind.is_empty())
+    }
+
+    /// Whether there is any kustomization, or any output of kustomize or Helm.
+    pub fn has_builds(&self) -> bool {
+        !self.builds.all.is_empty()
+    }
+
+    /// The first kustomization that is too much to follow.
+    pub fn past_limit(&self) -> Option<PastLimit> {
+        self.builds.past_limit
     }
 
     pub fn unresolved_patches(&self) -> &[UnresolvedPatch] {

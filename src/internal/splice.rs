@@ -38,7 +38,7 @@ pub fn splice(text: &str, edits: &[Edit]) -> Result<Spliced, Error> {
     if !stream.shared_anchors(0, &tree).is_empty() {
         return Ok(Spliced::Shared);
     }
-    stream.revise(stream.edit(0, &tree).map_err(Error::in_input(None))?);
+    stream.revise(stream.edit(0, tree).map_err(Error::in_input(None))?);
     Ok(Spliced::Text(stream.pieces().collect()))
 }
 

@@ -1,11 +1,12 @@
 //! Lists the objects that one root loads, each with the transforms that may select it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::kustomization::Kustomization;
+use super::limits::{Cost, PastLimit};
 use super::patch_target::PatchTarget;
 use super::transform::{Precondition, Transform};
 use crate::k8s::{Kind, ManifestId, Object};
@@ -17,6 +18,7 @@ pub struct Build<'i, 'a> {
     pub resources: Vec<BuiltResource<'i, 'a>>,
     /// The patches that select no object among the files.
     pub unmatched: Vec<Arc<Transform<'a>>>,
+    keeps_repeats: bool,
 }
 
 /// One object of a build. A base that is reached twice gives two.
@@ -32,37 +34,63 @@ pub struct BuiltResource<'i, 'a> {
 }
 
 impl<'i, 'a> Build<'i, 'a> {
-    pub fn of(root: Kustomization<'i, 'a>) -> Self {
-        let mut build = Self::default();
-        build.add(root, &mut Vec::new());
-        build
+    /// For a root that kustomize has built, whose fields must be traced to every patch.
+    pub fn with_every_patch(root: Kustomization<'i, 'a>) -> Result<Self, PastLimit> {
+        Self::of(root, true)
+    }
+
+    /// For a root that is not built. A patch that selects by label then only stands in the way of
+    /// repairs, so it is left out where an earlier one does the same.
+    pub fn without_repeats(root: Kustomization<'i, 'a>) -> Result<Self, PastLimit> {
+        Self::of(root, false)
+    }
+
+    fn of(root: Kustomization<'i, 'a>, keeps_repeats: bool) -> Result<Self, PastLimit> {
+        let (mut build, mut cost) = (
+            Self {
+                keeps_repeats,
+                ..Self::default()
+            },
+            Cost::default(),
+        );
+        build.add(root, &mut cost);
+        let root = root.manifest.object.manifest;
+        cost.exceeded
+            .map_or(Ok(build), |limit| Err(PastLimit { root, limit }))
     }
 
     /// Adds a kustomization's resources, and then transforms every resource so far. A base starts
     /// from an empty build, and a component from that of the kustomization which lists it.
-    fn add(&mut self, at: Kustomization<'i, 'a>, above: &mut Vec<ManifestId>) {
+    fn add(&mut self, at: Kustomization<'i, 'a>, cost: &mut Cost) {
         let id = at.manifest.object.manifest;
-        if above.contains(&id) || !at.all.may_visit() {
+        if cost.above.contains(&id) {
             return;
         }
-        above.push(id);
+        cost.visits += 1;
+        cost.above.push(id);
         for path in at.resources() {
             match at.all.file(&path) {
+                _ if !cost.is_within_limits() => break,
                 Some(file) => self.add_file(at, file),
-                None => self.add_folder(at, &path, above),
+                None => self.add_folder(at, &path, cost),
             }
         }
-        above.pop();
-        self.transform(at);
+        cost.above.pop();
+        if cost.is_within_limits() {
+            self.transform(at, cost);
+        }
     }
 
     /// Flux takes a folder that has no kustomization for a list of all its files and subfolders.
-    fn add_folder(&mut self, at: Kustomization<'i, 'a>, folder: &str, above: &mut Vec<ManifestId>) {
+    fn add_folder(&mut self, at: Kustomization<'i, 'a>, folder: &str, cost: &mut Cost) {
         match at.all.in_folder(folder) {
-            Some(component) if component.is_component() => self.add(component, above),
+            Some(component) if component.is_component() => self.add(component, cost),
             Some(base) => {
-                let mut inner = Self::default();
-                inner.add(base, above);
+                let mut inner = Self {
+                    keeps_repeats: self.keeps_repeats,
+                    ..Self::default()
+                };
+                inner.add(base, cost);
                 self.resources.extend(inner.resources);
                 self.unmatched.extend(inner.unmatched);
             }
@@ -72,7 +100,7 @@ impl<'i, 'a> Build<'i, 'a> {
                     let inside = paths::folders(&at.all.inventory[file].path);
                     let inside = inside.take_while(|it| it.len() > folder.len());
                     match inside.filter(|it| at.all.in_folder(it).is_some()).last() {
-                        Some(base) if bases.insert(base) => self.add_folder(at, base, above),
+                        Some(base) if bases.insert(base) => self.add_folder(at, base, cost),
                         Some(_) => {}
                         None => self.add_file(at, file),
                     }
@@ -92,16 +120,32 @@ impl<'i, 'a> Build<'i, 'a> {
         }));
     }
 
-    fn transform(&mut self, at: Kustomization<'i, 'a>) {
+    fn transform(&mut self, at: Kustomization<'i, 'a>, cost: &mut Cost) {
         let resources = self.resources.iter().enumerate();
         let names = resources
             .flat_map(|(index, it)| it.names.iter().map(move |name| (name.clone(), index)));
         let by_name = names.dedup().into_group_map();
         let all = (0..self.resources.len()).collect_vec();
+        // These are merged with their patches, or get a warning for each.
+        let has_webhooks = |it: &&usize| {
+            self.resources[**it]
+                .object
+                .kind
+                .is_some_and(Kind::has_webhooks)
+        };
+        let with_webhooks = all.iter().filter(has_webhooks).copied().collect_vec();
+        // For each effect of a patch that selects by label, whether it matched any object.
+        let mut effects = HashMap::new();
         for transform in Transform::all_in(at).into_iter().map(Arc::new) {
-            let (target, mut is_matched) = (&transform.target, false);
-            let with_name = |name| by_name.get(name).map_or(&[][..], Vec::as_slice);
-            for &index in target.plain_name().map_or(&all[..], with_name) {
+            let effect = transform.effect_by_label().filter(|_| !self.keeps_repeats);
+            let earlier = effect.as_ref().and_then(|it| effects.get(it)).copied();
+            let (target, mut is_matched) = (&transform.target, earlier == Some(true));
+            let candidates = match target.plain_name() {
+                Some(name) => by_name.get(name).map_or(&[][..], Vec::as_slice),
+                None if earlier.is_some() => &with_webhooks,
+                None => &all,
+            };
+            for &index in candidates {
                 let BuiltResource {
                     object,
                     names,
@@ -119,8 +163,13 @@ impl<'i, 'a> Build<'i, 'a> {
                         *namespace = Some(new.clone());
                     }
                     transforms.push(Arc::clone(&transform));
+                    cost.selections += 1;
                 }
             }
+            if !cost.is_within_limits() {
+                return;
+            }
+            effects.extend(effect.map(|it| (it, is_matched)));
             if !is_matched && transform.patch.is_some() {
                 self.unmatched.push(transform);
             }

@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::yaml::{Node, Path, Step};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FieldPattern(pub Vec<String>);
 
 impl FieldPattern {

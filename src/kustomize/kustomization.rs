@@ -1,6 +1,5 @@
 //! Finds the kustomizations among the input's files, and reads what they list.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use typed_arena::Arena;
@@ -23,9 +22,6 @@ const PATCH_KEYS: [&str; 4] = [
     "paths",
 ];
 
-/// Bases that each list the next one twice would take for ever to follow.
-const MAX_VISITS: usize = 100_000;
-
 /// Whether an entry that could be a path is YAML written inside the kustomization.
 pub fn is_inline(entry: &str) -> bool {
     entry.contains(['\n', '{'])
@@ -35,7 +31,6 @@ pub fn is_inline(entry: &str) -> bool {
 pub struct Kustomizations<'i, 'a> {
     pub inventory: &'i Inventory<'a>,
     tree: &'a Tree,
-    visits: Cell<usize>,
     /// Holds documents that are in no file, such as parsed inline patches.
     arena: &'a Arena<OwnedDocument>,
     by_folder: BTreeMap<&'i str, &'i Manifest<'a>>,
@@ -61,7 +56,6 @@ impl<'i, 'a> Kustomizations<'i, 'a> {
         Self {
             inventory,
             tree,
-            visits: Cell::new(0),
             arena,
             by_folder,
             files,
@@ -93,10 +87,6 @@ impl<'i, 'a> Kustomizations<'i, 'a> {
             manifest,
             node,
         })
-    }
-
-    pub(super) fn may_visit(&self) -> bool {
-        self.visits.replace(self.visits.get() + 1) < MAX_VISITS
     }
 
     pub fn iter(&'i self) -> impl Iterator<Item = Kustomization<'i, 'a>> {

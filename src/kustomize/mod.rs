@@ -14,6 +14,7 @@ mod field_pattern;
 mod field_source;
 mod images;
 mod kustomization;
+mod limits;
 mod merge;
 mod patch_target;
 mod transform;
@@ -25,5 +26,6 @@ pub use images::ImageEntry;
 pub use kustomization::{
     KUSTOMIZATION_NAMES, Kustomization, Kustomizations, RESOURCE_KEYS, is_inline,
 };
+pub use limits::PastLimit;
 pub use merge::MergedValue;
 pub use transform::{Precondition, Transform};

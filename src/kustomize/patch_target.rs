@@ -4,6 +4,7 @@ use kube_core::GroupVersionKind;
 use regex::Regex;
 
 use super::config;
+use super::field_pattern::FieldPattern;
 use crate::k8s::Object;
 use crate::yaml::Node;
 
@@ -15,6 +16,8 @@ pub struct PatchTarget<'a> {
     name: Pattern<'a>,
     /// False if the target also selects by labels or annotations, which the build may add.
     pub is_certain: bool,
+    /// `metadata.labels` or `metadata.annotations`, if the target selects by them.
+    pub(super) selects_by: Vec<FieldPattern>,
 }
 
 /// One field of a target. kustomize reads each as a regular expression.
@@ -52,14 +55,22 @@ impl<'a> PatchTarget<'a> {
         } else {
             (patch, patch.get("metadata"))
         };
-        let by_labels = text(selector, "labelSelector").or(text(selector, "annotationSelector"));
+        let by = [
+            ("labelSelector", "metadata.labels"),
+            ("annotationSelector", "metadata.annotations"),
+        ];
+        let by = by
+            .into_iter()
+            .filter(|(key, _)| text(selector, key).is_some());
+        let selects_by: Vec<_> = by.map(|(_, field)| FieldPattern::parse(field)).collect();
         Self {
             api_version: text(typed, "apiVersion"),
             group: Pattern::new(text(selector, "group")),
             version: Pattern::new(text(selector, "version")),
             kind: Pattern::new(text(typed, "kind")),
             name: Pattern::new(text(named, "name")),
-            is_certain: by_labels.is_none(),
+            is_certain: selects_by.is_empty(),
+            selects_by,
         }
     }
 
@@ -81,6 +92,17 @@ impl<'a> PatchTarget<'a> {
             "ValidatingWebhookConfiguration",
         ];
         kinds.iter().any(|it| self.kind.matches(it))
+    }
+
+    /// Two targets with the same patterns differ at most in their labels and annotations.
+    pub(super) fn patterns(&self) -> [Option<&'a str>; 5] {
+        [
+            self.api_version,
+            self.group.text,
+            self.version.text,
+            self.kind.text,
+            self.name.text,
+        ]
     }
 
     /// The target's name, unless that is missing or is a regular expression.

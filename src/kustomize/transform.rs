@@ -4,6 +4,8 @@
 //! patch stops matching, and kustomize does not complain. No list of such cases would be complete.
 //! So unless a real build can prove the repair, only what is known to be harmless is let through.
 
+use std::hash::Hash;
+
 use super::config::{get, items, strings, values};
 use super::field_pattern::FieldPattern;
 use super::field_source::PatchLayer;
@@ -116,6 +118,14 @@ impl<'a> Transform<'a> {
         all
     }
 
+    /// For a patch that selects by labels or annotations, all that decides which repairs it blocks.
+    pub(super) fn effect_by_label(&self) -> Option<impl Eq + Hash + use<'a>> {
+        (self.patch.is_some() && !self.target.is_certain).then(|| {
+            let fields = [&self.writes, &self.uses, &self.target.selects_by].map(Vec::clone);
+            (self.target.patterns(), fields)
+        })
+    }
+
     /// The manifest in which the transform's effect is written.
     pub fn manifest(&self) -> ManifestId {
         self.patch.map_or(self.holder, |it| it.manifest)
@@ -154,7 +164,9 @@ impl<'a> Transform<'a> {
         let edits = edits.iter().filter(|it| !it.is_append());
         let edited = edits.flat_map(|it| it.source().into_iter().chain([&it.path]));
         let is_change = self.patch.is_some() || !self.writes.is_empty();
-        let field = self.writes.iter().chain(&self.uses).find(|field| {
+        // A migration may give the object its first labels, and the target would start matching.
+        let fields = self.writes.iter().chain(&self.uses);
+        let field = fields.chain(&self.target.selects_by).find(|field| {
             edited.clone().any(|it| field.affects(it))
                 || (is_change && needs.contains(&Unpatched) && !is_harmless(field, object))
         })?;

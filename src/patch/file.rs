@@ -131,7 +131,7 @@ impl PatchFile {
             );
         }
         if !edits.is_empty() {
-            let revision = stream.edit(self.document, &edits);
+            let revision = stream.edit(self.document, edits);
             stream.revise(revision.map_err(Error::in_input(Some(&self.file.name)))?);
         }
         let entries = self.entries(stream.root(self.document));

@@ -16,7 +16,7 @@ pub fn render(findings: &[Finding], verbosity: Verbosity) -> Vec<String> {
     let mut lines = match verbosity {
         Verbosity::Quiet => Vec::new(),
         Verbosity::Normal => table(&repairs),
-        Verbosity::Verbose => line::render(repairs, verbosity),
+        Verbosity::Verbose => line::render(repairs, verbosity).collect(),
     };
     // On a terminal the last lines are the ones in view, so the errors go there.
     let left = left.into_iter().filter(|it| verbosity.shows(it));

@@ -21,10 +21,10 @@ impl fmt::Display for Finding {
 pub fn render<'a>(
     findings: impl IntoIterator<Item = &'a Finding>,
     verbosity: Verbosity,
-) -> Vec<String> {
+) -> impl Iterator<Item = String> {
     let shown = findings.into_iter().filter(|it| verbosity.shows(it));
     let sorted = shown.sorted_by_key(|it| (!it.is_blocking(), it.severity() != Severity::Error));
-    sorted.map(|it| line(it, verbosity)).collect()
+    sorted.map(move |it| line(it, verbosity))
 }
 
 /// The report of a pipe that failed. `result` says what became of the output.
@@ -32,11 +32,11 @@ pub fn render<'a>(
 /// Without `-v`, only the blocking errors are listed: a repair that was not made needs no attention.
 pub fn render_failure(findings: &[Finding], result: &str, verbosity: Verbosity) -> Vec<String> {
     let (errors, others): (Vec<_>, Vec<_>) = findings.iter().partition(|it| it.is_blocking());
-    let reason = vec![failure_reason(findings, result)];
+    let reason = [failure_reason(findings, result)];
     if errors.is_empty() {
-        return [render(others, verbosity), reason].concat();
+        return render(others, verbosity).chain(reason).collect();
     }
-    let mut lines = [render(errors, verbosity), reason].concat();
+    let mut lines = render(errors, verbosity).chain(reason).collect_vec();
     if verbosity == Verbosity::Verbose {
         lines.extend(render(others, verbosity));
     }

@@ -61,7 +61,7 @@ pub(super) fn advice(finding: &Finding, verbosity: Verbosity) -> String {
 
 fn source<'a>(location: &Location) -> Vec<Element<'a>> {
     let file = printable(location.file.as_deref().unwrap_or_default());
-    let evidence = location.evidence.as_ref().zip(location.object.as_ref());
+    let evidence = location.evidence.as_deref().zip(location.object.as_ref());
     let (at, label) = match (evidence, &location.excerpt) {
         (Some(((at, label), object)), _) => (at, printable(&format!("{object}: {label}"))),
         (None, Some(at)) => (at, printable(&location.to_string())),

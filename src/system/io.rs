@@ -1,6 +1,7 @@
 //! Reads files and standard input up to a size limit, and writes to standard output and standard
 //! error without ignoring a failed write.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
@@ -62,11 +63,12 @@ pub fn print_all(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<(
         .context("cannot write to standard output")
 }
 
-pub fn eprint_lines(lines: impl IntoIterator<Item = impl ToString>) -> Result<()> {
-    let lines = lines.into_iter().map(|line| line.to_string() + "\n");
-    let text: String = lines.collect();
-    io::stderr()
-        .write_all(text.as_bytes())
+pub fn eprint_lines(lines: impl IntoIterator<Item = impl Display>) -> Result<()> {
+    let mut stderr = BufWriter::with_capacity(1 << 16, io::stderr().lock());
+    lines
+        .into_iter()
+        .try_for_each(|line| writeln!(stderr, "{line}"))
+        .and_then(|()| stderr.flush())
         .context("cannot write to standard error")
 }
 

@@ -7,6 +7,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::{Hash, Hasher};
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -36,8 +37,24 @@ pub struct EditTree {
     pub(super) discarded: Vec<Path>,
 }
 
+/// The order of `sources` counts, as edits refer to them by position.
+impl PartialEq for EditTree {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.root, self.sources.as_slice(), &self.discarded)
+            == (&other.root, other.sources.as_slice(), &other.discarded)
+    }
+}
+
+impl Eq for EditTree {}
+
+impl Hash for EditTree {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.root.hash(state);
+    }
+}
+
 /// The edits at one path and under it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Branch {
     /// Replaces or removes the whole value. If set, the inner edits apply only to copies of the old
     /// value.
@@ -52,7 +69,7 @@ pub(super) struct Branch {
     removed_items: BTreeSet<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Overwrite {
     Set(Value),
     /// `source` is an index into [`EditTree::sources`].

@@ -23,6 +23,11 @@ pub(super) enum Problem {
     #[error("a value is nested past the limit of 255 levels; flatten the value")]
     TooDeep,
     #[error(
+        "the repair would nest a value past the limit of 255 levels, so nothing was written; \
+         flatten the value, or leave the object out with `--skip`"
+    )]
+    TooDeepOnceRepaired,
+    #[error(
         "aliases expand past the limit of 4 MiB plus four times the input; write the values out"
     )]
     AliasBudget,

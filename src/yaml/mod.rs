@@ -41,5 +41,5 @@ pub use node::Node;
 pub use path::{Path, Step};
 pub use scalar::escape_controls;
 pub use scan::{Cursor, Position};
-pub use stream::{OwnedDocument, Stream};
+pub use stream::{OwnedDocument, Revision, Stream};
 pub use text::{MAX_BYTES, Text};

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::document::Document;
 use super::edit_tree::EditTree;
@@ -36,7 +37,7 @@ pub struct Stream<'a> {
 #[derive(Debug)]
 pub struct Revision {
     index: usize,
-    edits: EditTree,
+    edits: Arc<EditTree>,
     document: Document<'static>,
 }
 
@@ -138,30 +139,34 @@ impl<'a> Stream<'a> {
 
     /// Splices the edits into a document, parses the result, and compares it with the value that
     /// was intended.
-    pub fn edit(&self, index: usize, edits: &EditTree) -> Result<Revision, Error> {
-        let before = self.current(index);
-        if edits.removes_root() {
-            return Ok(Revision {
-                index,
-                edits: edits.clone(),
-                document: Document::default(),
-            });
+    pub fn edit(&self, index: usize, edits: impl Into<Arc<EditTree>>) -> Result<Revision, Error> {
+        let (before, edits) = (self.current(index), edits.into());
+        let mut document = Document::default();
+        if !edits.removes_root() {
+            let error = |problem| Error::at(problem, self.text, before.base);
+            document = match parse_owned(splice::apply(before, &edits), before.base) {
+                Ok(document) => document,
+                Err(Problem::TooDeep) => return Err(error(Problem::TooDeepOnceRepaired)),
+                Err(Problem::OutOfMemory) => return Err(error(Problem::OutOfMemory)),
+                Err(_) => return Err(error(Problem::Unverified)),
+            };
+            let intended = EditedDocument::new(before.root(), &edits);
+            if !intended.root_value().equals(document.root()) {
+                return Err(error(Problem::Unverified));
+            }
         }
-        let text = splice::apply(before, edits);
-        let intended = EditedDocument::new(before.root(), edits);
-        let is_intended = |it: &Document| intended.root_value().equals(it.root());
-        let document = parse_owned(text, before.base).filter(is_intended);
-        let unverified = || Error::at(Problem::Unverified, self.text, before.base);
         Ok(Revision {
             index,
-            edits: edits.clone(),
-            document: document.ok_or_else(unverified)?,
+            edits,
+            document,
         })
     }
 
     /// Makes `revision` the current version of its document.
     pub fn revise(&mut self, revision: Revision) {
         let history = self.revisions.entry(revision.index).or_default();
+        // Most documents have one revision, and `push` would make room for four.
+        history.reserve_exact(1);
         history.push(revision);
     }
 
@@ -224,7 +229,9 @@ pub struct OwnedDocument(Document<'static>);
 impl OwnedDocument {
     /// `None` if the value is past a limit of the parser.
     pub fn new(value: &impl serde::Serialize) -> Option<Self> {
-        parse_owned(serde_json::to_string(value).ok()?, 0).map(Self)
+        parse_owned(serde_json::to_string(value).ok()?, 0)
+            .ok()
+            .map(Self)
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -232,9 +239,10 @@ impl OwnedDocument {
     }
 }
 
-fn parse_owned(text: String, base: usize) -> Option<Document<'static>> {
-    let (parsed, _) = parse::document(&text, base).ok()?;
+fn parse_owned(mut text: String, base: usize) -> Result<Document<'static>, Problem> {
+    text.shrink_to_fit();
+    let (parsed, _) = parse::document(&text, base).map_err(|it| it.problem)?;
     // End the borrow of `text`, so that the document can own it.
     let detached = parsed.with_text(Cow::Borrowed(""));
-    Some(detached.with_text(Cow::Owned(text)))
+    Ok(detached.with_text(Cow::Owned(text)))
 }

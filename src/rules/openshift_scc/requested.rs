@@ -95,7 +95,7 @@ impl<'a> PrivilegeReader<'_, 'a> {
         for user in in_effect("runAsUser") {
             match user.node.as_u64() {
                 Some(id) if self.project.may_own_user(id) => {
-                    self.add(Privilege::AssignedUser, user)
+                    self.add(Privilege::AssignedUser, user);
                 }
                 Some(0) => self.add(Privilege::Root, user),
                 Some(_) => self.add(Privilege::FixedUser, user),
@@ -111,7 +111,7 @@ impl<'a> PrivilegeReader<'_, 'a> {
         let fs_group = pod.get("fsGroup");
         match fs_group.node.as_u64() {
             Some(id) if self.project.may_own_fs_group(id) => {
-                self.add(Privilege::AssignedGroup, fs_group)
+                self.add(Privilege::AssignedGroup, fs_group);
             }
             Some(_) => self.add(Privilege::FixedFsGroup, fs_group),
             None => {}
@@ -119,7 +119,7 @@ impl<'a> PrivilegeReader<'_, 'a> {
         for group in pod.get("supplementalGroups").items() {
             match group.node.as_u64() {
                 Some(id) if self.project.may_own_group(id) => {
-                    self.add(Privilege::AssignedGroup, group)
+                    self.add(Privilege::AssignedGroup, group);
                 }
                 Some(_) => self.add(Privilege::SupplementalGroup, group),
                 None => {}

@@ -5,7 +5,7 @@ use std::io::pipe;
 use std::process::{Command, Stdio};
 
 use super::{Run, alias_bomb, assert_refusal, repo};
-use crate::support::{BINARY, run};
+use crate::support::{BINARY, run, write};
 
 /// Runs a shell command, in which `$0` is the binary, with 2 GiB of address space.
 fn capped(script: &str, input: &str) -> Run {
@@ -27,6 +27,76 @@ fn too_deep() {
     ] {
         assert_refusal(capped("\"$0\"", &input), place, "limit of 255 levels");
     }
+}
+
+#[test]
+fn too_deep_once_migrated() {
+    let schema = "{properties: {a: ".repeat(125) + "{}" + &"}}".repeat(125);
+    let crd = format!(
+        "apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition\nmetadata: {{name: as.example.com}}\n\
+         spec:\n  version: v1\n  validation:\n    openAPIV3Schema: {schema}\n"
+    );
+    capped("\"$0\"", &crd).exits(0);
+    let run = capped("\"$0\" --kubernetes-version 1.34", &crd);
+    assert_refusal(run, "line 1", "the repair would nest a value past the limit of 255 levels");
+}
+
+/// Runs `check` without kustomize on a folder with these files.
+fn check_folder(files: impl IntoIterator<Item = (String, String)>) -> Run {
+    let folder = tempfile::TempDir::new().unwrap();
+    for (path, text) in files {
+        write(folder.path().join(path), text);
+    }
+    let script = format!("cd '{}' && \"$0\" check --render none .", folder.path().display());
+    capped(&script, "")
+}
+
+#[test]
+fn kustomizations_that_multiply() {
+    let map = |name: usize| format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: m{name}}}}}\n");
+    let chain = |length: usize, copies: usize| {
+        let levels = (0..length).map(move |level| {
+            let next = format!("../k{:03},", level + 1).repeat(copies);
+            let resources = if level + 1 == length { "map.yaml" } else { &next };
+            (format!("k{level:03}/kustomization.yaml"), format!("resources: [{resources}]"))
+        });
+        levels.chain([(format!("k{:03}/map.yaml", length - 1), map(0))])
+    };
+    let top = "k000/kustomization.yaml";
+    check_folder(chain(64, 1)).exits(0);
+    assert_refusal(check_folder(chain(65, 1)), top, "limit of 64 levels");
+    assert_refusal(check_folder(chain(40, 2)), top, "limit of 10000 times");
+
+    let patched = |field: fn(usize) -> usize| {
+        let patch = |it| {
+            let patch = format!("[{{op: add, path: /data/k{}, value: v}}]", field(it));
+            format!("- {{target: {{kind: ConfigMap, labelSelector: n={it}}}, patch: '{patch}'}}\n")
+        };
+        let kustomization = "resources: [all.yaml]\npatches:\n".to_owned() + &(0..1500).map(patch).collect::<String>();
+        check_folder([
+            ("kustomization.yaml".into(), kustomization),
+            ("all.yaml".into(), (0..1500).map(map).collect()),
+        ])
+    };
+    patched(|_| 0).exits(0);
+    assert_refusal(patched(|it| it), "kustomization.yaml", "limit of 2000000");
+}
+
+/// The engine repairs a long stream in batches, which must not show in the result.
+#[test]
+fn many_objects_are_migrated_as_each_is_alone() {
+    let deployment = |name: usize| {
+        format!(
+            "---\napiVersion: extensions/v1beta1\nkind: Deployment\nmetadata: {{name: d{name}}}\nspec:\n  template:\n    \
+             metadata: {{labels: {{app: a}}}}\n    spec: {{containers: [{{name: a, image: example.com/a, env: [{{name: A, value: 1}}]}}]}}\n"
+        )
+    };
+    let migrate = |input: &str| capped("\"$0\" --kubernetes-version 1.34 --pod-security restricted --assume-non-root", input).exits(0);
+    let (one, all) = (migrate(&deployment(0)), migrate(&(0..600).map(deployment).collect::<String>()));
+    let repeated = |text: &str| (0..600).map(|it| text.replace("d0", &format!("d{it}"))).collect::<String>();
+    assert!(one.text().contains("runAsNonRoot") && one.text().contains("apps/v1"));
+    assert!(all.text() == repeated(one.text()));
+    assert!(all.stderr == repeated(&one.stderr));
 }
 
 #[test]

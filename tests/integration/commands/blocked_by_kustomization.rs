@@ -55,6 +55,22 @@ fn what_does_not_depend_on_the_version_is_no_obstacle() {
     }
 }
 
+/// The migration gives the Deployment its first labels, by which the patch would then select it.
+#[test]
+fn a_patch_that_would_start_selecting_by_label_stops_the_migration() {
+    let entry = |app| format!("{{path: patch.yaml, target: {{kind: Deployment, labelSelector: app={app}}}}}");
+    let rest = format!("patches: [{}, {}]", entry("api"), entry("web"));
+    let folder = tree(&rest, "[{op: add, path: /spec/replicas, value: 3}]");
+    let run = folder.run(&["fix", "--render=none", ".", TARGET]).exits(1);
+    assert_has(&run.stderr, "prod/patch.yaml also uses `metadata.labels`");
+    assert_eq!(folder.read("base/web.yaml"), [HEAD, SPEC].concat());
+
+    let labelled = HEAD.replace("name: web", "name: web, labels: {app: web}");
+    crate::support::write(folder.path("base/web.yaml"), labelled + SPEC);
+    folder.run(&["fix", "--render=none", ".", TARGET]).exits(0);
+    assert_has(&folder.read("base/web.yaml"), "apiVersion: apps/v1\n");
+}
+
 #[test]
 fn an_object_is_left_whole_where_a_kustomization_could_not_follow() {
     let by_version = &["prod/kustomization.yaml", "version"][..];

@@ -179,6 +179,8 @@ impl Server {
     /// Stops the API server, and starts that of another release on the same etcd.
     pub fn upgrade(self, version: Version) -> Self {
         drop(self.apiserver);
+        // kubectl would go on using what it has cached of the old server's APIs.
+        std::fs::remove_dir_all(self.folder.path().join(".kube")).ok();
         let (folder, options) = (self.folder.path(), Options::default());
         let apiserver = apiserver(version, self.port, &self.etcd_url, folder, options)
             .ready(|_| self.api.get("/healthz").map(drop))
