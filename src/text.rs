@@ -7,6 +7,9 @@ use itertools::Itertools;
 /// `text` with control characters escaped, so that a name from the input can neither start a new
 /// line nor drive a terminal.
 pub fn printable(text: &str) -> String {
+    if text.bytes().all(|it| matches!(it, b' '..=b'~')) {
+        return text.to_owned();
+    }
     let mut printable = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
@@ -59,11 +62,8 @@ fn list(items: &[impl Display], conjunction: &str) -> String {
 
 /// Joins the parts that are there, and are not empty.
 pub fn sentences<'a>(parts: impl IntoIterator<Item = Option<&'a str>>) -> String {
-    parts
-        .into_iter()
-        .flatten()
-        .filter(|it| !it.is_empty())
-        .join(" ")
+    let parts = parts.into_iter().flatten().filter(|it| !it.is_empty());
+    parts.collect_vec().join(" ")
 }
 
 /// A file or folder as one word of a command, which must not take it for a flag.

@@ -24,7 +24,11 @@ pub const SCENARIOS: &[Scenario] = &[
     }),
     ("Overlays on one base", 500, overlays),
     ("Patches and objects in one kustomization", 1_000, patches),
-    ("Patches that select by label, and objects", 1_000, patches_by_label),
+    (
+        "Patches that select by label, and objects",
+        1_000,
+        patches_by_label,
+    ),
     ("Findings in one object", 4_000, |n| {
         let fields = each(n, |i| format!("f{i}: {{$ref: x}}, "));
         stream(crd(0, &format!("type: object, properties: {{{fields}}}")))
@@ -187,8 +191,14 @@ fn patches_by_label(count: usize) -> Files {
         )
     });
     vec![
-        ("kustomization.yaml".into(), format!("resources: [all.yaml]\npatches:\n{patches}")),
-        ("all.yaml".into(), each(count, |i| deployment(&format!("d{i}"), POD))),
+        (
+            "kustomization.yaml".into(),
+            format!("resources: [all.yaml]\npatches:\n{patches}"),
+        ),
+        (
+            "all.yaml".into(),
+            each(count, |i| deployment(&format!("d{i}"), POD)),
+        ),
     ]
 }
 

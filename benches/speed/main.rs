@@ -35,7 +35,11 @@ const EVERY_RULE: [&str; 8] = [
 ];
 
 /// Migrates to Kubernetes 1.34, and lets through what cannot be migrated.
-const TARGET: [&str; 3] = ["--kubernetes-version=1.34", "--webhook-side-effects=None", "--report-only=removed-api"];
+const TARGET: [&str; 3] = [
+    "--kubernetes-version=1.34",
+    "--webhook-side-effects=None",
+    "--report-only=removed-api",
+];
 
 const YQ: &str =
     r#"(select(.spec.conversion.strategy == "Webhook") | .spec.preserveUnknownFields) = false"#;
@@ -132,7 +136,10 @@ fn changed_lines(before: &str, after: &str) -> usize {
 }
 
 fn beside_yq(installs: &[String], stream: &str) {
-    println!("One stream of {:.1} MB, with no settings:", megabytes(stream.len()));
+    println!(
+        "One stream of {:.1} MB, with no settings:",
+        megabytes(stream.len())
+    );
     let yq = tool("bench", "yq");
     let jobs: [Job; 2] = [(BINARY.as_ref(), &[], stream), (&yq, &[YQ], stream)];
     let [ours, theirs] = compare(jobs);
@@ -179,7 +186,10 @@ fn as_resource_list(stream: &str) {
 
 /// What a target version adds: the migration, and the API server's checks.
 fn with_target(title: &str, stream: &str) {
-    let [targeted, plain] = compare([(BINARY.as_ref(), &TARGET, stream), (BINARY.as_ref(), &[], stream)]);
+    let [targeted, plain] = compare([
+        (BINARY.as_ref(), &TARGET, stream),
+        (BINARY.as_ref(), &[], stream),
+    ]);
     println!(
         "{title}, {:.1} MB, for 1.34: {:.3} s of CPU, {:.2} times the {:.3} s with no target; peak {:.1} MB, \
          {:.1} times the input",
@@ -344,7 +354,10 @@ fn main() {
     under_a_memory_cap();
     if let Some(folder) = env::var_os("KRM_MEND_FIELD") {
         let installs = support::installs(folder.as_ref()).into_iter().map(read);
-        with_target("Old installs", &installs.map(|it| it + "\n---\n").collect::<String>());
+        with_target(
+            "Old installs",
+            &installs.map(|it| it + "\n---\n").collect::<String>(),
+        );
     }
     grow(
         "That stream",

@@ -8,7 +8,7 @@ use crate::k8s::{ManifestId, Object};
 use crate::source::Manifest;
 
 /// How many manifests a batch has, unless one document has more.
-const SIZE: usize = 256;
+const SIZE: usize = 128;
 
 /// The first manifest of each batch but the first.
 pub(super) struct Batches(Vec<ManifestId>);

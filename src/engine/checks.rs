@@ -31,21 +31,34 @@ pub(super) struct Round {
     only: Option<HashSet<RuleAndObject>>,
     /// Those whose repairs have to wait for the next round.
     waiting: HashSet<RuleAndObject>,
+    /// The manifests in which [`Stage::Correct`] found something, or which were edited after that.
+    unsettled: HashSet<ManifestId>,
 }
 
 impl Round {
-    pub fn first(stage: Stage) -> Self {
+    pub fn first() -> Self {
         Self {
-            stage,
+            stage: Stage::ALL[0],
             number: 1,
             only: None,
             waiting: HashSet::new(),
+            unsettled: HashSet::new(),
         }
     }
 
     /// Takes out of `findings` all that a later round will find again.
     pub fn defer(&mut self, findings: &mut Vec<PlannedFinding>) -> Result<(), Error> {
         let key = |finding: &PlannedFinding| key(&finding.defect);
+        let unsettles = |it: &&PlannedFinding| match self.stage {
+            Stage::Migrate => false,
+            Stage::Correct => true,
+            _ => it.is_made(),
+        };
+        let objects = findings
+            .iter()
+            .filter(unsettles)
+            .filter_map(|it| it.defect.object);
+        self.unsettled.extend(objects.map(|it| it.manifest));
         if self.stage == Stage::Correct {
             findings.retain(|it| it.repair().is_some() || it.is_follow_up);
         }
@@ -62,12 +75,20 @@ impl Round {
         Ok(())
     }
 
-    /// The round for the repairs that had to wait, if any did.
+    /// The round for the repairs that had to wait, or else the first of the next stage.
     pub fn next(self) -> Option<Self> {
-        (!self.waiting.is_empty()).then(|| Self {
-            number: self.number + 1,
-            only: Some(self.waiting),
-            ..Self::first(self.stage)
+        let (stage, number, only) = if self.waiting.is_empty() {
+            let mut later = Stage::ALL.into_iter().skip_while(|it| *it != self.stage);
+            (later.nth(1)?, 1, None)
+        } else {
+            (self.stage, self.number + 1, Some(self.waiting))
+        };
+        Some(Self {
+            stage,
+            number,
+            only,
+            waiting: HashSet::new(),
+            unsettled: self.unsettled,
         })
     }
 
@@ -131,7 +152,7 @@ impl<'a> Scope<'a> {
             let found = parallel::map(
                 &jobs,
                 |_| usize::MAX,
-                |job| self.find(job, objects, batch == 0),
+                |job| self.find(job, round, objects, batch == 0),
             );
             let (mut findings, mut indices) = (Vec::new(), HashMap::new());
             for (job, defects) in jobs.iter_mut().zip(found) {
@@ -161,7 +182,13 @@ impl<'a> Scope<'a> {
     }
 
     /// A check that sees more than one object runs only with the first batch, on all of them.
-    fn find(&self, job: &Job, objects: &[&'a Object<'a>], is_first: bool) -> Vec<Defect<'a>> {
+    fn find(
+        &self,
+        job: &Job,
+        round: &Round,
+        objects: &[&'a Object<'a>],
+        is_first: bool,
+    ) -> Vec<Defect<'a>> {
         let Self {
             input,
             environments,
@@ -181,6 +208,14 @@ impl<'a> Scope<'a> {
                 let found = parallel::map(objects, |it| it.node.size(), |it| check(&cx, it));
                 found.into_iter().flatten().collect()
             }
+            Check::ObjectAgain(check) => {
+                // An object that is built from patches also changes with those.
+                let may_differ =
+                    |it: &&Object| input.has_builds() || round.unsettled.contains(&it.manifest);
+                let objects = objects.iter().copied().filter(may_differ).collect_vec();
+                let found = parallel::map(&objects, |it| it.node.size(), |it| check(&cx, it));
+                found.into_iter().flatten().collect()
+            }
             _ if !is_first => Vec::new(),
             Check::Environment(check) => {
                 environments.iter().flat_map(|it| check(&cx, it)).collect()
@@ -198,7 +233,7 @@ impl<'a> Scope<'a> {
     /// For each manifest, how many times a check sees an object that is made from it.
     fn user_counts(&self, check: Check) -> HashMap<ManifestId, usize> {
         let checked = match check {
-            Check::Object(_) => self.objects.to_vec(),
+            Check::Object(_) | Check::ObjectAgain(_) => self.objects.to_vec(),
             Check::Environment(_) => self
                 .environments
                 .iter()

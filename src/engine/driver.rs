@@ -1,6 +1,5 @@
 //! The loop that every command goes through: from sources to repaired sources and findings.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
@@ -17,7 +16,7 @@ use crate::error::{Cause, Error};
 use crate::finding::{Finding, Severity, Status};
 use crate::input::{Input, InputCounts};
 use crate::parallel;
-use crate::rules::{PAST_LIMIT, RULES, Rule, Stage};
+use crate::rules::{PAST_LIMIT, RULES, Rule};
 use crate::settings::Settings;
 use crate::source::{Source, SourceId, Tree};
 use crate::yaml::{EditTree, Revision};
@@ -41,7 +40,7 @@ pub struct Outcome {
     /// In the order of the input.
     pub findings: Vec<Finding>,
     pub counts: InputCounts,
-    /// Empty if the repairs were discarded.
+    /// Empty if the repairs were discarded, and in [`RunMode::Filter`], which has no files.
     pub changes: Changes,
 }
 
@@ -134,7 +133,7 @@ pub(super) fn run_rules(
 ) -> Result<Outcome, Error> {
     let (mut counts, mut changes) = (None, Changes::default());
     let (mut unlocated, mut edit_trees) = (UnlocatedFindings::default(), Interner::default());
-    let mut rounds = VecDeque::from(Stage::ALL.map(Round::first));
+    let mut next_round = Some(Round::first());
     // The input is read again only after a round that edited it.
     loop {
         let arena = Arena::new();
@@ -169,7 +168,7 @@ pub(super) fn run_rules(
         }
         let mut revisions = Vec::new();
         while revisions.is_empty()
-            && let Some(mut round) = rounds.pop_front()
+            && let Some(mut round) = next_round.take()
         {
             scope.run(rules, &mut round, |round, mut findings| {
                 if let Some(index) = findings.iter().position(|it| it.code() == PAST_LIMIT) {
@@ -181,8 +180,10 @@ pub(super) fn run_rules(
                 }
                 let plan = Plan::new(&mut findings, &input);
                 round.defer(&mut findings)?;
-                for finding in findings.iter().filter(|it| it.is_made()) {
-                    changes.add(finding, &input);
+                if mode != RunMode::Filter {
+                    for finding in findings.iter().filter(|it| it.is_made()) {
+                        changes.add(finding, &input);
+                    }
                 }
                 if let Some(history) = &mut history {
                     history::add_round(history, &findings, &input);
@@ -191,11 +192,9 @@ pub(super) fn run_rules(
                 revisions.extend(revise(plan, sources, &mut edit_trees)?);
                 Ok(())
             })?;
-            if let Some(next) = round.next() {
-                rounds.push_front(next);
-            }
+            next_round = round.next();
         }
-        if rounds.is_empty() {
+        if next_round.is_none() {
             // These come last, since a rule may have added a missing `apiVersion`.
             unlocated.add(near_misses::all(&input, settings), &input, settings);
         }
@@ -204,7 +203,7 @@ pub(super) fn run_rules(
         }
         apply(revisions, sources)?;
         // The last stage may remove objects, and then the input is not read again.
-        if rounds.is_empty() {
+        if next_round.is_none() {
             break;
         }
     }

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use kube_core::GroupVersion;
+use kube_core::{GroupVersion, GroupVersionKind};
 
 use super::interner::Interner;
 use super::planned_finding::PlannedFinding;
@@ -32,6 +32,7 @@ const INDEX_ANNOTATIONS: [&str; 2] = [
 pub(super) struct UnlocatedFindings {
     all: Vec<UnlocatedFinding>,
     explanations: Interner<Explanation>,
+    types: Interner<GroupVersionKind>,
 }
 
 impl UnlocatedFindings {
@@ -40,6 +41,14 @@ impl UnlocatedFindings {
             if let Some(mut unlocated) = UnlocatedFinding::new(planned, input, settings) {
                 let explanation = &mut unlocated.finding.explanation;
                 *explanation = self.explanations.intern(Arc::clone(explanation));
+                if let Some(object) = unlocated
+                    .finding
+                    .location
+                    .as_mut()
+                    .and_then(|it| it.object.as_mut())
+                {
+                    object.gvk = self.types.intern(Arc::clone(&object.gvk));
+                }
                 self.all.push(unlocated);
             }
         }
@@ -55,10 +64,15 @@ impl UnlocatedFindings {
             .as_slice()
             .chunk_by(|a, b| a.0 == b.0)
         {
-            let ((source, document), _) = places[0];
+            let ((source, _), _) = places[0];
             let (stream, mut index) = (&sources[source].stream, Index::default());
             for &(_, position) in places {
-                marks.extend(self.all[position].marks(position, stream, document, &mut index));
+                marks.extend(self.all[position].marks(
+                    position,
+                    stream,
+                    &mut index,
+                    &mut self.types,
+                ));
             }
         }
 
@@ -149,7 +163,7 @@ impl UnlocatedFinding {
             object: object
                 .or(input.written_object(manifest))
                 .map(|it| ObjectRef {
-                    gvk: it.gvk.clone(),
+                    gvk: it.gvk.clone().into(),
                     namespace: it.written_as.0.map(str::to_owned),
                     name: it.written_as.1.to_owned(),
                 }),
@@ -178,31 +192,28 @@ impl UnlocatedFinding {
         self.field.as_ref().map(|(at, _)| (at.source, at.document))
     }
 
-    /// Finds the field and the evidence in the original `document`, which `index` is for.
+    /// Finds the field and the evidence in the original document, which `index` is for.
     fn marks<'s>(
         &mut self,
         position: usize,
         stream: &'s Stream,
-        document: usize,
         index: &mut Index<'s>,
+        types: &mut Interner<GroupVersionKind>,
     ) -> Vec<Mark<'s>> {
         let Some((at, field)) = &self.field else {
             return Vec::new();
         };
-        let manifest = index.at(stream.original(document), &at.path);
-        let api_version = manifest
-            .get("apiVersion")
-            .as_str()
-            .map(str::parse::<GroupVersion>);
+        let manifest = index.at(stream.original(at.document), &at.path);
+        let api_version = manifest.get("apiVersion").as_str();
         if let Some(object) = self
             .finding
             .location
             .as_mut()
             .and_then(|it| it.object.as_mut())
-            && let Some(Ok(written)) = api_version
+            && let Some(Ok(written)) = api_version.map(str::parse::<GroupVersion>)
             && self.offset.is_none()
         {
-            object.gvk = written.with_kind(&object.gvk.kind);
+            object.gvk = types.intern(written.with_kind(&object.gvk.kind));
         }
         let mut locate = |path| {
             let (offset, text) = index.locate(manifest, path);

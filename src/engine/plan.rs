@@ -45,12 +45,14 @@ impl Plan {
 
 /// Leaves one finding for a defect that several environments or builds have, with all their roots.
 fn merge_repeats(findings: &mut Vec<PlannedFinding>) {
-    let (mut kept, mut positions) = (Vec::<PlannedFinding>::new(), HashMap::new());
+    let mut kept = Vec::<PlannedFinding>::with_capacity(findings.len());
+    let mut positions = HashMap::new();
     let mut earlier_in_object = HashMap::new();
-    let place = |finding: &PlannedFinding| (finding.code().rule, finding.field.clone());
-    let counts = findings.iter().map(place).counts();
-    for finding in findings.drain(..) {
-        if counts[&place(&finding)] == 1 {
+    let places = findings.iter().map(|it| (it.code().rule, &it.field));
+    let counts = places.clone().counts();
+    let is_alone = places.map(|it| counts[&it] == 1).collect_vec();
+    for (finding, is_alone) in findings.drain(..).zip(is_alone) {
+        if is_alone {
             kept.push(finding);
             continue;
         }
@@ -185,6 +187,14 @@ fn gather_edits(findings: &mut [PlannedFinding], input: &Input) -> Option<Plan> 
     let mut plan = Plan::default();
     // Several environments, or several findings, may ask for the very same edit.
     let mut gathered = HashSet::new();
+    let edited = findings.iter().flat_map(|it| {
+        it.edits
+            .iter()
+            .chain(&it.build_edits)
+            .map(|edit| edit.manifest)
+            .dedup()
+    });
+    let editors = edited.counts();
     let overlapping = findings.iter().positions(|finding| {
         let edits = finding
             .edits
@@ -194,11 +204,14 @@ fn gather_edits(findings: &mut [PlannedFinding], input: &Input) -> Option<Plan> 
         let new = edits.filter(|it| !gathered.contains(it)).collect_vec();
         let fits = new.chunk_by(|a, b| a.manifest == b.manifest).all(|chunk| {
             let location = &input.inventory[chunk[0].manifest].location;
-            let edits = chunk.iter().map(|it| it.edit.clone()).collect_vec();
+            let edits = chunk.iter().map(|it| &it.edit);
             let tree = plan.edits.entry((location.source, location.document));
-            tree.or_default().add(&location.path, &edits).is_ok()
+            tree.or_default().add(&location.path, edits).is_ok()
         });
-        gathered.extend(new.into_iter().filter(|_| fits));
+        gathered.extend(
+            new.into_iter()
+                .filter(|it| fits && editors[&it.manifest] > 1),
+        );
         !fits
     });
     let overlapping = overlapping.collect_vec();

@@ -1,6 +1,7 @@
 //! The object and field that a finding is about, and where they are written in the input.
 
 use std::fmt;
+use std::sync::Arc;
 
 use kube_core::GroupVersionKind;
 
@@ -23,7 +24,7 @@ pub struct Location {
 
 #[derive(Clone, Debug)]
 pub struct ObjectRef {
-    pub gvk: GroupVersionKind,
+    pub gvk: Arc<GroupVersionKind>,
     pub namespace: Option<String>,
     pub name: String,
 }

@@ -13,7 +13,7 @@ use crate::yaml::{Node, Text};
 pub fn changed_objects(stream: &str, settings: &Settings) -> Result<Vec<[Value; 2]>, Error> {
     let text = Text::lossy(stream.as_bytes());
     let mut sources = [Source::piped(&text).map_err(Error::in_input(None))?];
-    let changes = engine::run(&mut sources, settings, RunMode::Filter)?.changes;
+    let changes = engine::run(&mut sources, settings, RunMode::Fix)?.changes;
     let objects = changes.objects(&sources);
     Ok(objects
         .map(|it| {

@@ -53,7 +53,7 @@ impl Problem {
     pub fn into_finding(self, object: Option<&Object>) -> Finding {
         let location = object.map(|object| Location {
             object: Some(ObjectRef {
-                gvk: object.gvk.clone(),
+                gvk: object.gvk.clone().into(),
                 namespace: object.namespace.map(str::to_owned),
                 name: object.name.to_owned(),
             }),

@@ -5,10 +5,6 @@
 //! annotations. A CRD with a large schema is therefore refused. Server-side apply stores no copy,
 //! so for Argo CD the repair adds the sync option `ServerSideApply=true`.
 
-use std::borrow::Cow;
-use std::io;
-
-use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -20,7 +16,7 @@ use crate::k8s::names::LAST_APPLIED;
 use crate::k8s::{Crd, Object};
 use crate::log::LogEntry;
 use crate::settings::Deployer;
-use crate::yaml::{Edit, Node, Path};
+use crate::yaml::{Edit, Entries, Path};
 
 pub const RULE: Rule = Rule {
     name: "crd-size",
@@ -115,7 +111,7 @@ fn annotations_size(crd: &Object) -> usize {
 struct Applied<'a> {
     metadata: Value,
     #[serde(flatten)]
-    fields: IndexMap<Cow<'a, str>, Node<'a>>,
+    fields: Entries<'a>,
 }
 
 /// Whether kustomize or kpt adds the annotation for krm-mend, and does not deploy it.

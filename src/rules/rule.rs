@@ -61,6 +61,9 @@ impl Stage {
 pub enum Check {
     /// Runs once for each object.
     Object(for<'a> fn(&Context<'a>, &'a Object<'a>) -> Vec<Defect<'a>>),
+    /// Repeats a check of [`Stage::Correct`], on each object in which that stage found something or
+    /// which a later repair has changed.
+    ObjectAgain(for<'a> fn(&Context<'a>, &'a Object<'a>) -> Vec<Defect<'a>>),
     /// Runs once for each environment. An object in several, such as a base under two overlays, is
     /// repaired only if all of them ask for the same edit.
     Environment(for<'a> fn(&Context<'a>, &Environment<'a>) -> Vec<Defect<'a>>),

@@ -3,10 +3,8 @@
 
 use std::borrow::Cow;
 
-use indexmap::IndexMap;
-
 use super::Loss;
-use crate::yaml::Node;
+use crate::yaml::{Entries, Node};
 
 pub const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
@@ -85,7 +83,7 @@ impl<'a> Keywords<'a> {
         self.get(key).and_then(Node::as_str).unwrap_or_default()
     }
 
-    pub fn properties(&self) -> IndexMap<Cow<'a, str>, Node<'a>> {
+    pub fn properties(&self) -> Entries<'a> {
         let properties = self.get("properties");
         properties.map(Node::entries).unwrap_or_default()
     }

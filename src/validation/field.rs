@@ -41,7 +41,7 @@ impl Validation {
     pub fn run(node: Node, version: KubernetesVersion, check: impl Fn(Field)) -> Vec<FieldError> {
         let validation = Self {
             version,
-            steps: RefCell::default(),
+            steps: RefCell::new(Vec::with_capacity(512)),
             errors: RefCell::default(),
             has_wrong_type: Cell::new(false),
         };
@@ -72,6 +72,9 @@ pub struct Field<'a> {
 impl<'a> Field<'a> {
     /// The field below keys that are separated by dots, such as `spec.template`.
     pub fn get(self, keys: &'static str) -> Self {
+        if !keys.as_bytes().contains(&b'.') {
+            return self.key(keys);
+        }
         keys.split('.').fold(self, Self::key)
     }
 

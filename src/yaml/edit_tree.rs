@@ -84,16 +84,27 @@ pub(super) enum Overwrite {
 impl EditTree {
     /// Adds edits, in any order, whose paths are relative to `base`. After an error, discard the
     /// tree.
-    pub fn add(&mut self, base: &Path, edits: &[Edit]) -> Result<(), Overlap> {
-        let absolute = |path: &Path| base.join(path.steps());
+    pub fn add<'e>(
+        &mut self,
+        base: &Path,
+        edits: impl IntoIterator<Item = &'e Edit, IntoIter: Clone>,
+    ) -> Result<(), Overlap> {
+        let edits = edits.into_iter();
+        let absolute = |path: &'e Path| match base.steps() {
+            [] => Cow::Borrowed(path),
+            _ => Cow::Owned(base.join(path.steps())),
+        };
 
         // Record the sources first: an edit under a removed value is fine if that value is copied.
-        for edit in edits {
+        for edit in edits.clone() {
             if let Operation::Copy { from, moves, .. } = &edit.operation {
-                *self.sources.entry(absolute(from).0).or_default() |= moves;
+                *self
+                    .sources
+                    .entry(absolute(from).into_owned().0)
+                    .or_default() |= moves;
             }
         }
-        for edit in edits {
+        for edit in edits.clone() {
             let path = absolute(&edit.path);
             let steps = path.steps();
             let added = match &edit.operation {
@@ -101,7 +112,7 @@ impl EditTree {
                 Operation::Append(value) => self.append(steps, value.clone()),
                 Operation::Remove => self.write(steps, Overwrite::Remove),
                 Operation::Discard => {
-                    self.discarded.push(path.clone());
+                    self.discarded.push(path.clone().into_owned());
                     self.write(steps, Overwrite::Remove)
                 }
                 Operation::Rename(name) => self.rename(steps, name),
@@ -113,7 +124,9 @@ impl EditTree {
                     let from = absolute(from);
                     let source = self.sources.get_index_of(from.steps());
                     if moves && self.write(from.steps(), Overwrite::Remove).is_none() {
-                        return Err(Overlap { path: from });
+                        return Err(Overlap {
+                            path: from.into_owned(),
+                        });
                     }
                     let new_value = new_value.clone();
                     let copy = source.map(|source| Overwrite::Copy {
@@ -124,7 +137,9 @@ impl EditTree {
                     copy.and_then(|it| self.write(steps, it))
                 }
             };
-            added.ok_or(Overlap { path })?;
+            added.ok_or_else(|| Overlap {
+                path: path.into_owned(),
+            })?;
         }
         // Check key names last, since a later edit may free a name by removing or renaming its
         // entry.
@@ -133,7 +148,9 @@ impl EditTree {
             let is_circular = matches!(&edit.operation, Operation::Copy { from, .. }
                 if self.copy_contains(absolute(from).steps(), path.steps()));
             if is_circular || !self.has_free_names(path.steps()) {
-                return Err(Overlap { path });
+                return Err(Overlap {
+                    path: path.into_owned(),
+                });
             }
         }
         Ok(())

@@ -25,7 +25,17 @@ impl<'a> Field<'a> {
 
     /// The field below several keys that are separated by dots, such as `spec.template`.
     pub fn at(&self, keys: &'static str) -> Self {
-        self.join(Path::of(keys).steps())
+        let mut steps = Vec::with_capacity(self.path.0.len() + 4);
+        steps.extend_from_slice(&self.path.0);
+        let mut node = self.node;
+        for key in keys.split('.') {
+            steps.push(Step::Key(key.into()));
+            node = node.get(key);
+        }
+        Self {
+            path: Path(steps),
+            node,
+        }
     }
 
     pub fn index(&self, index: usize) -> Self {

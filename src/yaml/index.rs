@@ -22,6 +22,18 @@ pub(super) struct IndexedChild<'a> {
 
 impl<'a> Index<'a> {
     pub(super) fn child(&mut self, parent: Node<'a>, step: &Step) -> IndexedChild<'a> {
+        if let Step::Key(name) = step
+            && parent.has_few_distinct_keys()
+        {
+            let pair = parent
+                .written_pairs()
+                .find(|(key, _)| key.as_written() == Some(name));
+            let node = pair.map_or(parent.absent(), |(_, value)| value);
+            return IndexedChild {
+                node,
+                start: pair.map(|(key, _)| key.span().start),
+            };
+        }
         let children = self.0.entry(parent.index).or_insert_with(|| {
             let key_start = |(key, value): (Node, Node)| (value.index, key.span().start);
             let starts: HashMap<_, _> = parent.written_pairs().map(key_start).collect();

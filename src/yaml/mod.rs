@@ -37,7 +37,7 @@ pub use edit_tree::{EditTree, Overlap};
 pub use error::Error;
 pub use field::Field;
 pub use index::Index;
-pub use node::Node;
+pub use node::{Entries, Node};
 pub use path::{Path, Step};
 pub use scalar::escape_controls;
 pub use scan::{Cursor, Position};

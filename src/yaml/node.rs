@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::{fmt, iter};
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -14,6 +15,12 @@ use super::document::SlotKind::Collection;
 use super::document::{Document, ScalarForm, Slot, SlotKind, Span};
 use super::path::{Path, Step};
 use super::scalar::{self, Scalar};
+
+/// A mapping's entries in their order. Rules read millions of small mappings, so the hash is a quick one.
+pub type Entries<'a> = IndexMap<Cow<'a, str>, Node<'a>, RandomState>;
+
+/// A mapping with no more entries than this is quicker to scan than to hash.
+pub(super) const FEW_ENTRIES: usize = 12;
 
 /// A value in a document, or an absent value.
 ///
@@ -72,7 +79,8 @@ impl<'a> Node<'a> {
 
     /// Whether the node is absent or null, which Kubernetes treats alike.
     pub fn is_unset(self) -> bool {
-        !self.exists() || (self.resolved().is_typed() && self.scalar() == Some(Scalar::Null))
+        !self.exists()
+            || (self.resolved().is_typed() && self.as_written().is_some_and(scalar::is_null))
     }
 
     pub fn is_mapping(self) -> bool {
@@ -156,11 +164,27 @@ impl<'a> Node<'a> {
 
     pub fn get(self, key: &str) -> Self {
         let mut found = self.absent();
-        self.each_pair(&mut |name, value| {
-            if name == key {
+        for (name, value) in self.resolved().written_pairs() {
+            // Nearly every key is a plain string, and most differ from `key` in their length.
+            if let Some(SlotKind::Scalar {
+                decoded: None,
+                form: ScalarForm::Plain,
+                typed: false,
+            }) = name.kind()
+            {
+                if self.document.text.as_bytes()[name.span()] == *key.as_bytes() {
+                    found = value;
+                }
+            } else if name.is_merge_key() {
+                value.each_merged(&mut |name, value| {
+                    if name == key {
+                        found = value;
+                    }
+                });
+            } else if name.as_key() == key {
                 found = value;
             }
-        });
+        }
         found
     }
 
@@ -180,8 +204,9 @@ impl<'a> Node<'a> {
         list.resolved().children()
     }
 
-    pub fn entries(self) -> IndexMap<Cow<'a, str>, Self> {
-        let mut entries = IndexMap::new();
+    pub fn entries(self) -> Entries<'a> {
+        let count = self.resolved().written_pairs().count();
+        let mut entries = Entries::with_capacity_and_hasher(count, RandomState::default());
         self.each_pair(&mut |key, value| {
             entries.insert(key, value);
         });
@@ -192,7 +217,7 @@ impl<'a> Node<'a> {
     /// An entry that overrides a merged one is not among those.
     pub fn each_entry(self, mut visit: impl FnMut(Cow<'a, str>, Self)) -> Vec<Cow<'a, str>> {
         let mapping = self.resolved();
-        if mapping.has_sorted_keys() {
+        if mapping.has_few_distinct_keys() || mapping.has_sorted_keys() {
             self.each_pair(&mut visit);
             return Vec::new();
         }
@@ -314,6 +339,23 @@ impl<'a> Node<'a> {
             && self.written_pairs().all(|(key, _)| {
                 let name = key.as_str().filter(|name| *name != "<<");
                 std::mem::replace(&mut last, name) < name
+            })
+    }
+
+    /// Whether this is a small mapping with no duplicate key and no merge key.
+    pub(super) fn has_few_distinct_keys(self) -> bool {
+        let mut names = [""; FEW_ENTRIES];
+        let mut keys = self
+            .written_pairs()
+            .map(|(key, _)| key.characters())
+            .enumerate();
+        matches!(self.kind(), Some(Collection { list: false, .. }))
+            && keys.all(|(count, key)| match key {
+                Some((name, false)) if count < FEW_ENTRIES && !names[..count].contains(&name) => {
+                    names[count] = name;
+                    true
+                }
+                _ => false,
             })
     }
 

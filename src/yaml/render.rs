@@ -3,6 +3,8 @@
 //! The text has `\n` line breaks, and its first line is not indented, because it continues a line
 //! of the document.
 
+use std::iter;
+
 use itertools::Itertools;
 use serde_json::Value;
 
@@ -54,7 +56,11 @@ impl Style<'_> {
                 None => comments + "-" + &self.block_item(member, column),
             }
         };
-        members.iter().map(member).join(&newline(column))
+        members
+            .iter()
+            .map(member)
+            .collect_vec()
+            .join(&newline(column))
     }
 
     /// The text after the colon of a key that is at `column`.
@@ -88,7 +94,7 @@ impl Style<'_> {
         let margin = spaces(column + if is_copied { 0 } else { 2 });
         let value = self.flow(&member.value, Margin::compact(&margin));
         let gap = if value.is_empty() { "" } else { gap };
-        format!("{gap}{value}{}", beside(member))
+        [gap, &value, &beside(member)].concat()
     }
 
     /// A value that [needs its own lines](Self::needs_own_lines), at `column`.
@@ -184,7 +190,10 @@ pub(super) fn spaces(count: usize) -> String {
 }
 
 fn newline(column: usize) -> String {
-    format!("\n{:column$}", "")
+    let mut text = String::with_capacity(1 + column);
+    text.push('\n');
+    text.extend(iter::repeat_n(' ', column));
+    text
 }
 
 /// `text` with `margin` before each line but the first. Empty lines stay empty.

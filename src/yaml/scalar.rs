@@ -15,7 +15,7 @@ pub(super) enum Scalar<'a> {
 
 pub(super) fn resolve(text: &str) -> Scalar<'_> {
     match text {
-        "" | "~" | "null" | "Null" | "NULL" => Scalar::Null,
+        _ if is_null(text) => Scalar::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
             Scalar::Bool(true)
         }
@@ -26,12 +26,18 @@ pub(super) fn resolve(text: &str) -> Scalar<'_> {
     }
 }
 
+pub(super) fn is_null(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
+}
+
 fn number(text: &str) -> Option<Number> {
     if !text.starts_with(|first| matches!(first, '0'..='9' | '+' | '-' | '.')) {
         return None;
     }
-    let text = text.replace('_', "");
-    integer(&text).or_else(|| {
+    if text.contains('_') {
+        return number(&text.replace('_', ""));
+    }
+    integer(text).or_else(|| {
         let float: f64 = text.parse().ok()?;
         // Go writes a whole float as an integer: `1e3` becomes `1000`, not `1000.0`.
         let reparsed = float.to_string().parse().ok();

@@ -231,7 +231,7 @@ fn location(object: &Object, input: &Input) -> Location {
     let (namespace, name) = object.written_as;
     Location {
         object: Some(ObjectRef {
-            gvk: object.gvk.clone(),
+            gvk: object.gvk.clone().into(),
             namespace: namespace.map(str::to_owned),
             name: name.to_owned(),
         }),

@@ -32,7 +32,6 @@ pub(super) struct Pod<'a> {
     pub template: PodTemplate<'a>,
     /// `None` if unknown, as in a ClusterServiceVersion, which OLM installs wherever the user chooses.
     pub namespace: Option<&'a str>,
-    pub labels: Labels,
     /// Whether a kustomization or a variable may still change the pod.
     pub may_change: bool,
     /// Whether a warning may rest on this pod. The others can only show that a reference is fine.
@@ -55,9 +54,13 @@ impl<'a> Pod<'a> {
             may_change: labels.is_none()
                 || environment.unbuilt.changed_objects.contains(&object.id),
             is_judged: labels.is_some() && is_whole && is_judged(environment, object),
-            labels: labels.unwrap_or_default(),
             template,
         }
+    }
+
+    /// Empty if they are unknown. They are not kept, as a map takes more memory than a small workload.
+    pub fn labels(&self) -> Labels {
+        labels(self.template.field.node.get("metadata").get("labels")).unwrap_or_default()
     }
 
     pub fn is_from_olm(&self) -> bool {
@@ -102,10 +105,8 @@ impl<'a> Pods<'a> {
         let templates = environment.objects().flat_map(PodTemplate::all_in);
         let all = templates.map(|it| Pod::new(environment, it)).collect_vec();
         let entries = all.iter().enumerate().flat_map(|(index, pod)| {
-            let pairs = itertools::iproduct!(pod.namespaces(), pod.labels.iter());
-            pairs.map(move |(namespace, (key, value))| {
-                (namespace, (key.clone(), value.clone()), index)
-            })
+            let pairs = itertools::iproduct!(pod.namespaces(), Vec::from_iter(pod.labels()));
+            pairs.map(move |(namespace, label)| (namespace, label, index))
         });
         Self {
             by_label: ByNamespace::new(entries),
@@ -132,7 +133,7 @@ impl<'a> Pods<'a> {
             .map(|it| self.by_label.get(namespace, it));
         let rarest = with_label.min_by_key(|pods| pods.size_hint().0);
         let has_all = |index: &usize| {
-            let labels = &self.all[*index].labels;
+            let labels = self.all[*index].labels();
             selector
                 .iter()
                 .all(|(key, value)| labels.get(key) == Some(value))

@@ -77,7 +77,7 @@ fn is_for_an_operator(selector: &Labels) -> bool {
 
 fn looks_like_an_operator(pod: &Pod) -> bool {
     pod.is_from_olm()
-        || pod.labels.contains_key(CONTROL_PLANE)
+        || pod.labels().contains_key(CONTROL_PLANE)
         || pod
             .template
             .containers()
@@ -87,7 +87,7 @@ fn looks_like_an_operator(pod: &Pod) -> bool {
 fn selects_nothing<'a>(service: &'a Object<'a>, selector: &Labels, meant: &Pod) -> Defect<'a> {
     let lacking = selector
         .iter()
-        .filter(|(key, value)| meant.labels.get(*key) != Some(value));
+        .filter(|(key, value)| meant.labels().get(*key) != Some(value));
     let lacking = lacking
         .map(|(key, value)| format!("`{key}: {value}`"))
         .collect_vec();

@@ -84,7 +84,7 @@ fn deadlock<'p, 'a: 'p>(
     mut own: impl Iterator<Item = &'p Pod<'a>>,
 ) -> Option<Defect<'a>> {
     let selector = webhook.field.node.get("objectSelector");
-    let is_blocked = |pod: &Pod| pod.is_judged && matches(selector, &pod.labels);
+    let is_blocked = |pod: &Pod| pod.is_judged && matches(selector, &pod.labels());
     let workload = own.next().filter(|it| is_blocked(it))?.workload();
     let problem = "The webhook fails closed, and matches its own pods.";
     own.all(is_blocked).then(|| {

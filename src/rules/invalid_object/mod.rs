@@ -21,7 +21,7 @@ use super::defect::Defect;
 use super::rule::{Check, Context, Rule, Stage};
 use super::selector::other_selector_in_cluster;
 use crate::finding::{Severity, codes};
-use crate::k8s::{Crd, Environment, KubernetesVersion, NEWEST, Object};
+use crate::k8s::{Crd, Environment, Kind, KubernetesVersion, NEWEST, Object};
 use crate::validation::{self, openapi, openapi::CrdSchemas};
 use crate::yaml::Path;
 use crate::yaml::Step;
@@ -34,10 +34,11 @@ pub const RULE: Rule = Rule {
     codes: code::ALL,
     checks: &[
         (Stage::Migrate, Check::Untyped(api_version::check)),
-        (Stage::Correct, Check::Object(correct)),
+        (Stage::Correct, Check::Object(check_fields)),
         (Stage::Correct, Check::Environment(correct_used_schemas)),
         (Stage::Correct, Check::Environment(custom_resources::check)),
-        (Stage::AfterRepair, Check::Object(judge)),
+        (Stage::AfterRepair, Check::ObjectAgain(check_fields)),
+        (Stage::AfterRepair, Check::Object(check_schemas)),
         (
             Stage::AfterRepair,
             Check::Environment(custom_resources::check),
@@ -74,31 +75,33 @@ fn table_end(version: KubernetesVersion) -> Option<KubernetesVersion> {
     Some(*openapi::known_versions().end()).filter(|it| *it < version)
 }
 
-/// No other rule needs the repairs inside a CRD's schema, so the first run saves that time.
-fn correct<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+fn check_fields<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
     check_builtin(cx, object, CrdSchemas::Skip)
+}
+
+/// A CRD's schemas are most of an install. No other rule needs their repairs, so they are read once.
+fn check_schemas<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
+    if !object.is(Kind::CustomResourceDefinition) {
+        return Vec::new();
+    }
+    let mut defects = check_builtin(cx, object, CrdSchemas::Decode);
+    defects.retain(|it| {
+        it.field
+            .steps()
+            .contains(&Step::Key("openAPIV3Schema".into()))
+    });
+    defects
 }
 
 /// A schema that judges a custom resource is corrected first, or a second run would judge otherwise.
 fn correct_used_schemas<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<Defect<'a>> {
-    let kinds: HashSet<_> = environment.objects().map(|it| &*it.gvk.kind).collect();
+    let kinds: HashSet<_> = environment
+        .objects()
+        .map(|it| Some(&*it.gvk.kind))
+        .collect();
     let crds = environment.own_objects().filter_map(Crd::new);
-    let used = crds.filter(|it| {
-        it.spec
-            .get("names")
-            .get("kind")
-            .as_str()
-            .is_some_and(|it| kinds.contains(it))
-    });
-    let in_schema = Step::Key("openAPIV3Schema".into());
-    let defects = used.flat_map(|crd| judge(cx, crd.object));
-    defects
-        .filter(|it| it.field.steps().contains(&in_schema))
-        .collect()
-}
-
-fn judge<'a>(cx: &Context<'a>, object: &'a Object<'a>) -> Vec<Defect<'a>> {
-    check_builtin(cx, object, CrdSchemas::Decode)
+    let used = crds.filter(|it| kinds.contains(&it.spec.get("names").get("kind").as_str()));
+    used.flat_map(|crd| check_schemas(cx, crd.object)).collect()
 }
 
 fn check_builtin<'a>(

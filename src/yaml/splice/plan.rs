@@ -8,6 +8,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -20,7 +21,7 @@ use crate::yaml::scan;
 
 /// For each key of a mapping, the slot of the value that defines the key: the entry's own value, or
 /// that of a merge key. Of duplicates, the last wins.
-type Winners<'a> = HashMap<Cow<'a, str>, usize>;
+type Winners<'a> = HashMap<Cow<'a, str>, usize, RandomState>;
 
 impl<'a> Pass<'a> {
     pub fn edit_root(&mut self, edited: EditedValue<'a>) {
@@ -117,7 +118,7 @@ impl<'a> Pass<'a> {
 
     fn plan_entries(&mut self, edited: EditedValue<'a>) -> Vec<Child<'a>> {
         let mapping = edited.node.resolved();
-        let mut winners = Winners::new();
+        let mut winners = Winners::default();
         for (key, value) in mapping.written_pairs() {
             if key.is_merge_key() {
                 winners.extend(merged(value).into_keys().map(|name| (name, value.index)));

@@ -38,7 +38,11 @@ fn too_deep_once_migrated() {
     );
     capped("\"$0\"", &crd).exits(0);
     let run = capped("\"$0\" --kubernetes-version 1.34", &crd);
-    assert_refusal(run, "line 1", "the repair would nest a value past the limit of 255 levels");
+    assert_refusal(
+        run,
+        "line 1",
+        "the repair would nest a value past the limit of 255 levels",
+    );
 }
 
 /// Runs `check` without kustomize on a folder with these files.
@@ -47,18 +51,30 @@ fn check_folder(files: impl IntoIterator<Item = (String, String)>) -> Run {
     for (path, text) in files {
         write(folder.path().join(path), text);
     }
-    let script = format!("cd '{}' && \"$0\" check --render none .", folder.path().display());
+    let script = format!(
+        "cd '{}' && \"$0\" check --render none .",
+        folder.path().display()
+    );
     capped(&script, "")
 }
 
 #[test]
 fn kustomizations_that_multiply() {
-    let map = |name: usize| format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: m{name}}}}}\n");
+    let map = |name: usize| {
+        format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: m{name}}}}}\n")
+    };
     let chain = |length: usize, copies: usize| {
         let levels = (0..length).map(move |level| {
             let next = format!("../k{:03},", level + 1).repeat(copies);
-            let resources = if level + 1 == length { "map.yaml" } else { &next };
-            (format!("k{level:03}/kustomization.yaml"), format!("resources: [{resources}]"))
+            let resources = if level + 1 == length {
+                "map.yaml"
+            } else {
+                &next
+            };
+            (
+                format!("k{level:03}/kustomization.yaml"),
+                format!("resources: [{resources}]"),
+            )
         });
         levels.chain([(format!("k{:03}/map.yaml", length - 1), map(0))])
     };
@@ -72,7 +88,8 @@ fn kustomizations_that_multiply() {
             let patch = format!("[{{op: add, path: /data/k{}, value: v}}]", field(it));
             format!("- {{target: {{kind: ConfigMap, labelSelector: n={it}}}, patch: '{patch}'}}\n")
         };
-        let kustomization = "resources: [all.yaml]\npatches:\n".to_owned() + &(0..1500).map(patch).collect::<String>();
+        let kustomization = "resources: [all.yaml]\npatches:\n".to_owned()
+            + &(0..1500).map(patch).collect::<String>();
         check_folder([
             ("kustomization.yaml".into(), kustomization),
             ("all.yaml".into(), (0..1500).map(map).collect()),
@@ -91,9 +108,22 @@ fn many_objects_are_migrated_as_each_is_alone() {
              metadata: {{labels: {{app: a}}}}\n    spec: {{containers: [{{name: a, image: example.com/a, env: [{{name: A, value: 1}}]}}]}}\n"
         )
     };
-    let migrate = |input: &str| capped("\"$0\" --kubernetes-version 1.34 --pod-security restricted --assume-non-root", input).exits(0);
-    let (one, all) = (migrate(&deployment(0)), migrate(&(0..600).map(deployment).collect::<String>()));
-    let repeated = |text: &str| (0..600).map(|it| text.replace("d0", &format!("d{it}"))).collect::<String>();
+    let migrate = |input: &str| {
+        capped(
+            "\"$0\" --kubernetes-version 1.34 --pod-security restricted --assume-non-root",
+            input,
+        )
+        .exits(0)
+    };
+    let (one, all) = (
+        migrate(&deployment(0)),
+        migrate(&(0..600).map(deployment).collect::<String>()),
+    );
+    let repeated = |text: &str| {
+        (0..600)
+            .map(|it| text.replace("d0", &format!("d{it}")))
+            .collect::<String>()
+    };
     assert!(one.text().contains("runAsNonRoot") && one.text().contains("apps/v1"));
     assert!(all.text() == repeated(one.text()));
     assert!(all.stderr == repeated(&one.stderr));

@@ -58,7 +58,9 @@ fn what_does_not_depend_on_the_version_is_no_obstacle() {
 /// The migration gives the Deployment its first labels, by which the patch would then select it.
 #[test]
 fn a_patch_that_would_start_selecting_by_label_stops_the_migration() {
-    let entry = |app| format!("{{path: patch.yaml, target: {{kind: Deployment, labelSelector: app={app}}}}}");
+    let entry = |app| {
+        format!("{{path: patch.yaml, target: {{kind: Deployment, labelSelector: app={app}}}}}")
+    };
     let rest = format!("patches: [{}, {}]", entry("api"), entry("web"));
     let folder = tree(&rest, "[{op: add, path: /spec/replicas, value: 3}]");
     let run = folder.run(&["fix", "--render=none", ".", TARGET]).exits(1);
