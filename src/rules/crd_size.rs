@@ -5,6 +5,8 @@
 //! annotations. A CRD with a large schema is therefore refused. Server-side apply stores no copy,
 //! so for Argo CD the repair adds the sync option `ServerSideApply=true`.
 
+use std::io;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 

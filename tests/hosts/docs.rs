@@ -10,7 +10,7 @@ use crate::sandbox::Sandbox;
 use crate::support::{read, repo, tool};
 
 /// The info string and the text of each fenced block.
-fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+pub fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
     let fenced = page.split("```").skip(1).step_by(2);
     fenced.map(|block| block.split_once('\n').unwrap())
 }

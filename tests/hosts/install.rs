@@ -1,27 +1,47 @@
 //! The ways to get the binary. Each compiles it from what a user would be given.
 
 use std::fs;
-use std::process::Command;
 
 use crate::build::compile;
+use crate::docs::blocks;
 use crate::sandbox::Sandbox;
-use crate::support::{run, tool};
+use crate::support::tool;
 use crate::widgets::{assert_faulty, assert_repaired};
 
-/// Runs the binary in `../installed` after the sources that it was built from are gone.
+/// The commands of the README's `sh` blocks and of its table, but for Cargo's.
+fn readme_commands(readme: &str) -> Vec<String> {
+    let in_blocks = blocks(readme).filter(|(info, _)| *info == "sh");
+    let lines = in_blocks.flat_map(|(_, script)| script.lines());
+    let cells = readme
+        .lines()
+        .filter_map(|row| row.split_once(" | `")?.1.split_once("` | "));
+    let commands = lines.chain(cells.map(|(command, _)| command));
+    let commands = commands.filter(|it| !it.starts_with("cargo "));
+    commands.map(|it| it.replace("\\|", "|")).collect()
+}
+
+/// Runs the README's examples with the binary in `../installed`, after its sources are gone.
 fn assert_installed(sandbox: &Sandbox) {
-    let operator = sandbox.read("examples/stream/operator.yaml");
-    fs::remove_dir_all(sandbox.path("")).unwrap();
-    let installed = |arguments: &[&str], input: &str| {
-        let mut command = Command::new(sandbox.outside("installed/bin/krm-mend"));
-        run(
-            command.args(arguments).current_dir(sandbox.outside("home")),
-            input,
-        )
-        .exits(0)
-    };
-    assert_repaired(installed(&[], &operator).text());
-    let page = installed(&["explain", "finalizers-rbac"], "");
+    let commands = readme_commands(&sandbox.read("README.md"));
+    assert!(commands.len() > 8, "{commands:?}");
+    sandbox.sh("mv examples ..").exits(0);
+    sandbox.install(&sandbox.outside("installed/bin/krm-mend"));
+    for command in commands {
+        fs::remove_dir_all(sandbox.path("")).unwrap();
+        fs::create_dir(sandbox.path("")).unwrap();
+        sandbox.sh("cp -r ../examples .").exits(0);
+        // The examples are faulty on purpose.
+        let run = sandbox
+            .sh(&command)
+            .exits(command.contains("krm-mend check").into());
+        let said = format!("{}{}", run.text(), run.stderr);
+        assert!(said.contains("finalizers"), "{command}: {said}");
+    }
+    let repaired = sandbox
+        .sh("krm-mend < examples/stream/operator.yaml")
+        .exits(0);
+    assert_repaired(repaired.text());
+    let page = sandbox.sh("krm-mend explain finalizers-rbac").exits(0);
     assert!(page.text().contains("blockOwnerDeletion"));
 }
 

@@ -57,6 +57,35 @@ fn bad_wiring_is_still_found_under_a_name_prefix() {
 }
 
 #[test]
+fn a_base_may_get_its_selector_from_an_overlays_labels() {
+    let sandbox = Sandbox::new();
+    let deployment = "apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  template:
+    metadata: {labels: {tier: web}}
+    spec: {containers: [{name: web, image: example.com/web:1}]}
+";
+    sandbox.write("base/web.yaml", deployment);
+    let overlay = "{resources: [../base], labels: [{pairs: {app: shop}, includeSelectors: true}]}";
+    sandbox.write("prod/kustomization.yaml", overlay);
+    let [plain, judged] = ["[]", "[krm-mend.yaml]"].map(|transformers| {
+        let base = format!("{{resources: [web.yaml], transformers: {transformers}}}");
+        kustomization(&sandbox, "base", &base, "kubernetesVersion: '1.34'");
+        build(&sandbox, "prod").exits(0)
+    });
+    assert_eq!(judged.text(), plain.text());
+    let selector = &documents(judged.text())[0]["spec"]["selector"];
+    assert_eq!(selector.to_string(), r#"{"matchLabels":{"app":"shop"}}"#);
+    assert!(
+        judged.stderr.contains("warning[invalid-object]"),
+        "{}",
+        judged.stderr
+    );
+}
+
+#[test]
 fn two_bases_that_shared_a_name_keep_their_permissions_apart() {
     let sandbox = Sandbox::new();
     let rbac = sandbox.read("examples/kustomize/base/rbac.yaml");

@@ -142,6 +142,21 @@ fn an_object_that_no_target_can_select_is_an_error() {
 }
 
 #[test]
+fn a_secrets_data_never_goes_into_a_patch() {
+    let secret =
+        |rest: &str| format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: pin}}\n{rest}\n");
+    let unquoted = secret("stringData: {pin: 90210}");
+    assert_eq!(codes(&MIGRATE, &unquoted, 1), ["secret-data"]);
+    let run = krm_mend(&[&["patch", "--verbose"], &MIGRATE[..]].concat(), unquoted);
+    assert!(!run.stderr.contains("90210"), "{}", run.stderr);
+
+    let elsewhere = secret("immutable: 'true'\nstringData: {pin: '90210'}");
+    let patches = patches(&MIGRATE, &elsewhere);
+    assert_eq!(patches.len(), 1);
+    assert!(!patches[0].to_string().contains("90210"));
+}
+
+#[test]
 fn a_post_renderer_cannot_repair_crds_and_may_not_see_a_hook() {
     let from =
         |file: &str, text: &str| text.replacen("---\n", &format!("---\n# Source: {file}\n"), 1);
