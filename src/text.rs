@@ -7,7 +7,11 @@ use itertools::Itertools;
 /// `text` with control characters escaped, so that a name from the input can neither start a new
 /// line nor drive a terminal.
 pub fn printable(text: &str) -> String {
-    if text.bytes().all(|it| matches!(it, b' '..=b'~')) {
+    if text.is_ascii()
+        && !text
+            .bytes()
+            .fold(false, |any, it| any | it.is_ascii_control())
+    {
         return text.to_owned();
     }
     let mut printable = String::with_capacity(text.len());

@@ -158,6 +158,7 @@ pub(super) fn run_rules(
         };
         if counts.is_none() {
             counts = Some(InputCounts::of(&input));
+            unlocated.reserve(input.inventory.manifests.len());
             let mut findings = input_findings::all(&input, &objects, settings);
             if mode != RunMode::Filter {
                 findings.extend(input_findings::version_not_given(

@@ -4,9 +4,8 @@
 //! finds `webhook.clientConfig.caBundle`, where the user's file has `webhookClientConfig.caBundle`.
 //! So each field is traced back through the edits.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
-use itertools::Itertools;
 use kube_core::{GroupVersion, GroupVersionKind};
 
 use super::interner::Interner;
@@ -16,8 +15,8 @@ use crate::finding::{Excerpt, Explanation, Finding, Location, ObjectRef};
 use crate::input::{Input, ManifestField};
 use crate::rules::PAST_LIMIT;
 use crate::settings::Settings;
-use crate::source::{DocumentPath, FileOrigin, Source, SourceId, SourceKind};
-use crate::yaml::{Cursor, Index, Node, Path, Position, Step, Stream};
+use crate::source::{FileOrigin, Source, SourceId, SourceKind};
+use crate::yaml::{Cursor, Index, Node, Path, Position, Step};
 
 /// The most characters of the input that a finding carries.
 const EXCERPT_LENGTH: usize = 80;
@@ -27,231 +26,181 @@ const INDEX_ANNOTATIONS: [&str; 2] = [
     "config.kubernetes.io/index",
 ];
 
-/// The findings of the rounds so far.
+/// The findings of the rounds so far. They no longer borrow from their rounds' objects, and their
+/// lines are not counted yet.
 #[derive(Default)]
 pub(super) struct UnlocatedFindings {
-    all: Vec<UnlocatedFinding>,
+    /// Each with the place of its field.
+    findings: Vec<(Option<Place>, Finding)>,
+    /// The position of each finding that has evidence, and where that is.
+    evidence: Vec<(usize, Place)>,
     explanations: Interner<Explanation>,
     types: Interner<GroupVersionKind>,
 }
 
+/// A source, and an offset in its original text.
+type Place = (SourceId, usize);
+
+/// An index of each original document that has been looked at.
+type Indices<'a> = HashMap<(SourceId, usize), Index<'a>>;
+
 impl UnlocatedFindings {
+    /// Makes room at the start, since a list that grows leaves gaps in the heap.
+    pub fn reserve(&mut self, manifests: usize) {
+        // Room that is not used costs no memory, and without it the list just grows.
+        self.findings.try_reserve(4 * manifests).ok();
+    }
+
+    /// Leaves out the findings that turn out to be skipped, or to be about a file that was not named.
     pub fn add(&mut self, findings: Vec<PlannedFinding>, input: &Input, settings: &Settings) {
-        for planned in findings {
-            if let Some(mut unlocated) = UnlocatedFinding::new(planned, input, settings) {
-                let explanation = &mut unlocated.finding.explanation;
-                *explanation = self.explanations.intern(Arc::clone(explanation));
-                if let Some(object) = unlocated
-                    .finding
-                    .location
-                    .as_mut()
-                    .and_then(|it| it.object.as_mut())
-                {
-                    object.gvk = self.types.intern(Arc::clone(&object.gvk));
+        let mut indices = Indices::new();
+        for mut planned in findings {
+            let (mut location, mut place, mut evidence) = (None, None, None);
+            if let Some(field) = planned.field.take() {
+                if !is_reported(&planned, &field, input) {
+                    continue;
                 }
-                self.all.push(unlocated);
+                let found = self.find(&planned, field, input, &mut indices);
+                (location, place, evidence) = (Some(found.0), Some(found.1), found.2);
+            }
+            if let Some(mut finding) = planned.into_finding(location, settings) {
+                finding.explanation = self.explanations.intern(finding.explanation);
+                self.evidence
+                    .extend(evidence.map(|it| (self.findings.len(), it)));
+                self.findings.push((place, finding));
             }
         }
     }
 
     /// The findings with their lines, in the order of the input.
     pub fn locate(mut self, sources: &[Source]) -> Vec<Finding> {
-        let mut marks = Vec::new();
-        let places = self.all.iter().enumerate();
-        let places = places.filter_map(|(position, it)| Some((it.document()?, position)));
-        for places in places
-            .sorted_unstable()
-            .as_slice()
-            .chunk_by(|a, b| a.0 == b.0)
-        {
-            let ((source, _), _) = places[0];
-            let (stream, mut index) = (&sources[source].stream, Index::default());
-            for &(_, position) in places {
-                marks.extend(self.all[position].marks(
-                    position,
-                    stream,
-                    &mut index,
-                    &mut self.types,
-                ));
+        let fields = self.findings.iter().map(|(place, _)| *place).enumerate();
+        let fields = fields.filter_map(|(position, place)| Some((place?, position, false)));
+        let evidence = self
+            .evidence
+            .iter()
+            .map(|&(position, place)| (place, position, true));
+        // A cursor counts lines as it moves forwards, so the places are visited in order.
+        let mut marks: Vec<_> = fields.chain(evidence).collect();
+        marks.sort_unstable();
+        let mut cursors = HashMap::new();
+        for ((source, offset), position, is_evidence) in marks {
+            let excerpt = match &mut self.findings[position].1.location {
+                Some(location) if is_evidence => location.evidence.as_mut().map(|it| &mut it.0),
+                location => location.as_mut().and_then(|it| it.excerpt.as_mut()),
+            };
+            if let Some(excerpt) = excerpt {
+                let start = || Cursor::new(sources[source].stream.text());
+                let Position { line, column } =
+                    cursors.entry(source).or_insert_with(start).position(offset);
+                (excerpt.line, excerpt.column) = (line, column);
             }
         }
-
-        // A cursor counts lines as it moves forwards, so the marks are visited in order.
-        marks.sort_unstable_by_key(|it| (it.source, it.offset, it.finding));
-        for marks in marks.chunk_by(|a, b| a.source == b.source) {
-            let source = &sources[marks[0].source];
-            if !matches!(source.kind, SourceKind::Piped | SourceKind::Disk { .. }) {
-                continue;
-            }
-            let mut cursor = Cursor::new(source.stream.text());
-            for mark in marks {
-                self.all[mark.finding].quote(mark, cursor.position(mark.offset));
-            }
-        }
-        drop(marks);
-        self.all
-            .sort_by_cached_key(|it| it.document().map(|(source, _)| (source, it.offset)));
-        self.all.into_iter().map(|it| it.finding).collect()
+        self.findings.sort_by_cached_key(|(place, _)| *place);
+        self.findings
+            .into_iter()
+            .map(|(_, finding)| finding)
+            .collect()
     }
-}
 
-/// A place in the input that a finding points at.
-struct Mark<'s> {
-    source: SourceId,
-    offset: usize,
-    /// What may be shown of the input from there on.
-    text: &'s str,
-    /// The finding's position among all.
-    finding: usize,
-    is_evidence: bool,
-}
-
-/// A finding that no longer borrows from its round's objects, and does not have its line yet.
-struct UnlocatedFinding {
-    finding: Finding,
-    /// The manifest, and the field's path before any edit.
-    field: Option<(DocumentPath, Path)>,
-    /// Where the field is in its source. Only inside an inline patch is that known from the start.
-    offset: Option<usize>,
-    evidence: Option<Box<(Path, String)>>,
-}
-
-impl UnlocatedFinding {
-    /// `None` if the finding turns out to be one that the user skips.
-    fn new(mut planned: PlannedFinding, input: &Input, settings: &Settings) -> Option<Self> {
-        let (object, mut evidence) = (planned.defect.object, planned.defect.evidence.take());
-        let Some(ManifestField {
-            manifest,
-            path,
-            offset,
-        }) = planned.field.take()
-        else {
-            let finding = planned.into_finding(None, settings)?;
-            return Some(Self {
-                finding,
-                field: None,
-                offset: None,
-                evidence: None,
-            });
-        };
-        let written = &input.inventory[manifest];
-        let origin = input.origin_of(manifest);
-        let is_reported = match origin {
-            Some(_) => object
-                .and_then(|it| input.root_of(it))
-                .is_some_and(|it| it.is_named),
-            None => input.inventory[written.file].origin != FileOrigin::Context,
-        };
-        if !is_reported && planned.code() != PAST_LIMIT {
-            return None;
-        }
-        if let Some((object, (path, label))) = object.zip(evidence.take()) {
-            let found = input.find_field(object, &path, None);
-            evidence = (found.manifest == manifest && found.offset.is_none())
-                .then_some((found.path, label));
-        }
-
-        let at = written.location.clone();
-        let stream = &input.inventory.sources[at.source].stream;
-        let traced = stream.trace(at.document, at.path.join(path.steps()));
+    /// A finding's location without its lines, and the places of its field and of its evidence.
+    fn find<'a>(
+        &mut self,
+        planned: &PlannedFinding,
+        field: ManifestField,
+        input: &Input<'a>,
+        indices: &mut Indices<'a>,
+    ) -> (Location, Place, Option<Place>) {
+        let (object, inline_offset) = (planned.defect.object, field.offset);
+        let written = &input.inventory[field.manifest];
+        let at = &written.location;
+        let Source { stream, kind, .. } = &input.inventory.sources[at.source];
+        let index = indices.entry((at.source, at.document)).or_default();
+        let original = index.at(stream.original(at.document), &at.path);
+        let traced = stream.trace(at.document, at.path.join(field.path.steps()));
         let steps = traced.steps().strip_prefix(at.path.steps());
-        let path = steps.map_or(path, |steps| Path::default().join(steps));
-        let index = |key| written.object.annotation(key)?.parse().ok();
+        let path = steps.map_or(field.path, |steps| Path::default().join(steps));
+
+        let has_lines = matches!(kind, SourceKind::Piped | SourceKind::Disk { .. });
+        let mut quote = |path: &Path| {
+            let (offset, text) = index.locate(original, path);
+            let is_secret = may_show_secret(index, original, path, text);
+            (offset, excerpt(if is_secret { "" } else { text }))
+        };
+        let (offset, own) = match inline_offset {
+            // The rest of the line may be another patch, even a Secret's.
+            Some(offset) => (stream.text().floor_char_boundary(offset), excerpt("")),
+            None => quote(&path),
+        };
+        let evidence =
+            object
+                .zip(planned.defect.evidence.as_ref())
+                .and_then(|(object, (path, label))| {
+                    let found = input.find_field(object, path, None);
+                    let is_here =
+                        has_lines && found.manifest == field.manifest && found.offset.is_none();
+                    is_here.then(|| (quote(&found.path), label.clone()))
+                });
+        let evidence_place = evidence
+            .as_ref()
+            .map(|((offset, _), _)| (at.source, *offset));
+
+        let api_version = original
+            .get("apiVersion")
+            .as_str()
+            .filter(|_| inline_offset.is_none());
+        let api_version = api_version.and_then(|it| it.parse::<GroupVersion>().ok());
+        let object = object
+            .or(input.written_object(field.manifest))
+            .map(|it| ObjectRef {
+                gvk: self.types.intern(
+                    api_version.map_or_else(|| it.gvk.clone(), |old| old.with_kind(&it.gvk.kind)),
+                ),
+                namespace: it.written_as.0.map(str::to_owned),
+                name: it.written_as.1.to_owned(),
+            });
         // In a JSON patch or an inline patch, the path is not that of the object's field.
-        let is_patch = offset.is_some() || written.object.node.is_list();
+        let is_patch = inline_offset.is_some() || written.object.node.is_list();
+        let file = input
+            .origin_of(field.manifest)
+            .or(input.inventory.file_name(field.manifest));
+        let position = |key| written.object.annotation(key)?.parse().ok();
         let location = Location {
-            object: object
-                .or(input.written_object(manifest))
-                .map(|it| ObjectRef {
-                    gvk: it.gvk.clone().into(),
-                    namespace: it.written_as.0.map(str::to_owned),
-                    name: it.written_as.1.to_owned(),
-                }),
+            object,
             field: if is_patch {
                 &planned.defect.field
             } else {
                 &path
             }
             .to_string(),
-            file: origin
-                .or(input.inventory.file_name(manifest))
-                .map(str::to_owned),
-            index: INDEX_ANNOTATIONS.into_iter().find_map(index),
-            ..Location::default()
+            file: file.map(str::to_owned),
+            index: INDEX_ANNOTATIONS.into_iter().find_map(position),
+            excerpt: has_lines.then_some(own),
+            evidence: evidence.map(|((_, excerpt), label)| Box::new((excerpt, label))),
         };
-        let finding = planned.into_finding(Some(location), settings)?;
-        Some(Self {
-            finding,
-            field: Some((at, path)),
-            offset,
-            evidence: evidence.map(Box::new),
-        })
+        (location, (at.source, offset), evidence_place)
     }
+}
 
-    fn document(&self) -> Option<(SourceId, usize)> {
-        self.field.as_ref().map(|(at, _)| (at.source, at.document))
-    }
+fn is_reported(planned: &PlannedFinding, field: &ManifestField, input: &Input) -> bool {
+    let root = planned.defect.object.and_then(|it| input.root_of(it));
+    let is_named = match input.origin_of(field.manifest) {
+        Some(_) => root.is_some_and(|it| it.is_named),
+        None => input.inventory[input.inventory[field.manifest].file].origin != FileOrigin::Context,
+    };
+    is_named || planned.code() == PAST_LIMIT
+}
 
-    /// Finds the field and the evidence in the original document, which `index` is for.
-    fn marks<'s>(
-        &mut self,
-        position: usize,
-        stream: &'s Stream,
-        index: &mut Index<'s>,
-        types: &mut Interner<GroupVersionKind>,
-    ) -> Vec<Mark<'s>> {
-        let Some((at, field)) = &self.field else {
-            return Vec::new();
-        };
-        let manifest = index.at(stream.original(at.document), &at.path);
-        let api_version = manifest.get("apiVersion").as_str();
-        if let Some(object) = self
-            .finding
-            .location
-            .as_mut()
-            .and_then(|it| it.object.as_mut())
-            && let Some(Ok(written)) = api_version.map(str::parse::<GroupVersion>)
-            && self.offset.is_none()
-        {
-            object.gvk = types.intern(written.with_kind(&object.gvk.kind));
-        }
-        let mut locate = |path| {
-            let (offset, text) = index.locate(manifest, path);
-            let is_secret = may_show_secret(index, manifest, path, text);
-            (offset, if is_secret { "" } else { text })
-        };
-        let own = match self.offset {
-            // The rest of the line may be another patch, even a Secret's.
-            Some(offset) => (stream.text().floor_char_boundary(offset), ""),
-            None => locate(field),
-        };
-        self.offset = Some(own.0);
-        let evidence = self.evidence.as_ref().map(|it| (locate(&it.0), true));
-        let marks = [(own, false)].into_iter().chain(evidence);
-        let marks = marks.map(|((offset, text), is_evidence)| Mark {
-            source: at.source,
-            offset,
-            text,
-            finding: position,
-            is_evidence,
-        });
-        marks.collect()
-    }
-
-    fn quote(&mut self, mark: &Mark, Position { line, column }: Position) {
-        let text = mark
-            .text
-            .chars()
-            .take_while(|it| !matches!(it, '\n' | '\r'));
-        let text = text.take(EXCERPT_LENGTH).collect();
-        let (excerpt, location) = (
-            Excerpt { line, column, text },
-            self.finding.location.get_or_insert_default(),
-        );
-        match self.evidence.take_if(|_| mark.is_evidence) {
-            Some(evidence) => location.evidence = Some(Box::new((excerpt, evidence.1))),
-            None => location.excerpt = Some(excerpt),
-        }
+/// The start of the first line of `text`. The line and the column are filled in later.
+fn excerpt(text: &str) -> Excerpt {
+    let ends = text.char_indices().enumerate();
+    let mut ends =
+        ends.filter(|(count, (_, it))| *count == EXCERPT_LENGTH || matches!(it, '\n' | '\r'));
+    let end = ends.next().map_or(text.len(), |(_, (offset, _))| offset);
+    Excerpt {
+        line: 0,
+        column: 0,
+        text: text[..end].to_owned(),
     }
 }
 

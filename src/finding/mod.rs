@@ -156,16 +156,22 @@ impl Finding {
             ..
         } = &*self.explanation;
         let action = action.as_ref()?;
-        let (done, to_do) = (action.past(), action.imperative());
         let main = match blocked_by {
             Some(reason) if action.verb == Verb::Migrate => {
                 return Some(format!("Not migrated: {reason}"));
             }
-            Some(reason) => return Some(format!("To fix: {to_do}. Not repaired: {reason}")),
-            None if self.is_repaired() => format!("{done}."),
-            None => format!("To fix: {to_do}."),
+            Some(reason) => {
+                return Some(format!(
+                    "To fix: {}. Not repaired: {reason}",
+                    action.imperative()
+                ));
+            }
+            None if self.is_repaired() => action.past() + ".",
+            None => format!("To fix: {}.", action.imperative()),
         };
-        let steps = action.steps().filter(|_| verbosity == Verbosity::Verbose);
+        let steps = (verbosity == Verbosity::Verbose)
+            .then(|| action.steps())
+            .flatten();
         Some(sentences([
             Some(&*main),
             steps.as_deref(),

@@ -71,7 +71,8 @@ pub struct Inventory<'a> {
 
 impl<'a> Inventory<'a> {
     pub fn new(sources: &'a [Source]) -> Self {
-        let mut manifests = Vec::new();
+        let documents = sources.iter().map(|it| it.stream.roots().len());
+        let mut manifests = Vec::with_capacity(documents.sum());
         let mut files = BTreeMap::new();
         for (index, source) in sources.iter().enumerate() {
             for (file, location, node) in roots(SourceId(index), source) {

@@ -9,6 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::iter;
 use std::ops::Range;
 
+use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -26,6 +27,8 @@ const LONGEST_VALUE: usize = 70;
 /// How many strings an error may rest on. It keeps a huge object from costing quadratic memory.
 const MOST_INPUTS: usize = 64;
 
+pub type Entries<'a> = IndexMap<Cow<'a, str>, Field<'a>, RandomState>;
+
 /// The state of validating one object.
 pub struct Validation {
     version: KubernetesVersion,
@@ -41,7 +44,7 @@ impl Validation {
     pub fn run(node: Node, version: KubernetesVersion, check: impl Fn(Field)) -> Vec<FieldError> {
         let validation = Self {
             version,
-            steps: RefCell::new(Vec::with_capacity(512)),
+            steps: RefCell::new(Vec::with_capacity(256)),
             errors: RefCell::default(),
             has_wrong_type: Cell::new(false),
         };
@@ -81,6 +84,10 @@ impl<'a> Field<'a> {
     /// The field at one key, which may have dots, as that of an annotation does.
     pub fn key(self, key: impl Into<Cow<'static, str>>) -> Self {
         let key = key.into();
+        // Most fields that the checks ask for are below one that is absent.
+        if !self.node.exists() {
+            return self.child(self.node, Step::Key(key));
+        }
         self.expect_type(self.node.is_mapping());
         self.child(self.node.get(&key), Step::Key(key))
     }
@@ -91,13 +98,14 @@ impl<'a> Field<'a> {
         items.map(move |(index, node)| self.child(node, Step::Index(index)))
     }
 
-    pub fn entries(self) -> IndexMap<Cow<'a, str>, Self> {
+    pub fn entries(self) -> Entries<'a> {
         self.expect_type(self.node.is_mapping());
-        let entry = |(key, node): (Cow<'a, str>, _)| {
+        let mut entries = IndexMap::default();
+        self.node.each_pair(&mut |key, node| {
             let step = Step::Key(key.to_string().into());
-            (key, self.child(node, step))
-        };
-        self.node.entries().into_iter().map(entry).collect()
+            entries.insert(key, self.child(node, step));
+        });
+        entries
     }
 
     pub fn if_set(self) -> Option<Self> {

@@ -1,10 +1,6 @@
 //! Label selectors and node selectors.
 
-use std::borrow::Cow;
-
-use indexmap::IndexMap;
-
-use super::field::{Field, quoted};
+use super::field::{Entries, Field, quoted};
 use super::{format, metadata};
 
 const SET_OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
@@ -56,8 +52,11 @@ pub fn selects_everything(selector: Field) -> bool {
 /// A workload's selector must select the pods of its own template.
 pub fn must_match(selector: Field, labels: Field) {
     must_have(selector.get("matchLabels"), labels);
+    let Some(expressions) = selector.get("matchExpressions").if_set() else {
+        return;
+    };
     let present = labels.entries();
-    for expression in selector.get("matchExpressions").items() {
+    for expression in expressions.items() {
         let (key, values) = (expression.get("key").text(), expression.get("values"));
         let value = present.get(key).map(|it| it.text());
         let is_listed = values.texts().any(|it| Some(it) == value);
@@ -89,7 +88,7 @@ pub fn must_have(wanted: Field, labels: Field) {
 
 fn mismatch<'a>(
     labels: Field,
-    present: &IndexMap<Cow<str>, Field>,
+    present: &Entries,
     key: &str,
     wanted: impl IntoIterator<Item = &'a str>,
     why: &str,

@@ -17,10 +17,11 @@ pub(super) struct Document<'a> {
     /// The byte offset of the document in the input.
     pub base: usize,
     pub slots: Vec<Slot>,
-    pub decoded: DecodedScalars,
+    /// `None` if there are none. Boxed, as an input may have a great many small documents.
+    pub decoded: Option<Box<DecodedScalars>>,
     pub has_aliases: bool,
     /// The ranges of slots that aliases refer to, sorted and disjoint.
-    pub aliased_slots: Vec<Span>,
+    pub aliased_slots: Box<[Span]>,
 }
 
 impl Document<'_> {

@@ -25,7 +25,9 @@ impl<'a> Field<'a> {
 
     /// The field below several keys that are separated by dots, such as `spec.template`.
     pub fn at(&self, keys: &'static str) -> Self {
-        let mut steps = Vec::with_capacity(self.path.0.len() + 4);
+        let mut steps = Vec::with_capacity(
+            self.path.0.len() + 1 + keys.bytes().filter(|it| *it == b'.').count(),
+        );
         steps.extend_from_slice(&self.path.0);
         let mut node = self.node;
         for key in keys.split('.') {

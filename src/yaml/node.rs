@@ -395,7 +395,7 @@ impl<'a> Node<'a> {
             return None;
         };
         let characters = match decoded {
-            Some(number) => self.document.decoded.get(number),
+            Some(number) => self.document.decoded.as_ref()?.get(number),
             None => &self.document.text[form.unquoted(node.span())],
         };
         Some((characters, typed))

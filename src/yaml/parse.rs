@@ -18,6 +18,9 @@ use super::scan;
 
 const MAX_DEPTH: usize = 255;
 
+/// A longer document starts with the room that one of this many bytes needs.
+const MOST_RESERVED: usize = 2 << 20;
+
 /// How much a document would grow if its aliases were written out.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Expansion {
@@ -50,13 +53,12 @@ fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Doc
         block_scalar_indent_at_least_one: true,
     };
     // Enough for a typical CRD without reallocating. The excess is released below.
-    let room = text.len().min(2 << 20);
+    let room = text.len().min(MOST_RESERVED);
     let mut builder = Builder {
         document: Document {
             text: text.into(),
             base,
             slots: Vec::with_capacity(room / 24),
-            decoded: DecodedScalars::with_capacity(room),
             ..Document::default()
         },
         ..Builder::default()
@@ -73,9 +75,11 @@ fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Doc
         accepted.map_err(|error| error.blame_foreign_text(text, builder.suspect_start()))?;
     }
     builder.document.slots.shrink_to_fit();
-    builder.document.decoded.shrink_to_fit();
+    if let Some(decoded) = &mut builder.document.decoded {
+        decoded.shrink_to_fit();
+    }
     if builder.document.has_aliases {
-        builder.document.aliased_slots = builder.document.find_aliased_slots();
+        builder.document.aliased_slots = builder.document.find_aliased_slots().into();
     }
     Ok((builder.document, builder.expansion))
 }
@@ -286,7 +290,10 @@ impl Builder<'_> {
             may_be_typed && (value == "<<" || !matches!(scalar::resolve(value), Scalar::String(_)));
         let Document { text, decoded, .. } = &mut self.document;
         let differs = text.get(form.unquoted(range.clone())) != Some(value);
-        let decoded = differs.then(|| decoded.push(value)).transpose();
+        let start = || Box::new(DecodedScalars::with_capacity(text.len().min(MOST_RESERVED)));
+        let decoded = differs
+            .then(|| decoded.get_or_insert_with(start).push(value))
+            .transpose();
         let kind = SlotKind::Scalar {
             decoded: decoded.map_err(|_| Problem::OutOfMemory)?,
             form,

@@ -87,7 +87,7 @@ mod tests {
         let count = stream.roots().len();
         for index in 0..count {
             if stream.root(index).get("x").exists() {
-                stream.revise(stream.edit(index, edits).unwrap());
+                stream.revise(stream.edit(index, edits.clone()).unwrap());
             }
         }
         stream.verify_removals().unwrap();

@@ -21,6 +21,7 @@ pub fn compile(sandbox: &Sandbox, script: &str) -> Run {
     shell
         .env("CARGO_TARGET_DIR", scratch("hosts"))
         .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+        .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")
         .env("CARGO_PROFILE_RELEASE_LTO", "off");
     run(&mut shell, "")
 }

@@ -1,7 +1,7 @@
 //! Finds, on disk, the paths that Flux and Argo CD give from the top of a Git repository.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use crate::cli::inputs::Inputs;
 use crate::cli::walk::real;
@@ -37,9 +37,10 @@ impl Repository {
             .collect();
         tops.reverse();
         // The user may have named, or be in, only the folder of one cluster or one base.
+        let parent = top.parent().filter(|_| git.is_none() && top == named);
         tops.extend(
-            top.parent()
-                .filter(|it| git.is_none() && top == named && it.parent().is_some())
+            parent
+                .filter(|it| !holds_unrelated_folders(it))
                 .map(Path::to_owned),
         );
         Self { tops }
@@ -86,4 +87,10 @@ impl Repository {
             .collect();
         !remotes.is_empty() && !remotes.contains(&name(url))
     }
+}
+
+/// Whether this is the root, the home folder or the temporary one, none of which is a repository.
+fn holds_unrelated_folders(folder: &Path) -> bool {
+    let mut known = env::home_dir().into_iter().chain([env::temp_dir()]);
+    folder.parent().is_none() || known.any(|it| real(&it) == folder)
 }

@@ -9,7 +9,6 @@
 //! migration.move_field(step, &spec.get("backend"), &spec.get("defaultBackend"))?;
 //! ```
 
-use indexmap::IndexSet;
 use kube_core::GroupVersionKind;
 use serde_json::Value;
 
@@ -41,7 +40,7 @@ pub(super) struct Migration<'a> {
     pub object: &'a Object<'a>,
     repair: Repair<'a>,
     /// The names of the fields that [`Self::set_old_default`] has set.
-    defaults: IndexSet<String>,
+    defaults: Vec<Path>,
 }
 
 impl<'a> Migration<'a> {
@@ -56,7 +55,7 @@ impl<'a> Migration<'a> {
             cx: *cx,
             object,
             repair,
-            defaults: IndexSet::new(),
+            defaults: Vec::new(),
         }
     }
 
@@ -88,10 +87,11 @@ impl<'a> Migration<'a> {
         if is_blank(field) {
             self.repair.edits.push(Edit::set(field.path.clone(), value));
             // `type` alone would not tell the user which field is meant.
-            let steps = field.path.steps();
-            let is_type = steps.ends_with(Path::of("type").steps());
+            let (steps, is_type) = (field.path.steps(), field.path.last_key() == Some("type"));
             let name = Path::default().join(&steps[steps.len() - 1 - usize::from(is_type)..]);
-            self.defaults.insert(format!("`{name}`"));
+            if !self.defaults.contains(&name) {
+                self.defaults.push(name);
+            }
         }
     }
 
@@ -128,8 +128,8 @@ impl<'a> Migration<'a> {
 
     pub fn into_repair(mut self) -> Repair<'a> {
         if !self.defaults.is_empty() {
-            let defaults = join_truncated(self.defaults);
-            let step = format!("keeping the old default of {defaults}");
+            let defaults = self.defaults.iter().map(|it| format!("`{it}`"));
+            let step = format!("keeping the old default of {}", join_truncated(defaults));
             self.repair.action.steps.push(step);
         }
         self.repair

@@ -34,6 +34,11 @@ pub(super) fn check<'a>(cx: &Context<'a>, environment: &Environment<'a>) -> Vec<
     let (Some(version), Some(_)) = (cx.cluster.version, migrated.peek()) else {
         return Vec::new();
     };
+    let has_rules =
+        |it: &Object| it.kind.is_some_and(Kind::is_role) || it.is(Kind::ClusterServiceVersion);
+    if !environment.objects().any(has_rules) {
+        return Vec::new();
+    }
     let has_old_crds = migrated.any(|it| it.is(Kind::CustomResourceDefinition));
     let graph = cx.rbac(environment);
     let rbac = EffectiveRbac::condensed(graph, &KeepAccounts::default());

@@ -17,18 +17,19 @@ const LINUX_ONLY_IN_CONTAINER: &str = "seLinuxOptions seccompProfile runAsUser r
                                        allowPrivilegeEscalation";
 
 pub fn of_pod(spec: Field) {
-    let context = spec.get("securityContext");
-    common(context);
-    id(context.get("fsGroup"));
-    context.get("supplementalGroups").items().for_each(id);
-    for (key, since, values) in [
-        ("fsGroupChangePolicy", 20, ["Always", "OnRootMismatch"]),
-        ("supplementalGroupsPolicy", 33, ["Merge", "Strict"]),
-        ("seLinuxChangePolicy", 33, ["Recursive", "MountOption"]),
-    ] {
-        context.get(key).since(since).not_blank().one_of(&values);
+    if let Some(context) = spec.get("securityContext").if_set() {
+        common(context);
+        id(context.get("fsGroup"));
+        context.get("supplementalGroups").items().for_each(id);
+        for (key, since, values) in [
+            ("fsGroupChangePolicy", 20, ["Always", "OnRootMismatch"]),
+            ("supplementalGroupsPolicy", 33, ["Merge", "Strict"]),
+            ("seLinuxChangePolicy", 33, ["Recursive", "MountOption"]),
+        ] {
+            context.get(key).since(since).not_blank().one_of(&values);
+        }
+        sysctls(context.get("sysctls"), spec);
     }
-    sysctls(context.get("sysctls"), spec);
 
     let shared = spec.get("shareProcessNamespace");
     if shared.is_true() && spec.get("hostPID").is_true() {
