@@ -55,6 +55,7 @@ fn a_migration_moves_the_schema_and_is_a_patch_of_its_own() {
             - {op: move, from: /spec/validation, path: /spec/versions/0/schema}
             - {op: add, path: /spec/versions/0/schema/openAPIV3Schema/x-kubernetes-preserve-unknown-fields, value: true}
             - {op: add, path: /spec/conversion/webhook/conversionReviewVersions, value: ["v1beta1"]}
+            - {op: add, path: /spec/preserveUnknownFields, value: false}
             - {op: test, path: /spec/versions/1/name, value: "v2"}
             - {op: copy, from: /spec/versions/0/schema, path: /spec/versions/1/schema}
             - {op: copy, from: /spec/versions/0/additionalPrinterColumns, path: /spec/versions/1/additionalPrinterColumns}
@@ -66,8 +67,6 @@ fn a_migration_moves_the_schema_and_is_a_patch_of_its_own() {
             # krm-mend: ca-bundle
             - {op: test, path: /spec/conversion/webhook/clientConfig/caBundle, value: "Cg=="}
             - {op: remove, path: /spec/conversion/webhook/clientConfig/caBundle}
-            # krm-mend: preserve-unknown-fields
-            - {op: add, path: /spec/preserveUnknownFields, value: false}
     "#]].assert_eq(&printed(&["--ca-bundle-policy", "omit"], CRD));
     assert_eq!(codes(&MIGRATE, CRD, 0), ["service-may-keep-old-name"]);
 }

@@ -55,7 +55,7 @@ type Table = BTreeMap<Row, BTreeSet<u8>>;
 fn compare(server: &Server) {
     static FILE_LOCK: Mutex<()> = Mutex::new(());
     let minor = server.version.0;
-    let served = eventually(|| {
+    let actual = eventually(|| {
         let rows = rows(&server.api.get("/openapi/v2")?["definitions"]);
         // The server adds these two a moment after it has started.
         let has = |kind| rows.iter().any(|[_, name, _]| name.ends_with(kind));
@@ -70,7 +70,7 @@ fn compare(server: &Server) {
         for minors in table.values_mut() {
             minors.remove(&minor);
         }
-        for row in served {
+        for row in actual {
             table.entry(row).or_default().insert(minor);
         }
         return support::write(support::repo(FILE), print(&minors, &table));
@@ -79,8 +79,8 @@ fn compare(server: &Server) {
     assert_eq!(Vec::from_iter(minors), MINORS, "the servers in {FILE}");
     table.retain(|_, minors| minors.contains(&minor));
     let listed: BTreeSet<_> = table.into_keys().collect();
-    let missing = served.difference(&listed).collect_vec();
-    let extra = listed.difference(&served).collect_vec();
+    let missing = actual.difference(&listed).collect_vec();
+    let extra = listed.difference(&actual).collect_vec();
     assert!(
         missing.is_empty() && extra.is_empty(),
         "only the server has {missing:?}\nonly the table has {extra:?}"

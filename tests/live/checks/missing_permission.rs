@@ -59,14 +59,14 @@ fn printed_rule(server: &Server) {
 
 impl<'s> Account<'s> {
     fn new(server: &'s Server) -> Self {
-        let rule = |group: &str, resource: &str, verbs: Value| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
+        let allow = |group: &str, resource: &str, verbs: Value| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs});
         let namespaced = json!([
-            rule("", "configmaps", json!(["get", "list", "patch"])),
-            rule("extensions", "deployments", json!(["list"])),
-            rule(objects::RBAC, "roles", json!(["create"])),
+            allow("", "configmaps", json!(["get", "list", "patch"])),
+            allow("extensions", "deployments", json!(["list"])),
+            allow(objects::RBAC, "roles", json!(["create"])),
         ]);
         let role = objects::role(Some(NAME), NAME, namespaced);
-        let cluster_role = objects::role(None, NAME, json!([rule("", "nodes", json!(["list"]))]));
+        let cluster_role = objects::role(None, NAME, json!([allow("", "nodes", json!(["list"]))]));
         let subjects = json!([{"kind": "ServiceAccount", "namespace": NAME, "name": NAME}]);
         let install = yaml(&[
             objects::namespace(NAME),

@@ -113,8 +113,8 @@ fn is_refused_until_repaired(
     let log = process.log();
     let run = user.krm_mend(&["diagnose", "--format=json", "install.yaml"], &log);
     let report = first(run.exits(0).text());
-    let diagnoses = report["diagnoses"].as_array().unwrap();
-    let [diagnosis] = &diagnoses[..] else {
+    let all = report["diagnoses"].as_array().unwrap();
+    let [diagnosis] = &all[..] else {
         panic!("one cause must get one diagnosis: {log}\n{report:#}");
     };
     assert_eq!(diagnosis["rule"], "finalizers-rbac", "{report:#}");
@@ -251,8 +251,8 @@ impl Operator {
         server.established(&crd.0).unwrap();
         // kopf looks for its resource only once.
         eventually(|| {
-            let served = server.api.get(&format!("/apis/{group}/v1"))?.to_string();
-            ensure(served.contains(plural), served)
+            let resources = server.api.get(&format!("/apis/{group}/v1"))?.to_string();
+            ensure(resources.contains(plural), resources)
         });
         install
     }

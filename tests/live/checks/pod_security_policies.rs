@@ -111,7 +111,8 @@ fn assert_same_defaults(server: &Server, policy: &Value, pod: &Value) {
         match &**key {
             _ if !pod["spec"]["securityContext"][key].is_null() => {}
             "capabilities" => {
-                filled.extend(["add", "drop"].map(|it| format!("{key}.{it}: {}", text(&value[it]))))
+                filled
+                    .extend(["add", "drop"].map(|it| format!("{key}.{it}: {}", text(&value[it]))));
             }
             "seLinuxOptions" => filled.push(format!("{key}: {value}")),
             // The policy sets an annotation, which the server copies here.

@@ -68,22 +68,22 @@ pub fn openshift(server: &Server) {
 pub fn kinds(server: &Server) {
     let user = Workstation::of(server);
     let crd = Widgets::v1("nowhere");
-    let [served, unserved] = ["v2", "v3"].map(|it| yaml([&crd.widget(it, json!({}))]));
+    let [known, unknown] = ["v2", "v3"].map(|it| yaml([&crd.widget(it, json!({}))]));
     let is_refused = |manifest: &str, code: &str| {
         refused(server.apply(Side::Client, manifest), "no matches for kind").unwrap();
         assert_eq!(codes(&user, &[], manifest), [format!("error {code}")]);
     };
-    is_refused(&served, "crd-not-found");
+    is_refused(&known, "crd-not-found");
     assert_eq!(
-        codes(&user, &[], &[&*crd.yaml(), &served].join("---\n")),
+        codes(&user, &[], &[&*crd.yaml(), &known].join("---\n")),
         [""; 0]
     );
 
     server.api.create(&crd.0).unwrap();
-    eventually(|| server.apply(Side::Client, &served));
-    assert_eq!(codes(&user, &[], &served), [""; 0]);
-    is_refused(&unserved, "crd-not-found");
-    is_refused(&served.replace("Widget", "Gadget"), "crd-not-found");
+    eventually(|| server.apply(Side::Client, &known));
+    assert_eq!(codes(&user, &[], &known), [""; 0]);
+    is_refused(&unknown, "crd-not-found");
+    is_refused(&known.replace("Widget", "Gadget"), "crd-not-found");
 
     let mut class = objects::object("resource.k8s.io/v1beta1", "DeviceClass", None, "gpu");
     class["spec"] = json!({});
