@@ -1,25 +1,24 @@
 //! The loop that every command goes through: from sources to repaired sources and findings.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 use typed_arena::Arena;
 
 use super::changes::Changes;
-use super::checks::{Round, Scope};
+use super::checks::Scope;
 use super::history::{self, History};
-use super::interner::Interner;
 use super::locate::{self, UnlocatedFindings};
 use super::plan::Plan;
+use super::revisions::Revisions;
+use super::round::Round;
 use super::{input_findings, near_misses};
-use crate::error::{Cause, Error};
+use crate::error::Error;
 use crate::finding::{Finding, Severity, Status};
 use crate::input::{Input, InputCounts};
-use crate::parallel;
 use crate::rules::{PAST_LIMIT, RULES, Rule};
 use crate::settings::Settings;
-use crate::source::{Source, SourceId, Tree};
-use crate::yaml::{EditTree, Revision};
+use crate::source::{Source, Tree};
 
 /// What becomes of the repairs. They are always made and verified, so `check` predicts `fix`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,21 +131,13 @@ pub(super) fn run_rules(
     mut history: Option<&mut History>,
 ) -> Result<Outcome, Error> {
     let (mut counts, mut changes) = (None, Changes::default());
-    let (mut unlocated, mut edit_trees) = (UnlocatedFindings::default(), Interner::default());
+    let mut unlocated = UnlocatedFindings::default();
     let mut next_round = Some(Round::first());
     // The input is read again only after a round that edited it.
     loop {
         let arena = Arena::new();
         let input = Input::read(sources, tree, &arena);
-        if let Some(limit) = input.past_limit() {
-            let place = input
-                .inventory
-                .file_name(limit.root)
-                .unwrap_or("input")
-                .to_owned();
-            let problem = limit.to_string();
-            return Err(Cause::PastLimit { place, problem }.into());
-        }
+        input.ensure_within_limits()?;
         let (objects, environments) = (input.objects(), input.environments());
         let rbac_graphs = environments.iter().map(|_| OnceLock::new()).collect_vec();
         let scope = Scope {
@@ -167,17 +158,14 @@ pub(super) fn run_rules(
             }
             unlocated.add(findings, &input, settings);
         }
-        let mut revisions = Vec::new();
+        let mut revisions = Revisions::default();
         while revisions.is_empty()
             && let Some(mut round) = next_round.take()
         {
             scope.run(rules, &mut round, |round, mut findings| {
                 if let Some(index) = findings.iter().position(|it| it.code() == PAST_LIMIT) {
-                    return Err(locate::limit_error(
-                        findings.swap_remove(index),
-                        &input,
-                        settings,
-                    ));
+                    let finding = findings.swap_remove(index);
+                    return Err(locate::limit_error(finding, &input, settings));
                 }
                 let plan = Plan::new(&mut findings, &input);
                 round.defer(&mut findings)?;
@@ -190,8 +178,7 @@ pub(super) fn run_rules(
                     history::add_round(history, &findings, &input);
                 }
                 unlocated.add(findings, &input, settings);
-                revisions.extend(revise(plan, sources, &mut edit_trees)?);
-                Ok(())
+                revisions.add(plan, sources)
             })?;
             next_round = round.next();
         }
@@ -202,7 +189,7 @@ pub(super) fn run_rules(
         if revisions.is_empty() {
             break;
         }
-        apply(revisions, sources)?;
+        revisions.apply(sources)?;
         // The last stage may remove objects, and then the input is not read again.
         if next_round.is_none() {
             break;
@@ -214,45 +201,4 @@ pub(super) fn run_rules(
         counts: counts.unwrap_or_default(),
         changes,
     })
-}
-
-/// Edits each document of the plan, and verifies the result by parsing it again.
-fn revise(
-    plan: Plan,
-    sources: &[Source],
-    edit_trees: &mut Interner<EditTree>,
-) -> Result<Vec<(SourceId, Revision)>, Error> {
-    let edits = plan
-        .edits
-        .into_iter()
-        .map(|(place, edits)| (place, edit_trees.intern(edits)));
-    let edits = edits.collect_vec();
-    let revisions = parallel::map(
-        &edits,
-        |&((source, document), _)| sources[source].stream.size(document),
-        |&((source, document), ref edits)| {
-            let Source { name, stream, .. } = &sources[source];
-            let revision = stream.edit(document, Arc::clone(edits));
-            revision
-                .map(|it| (source, it))
-                .map_err(Error::in_input(*name))
-        },
-    );
-    revisions.into_iter().collect()
-}
-
-fn apply(revisions: Vec<(SourceId, Revision)>, sources: &mut [Source]) -> Result<(), Error> {
-    let revised = revisions
-        .iter()
-        .map(|(source, _)| *source)
-        .dedup()
-        .collect_vec();
-    for (source, revision) in revisions {
-        sources[source].stream.revise(revision);
-    }
-    for source in revised {
-        let Source { name, stream, .. } = &sources[source];
-        stream.verify_removals().map_err(Error::in_input(*name))?;
-    }
-    Ok(())
 }

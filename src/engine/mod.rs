@@ -1,8 +1,8 @@
 //! Runs the rules in stages, makes their repairs, and decides whether the command fails.
 //!
-//! [`driver`] is the loop. In each round, [`checks`] runs the rules, [`planned_finding`] finds the
-//! manifest for each edit, and [`plan`] decides which repairs can be made together. At the end,
-//! [`locate`] gives each finding its line in the original input.
+//! [`driver`] is the loop. In each [`round`], [`checks`] runs the rules, [`planned_finding`] finds the
+//! manifest for each edit, [`plan`] decides which repairs can be made together, and [`revisions`]
+//! makes them. [`locate`] gives each finding its line in the original input.
 
 mod batches;
 mod changes;
@@ -15,6 +15,8 @@ mod locate;
 mod near_misses;
 mod plan;
 mod planned_finding;
+mod revisions;
+mod round;
 mod settings;
 #[cfg(test)]
 mod tests;

@@ -9,8 +9,9 @@ use super::builds::{self, Builds, BuiltObject};
 use super::environment::{self, EnvironmentMembers};
 use super::manifest_type;
 use super::unresolved::UnresolvedPatch;
+use crate::error::{Cause, Error};
 use crate::k8s::{Environment, ManifestId, Object, ObjectId};
-use crate::kustomize::{Kustomizations, PastLimit};
+use crate::kustomize::Kustomizations;
 use crate::source::{Inventory, Origin, Root, Source, Tree};
 use crate::yaml::{Cursor, OwnedDocument, Path};
 
@@ -107,9 +108,14 @@ impl<'a> Input<'a> {
         !self.builds.all.is_empty()
     }
 
-    /// The first kustomization that is too much to follow.
-    pub fn past_limit(&self) -> Option<PastLimit> {
-        self.builds.past_limit
+    /// Fails if a kustomization was too much to follow.
+    pub fn ensure_within_limits(&self) -> Result<(), Error> {
+        let Some(limit) = self.builds.past_limit else {
+            return Ok(());
+        };
+        let place = self.inventory.file_name(limit.root).unwrap_or("input");
+        let (place, problem) = (place.to_owned(), limit.to_string());
+        Err(Cause::PastLimit { place, problem }.into())
     }
 
     pub fn unresolved_patches(&self) -> &[UnresolvedPatch] {
