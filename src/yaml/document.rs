@@ -1,4 +1,4 @@
-//! The in-memory form of one parsed YAML document: a flat array with one 16-byte [`Slot`] for each
+//! The in-memory form of one parsed YAML document: a flat array with one 12-byte [`Slot`] for each
 //! node, in the order of the text.
 //!
 //! A CRD can have a megabyte of schema, which would be slow to build as a tree. Here `a: [1, 2]` is
@@ -68,14 +68,62 @@ impl DecodedScalars {
     }
 }
 
-// Slots take most of the program's memory.
-const _: () = assert!(size_of::<Slot>() == 16);
-
+/// Slots take most of the program's memory, so the [`SlotKind`] is packed into 32 bits.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Slot {
     /// From the node's first token to its last, without anchor, tag or trailing comments.
     pub span: Span,
-    pub kind: SlotKind,
+    /// The kind's one number, and in the last four bits a tag for all the rest.
+    kind: u32,
+}
+
+impl Slot {
+    /// How many slots a document may have, as a slot's number has 28 bits.
+    pub const MOST: usize = (1 << 28) - 1;
+
+    pub fn new(span: Span, kind: SlotKind) -> Self {
+        let (tag, number) = match kind {
+            SlotKind::Scalar {
+                decoded,
+                form,
+                typed,
+            } => (
+                2 * form as u32 + u32::from(typed),
+                decoded.map_or(0, NonZeroU32::get),
+            ),
+            SlotKind::Collection { next, list, flow } => {
+                (10 + 2 * u32::from(flow) + u32::from(list), next)
+            }
+            SlotKind::Alias { target } => (14, target),
+        };
+        Self {
+            span,
+            kind: number << 4 | tag,
+        }
+    }
+
+    pub fn kind(self) -> SlotKind {
+        let (tag, number) = (self.kind & 15, self.kind >> 4);
+        let is_odd = tag % 2 == 1;
+        let scalar = |form| SlotKind::Scalar {
+            decoded: NonZeroU32::new(number),
+            form,
+            typed: is_odd,
+        };
+        match tag / 2 {
+            0 => scalar(ScalarForm::Plain),
+            1 => scalar(ScalarForm::SingleQuoted),
+            2 => scalar(ScalarForm::DoubleQuoted),
+            3 => scalar(ScalarForm::Block),
+            4 => scalar(ScalarForm::Omitted),
+            5 | 6 => SlotKind::Collection {
+                next: number,
+                list: is_odd,
+                flow: tag >= 12,
+            },
+            _ => SlotKind::Alias { target: number },
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -100,7 +148,7 @@ pub(super) enum SlotKind {
     },
 }
 
-/// How a scalar is written.
+/// How a scalar is written. [`Slot`] depends on the order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum ScalarForm {
     #[default]

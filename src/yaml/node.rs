@@ -280,7 +280,7 @@ impl<'a> Node<'a> {
 /// The node's syntax, for the parser and the splicer.
 impl<'a> Node<'a> {
     pub(super) fn kind(self) -> Option<SlotKind> {
-        Some(self.document.slots.get(self.index)?.kind)
+        Some(self.document.slots.get(self.index)?.kind())
     }
 
     /// The node's bytes in its document's text.

@@ -337,12 +337,12 @@ impl Builder<'_> {
         let Some(open) = self.open.pop() else {
             return Ok(());
         };
-        let length = to_u32(self.document.slots.len());
+        let next = to_u32(self.document.slots.len());
         let slot = &mut self.document.slots[open.slot];
-        if let SlotKind::Collection { next, flow, .. } = &mut slot.kind {
-            *next = length;
+        if let SlotKind::Collection { list, flow, .. } = slot.kind() {
+            *slot = Slot::new(slot.span, SlotKind::Collection { next, list, flow });
             // A block collection ends with its last leaf; the parser's end is past any comments.
-            if *flow && !bracket.is_empty() {
+            if flow && !bracket.is_empty() {
                 self.last_end = bracket.end;
             }
         }
@@ -367,10 +367,11 @@ impl Builder<'_> {
 
     fn push(&mut self, range: Range<usize>, kind: SlotKind) -> Result<usize, Problem> {
         let slots = &mut self.document.slots;
-        slots.try_reserve(1).map_err(|_| Problem::OutOfMemory)?;
+        if slots.len() == Slot::MOST || slots.try_reserve(1).is_err() {
+            return Err(Problem::OutOfMemory);
+        }
         self.last_end = range.end;
-        let span = Span::from(range);
-        slots.push(Slot { span, kind });
+        slots.push(Slot::new(Span::from(range), kind));
         Ok(slots.len() - 1)
     }
 

@@ -44,7 +44,7 @@ fn every_example_is_faulty_until_its_host_runs_krm_mend() {
                 let before = sandbox.sh(build);
                 headline("widgets.yaml").exits(0);
 
-                let check = "krm-mend check --render all examples/flux/release.yaml";
+                let check = "krm-mend check --strict --render all examples/flux/release.yaml";
                 sandbox.sh(check).exits(1);
                 headline("release.yaml").exits(0);
                 sandbox.sh(check).exits(0);

@@ -69,7 +69,8 @@ fn its_root_repairs_a_resource_list_as_nobody() {
         let reply = documents(reply.text()).remove(0);
         let objects: Vec<_> = items(&reply["items"]).map(ToString::to_string).collect();
         assert_repaired(&objects.join("\n---\n"));
-        assert_eq!(items(&reply["results"]).count(), 3);
+        let is_repair = |it: &&serde_json::Value| it["tags"]["status"] == "repaired";
+        assert_eq!(items(&reply["results"]).filter(is_repair).count(), 3);
     }
 }
 

@@ -220,7 +220,7 @@
   native: files .hidden.yaml a.yaml d.json
 
 - path: plain
-  directory: {recurse: true, jsonnet: {}}
+  directory: {recurse: true, jsonnet: {}, disableExtensionFilter: false}
   native: files .hidden.yaml a/b.yml a/deep/c.yaml a.yaml d.json
 
 - path: plain

@@ -229,7 +229,10 @@ fn no_value_becomes_a_flag() {
                 cause,
             );
         }
-        let label = App::at("shop/base").with_block("kustomize", "commonLabels: {--force: a}");
+        let label = App::at("shop/base").with(serde_json::json!([
+            {"name": "kustomize", "string": "commonLabels: {--force: a}"},
+            {"name": "skip", "string": "invalid-object"},
+        ]));
         let objects = documents(label.generate(sandbox).exits(0).text());
         assert_eq!(
             only(&objects, "Service")["metadata"]["labels"]["--force"],

@@ -50,7 +50,7 @@ shop/base/app.yaml: |
       metadata: {labels: {app: web}}
       spec: {containers: [{name: web, image: "web:1"}, {name: proxy, image: "proxy:1"}]}
   ---
-  {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}}}
+  {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}
 shop/overlay/kustomization.yaml: |
   # A comment, which an edit has to get past.
   resources: [../base]
