@@ -25,6 +25,7 @@ const WRAP: &str = "Add an overlay that lists only this folder under `resources`
 
 #[derive(Debug)]
 pub enum Problem {
+    NoApiVersion,
     NoName,
     SameName,
     SecretData,
@@ -71,6 +72,8 @@ impl Problem {
     fn defect(self) -> Defect<'static> {
         let error = |code, problem: &str| Defect::new(code, problem).severity(Severity::Error);
         match self {
+            Self::NoApiVersion => error(code::OBJECT_NOT_SELECTABLE, "The manifest has no `apiVersion`, which a patch's target needs.")
+                .help("Add the `apiVersion` where the manifest is written."),
             Self::NoName => error(code::OBJECT_NOT_SELECTABLE, "The object needs a repair, and a patch cannot select an object with no name.")
                 .help("Give the object a `metadata.name`."),
             Self::SameName => error(code::OBJECT_NOT_SELECTABLE, "The object needs a repair, and a patch would also select another object of the same kind and name.")

@@ -90,9 +90,10 @@ impl Host {
         let patched = self.build(input, Some(patch.text()));
         if patch.code != Some(0) || patched.code != Some(0) {
             let is_refused = self.build(input, None).code != Some(0);
-            let is_secret = patch.stderr.contains("error[patch] Secret/");
+            let causes = ["error[patch] Secret/", "has no `apiVersion`, which a patch"];
+            let is_excused = causes.iter().any(|it| patch.stderr.contains(it));
             assert!(
-                is_refused || is_secret,
+                is_refused || is_excused,
                 "{name} under {self:?}: {}{}",
                 patch.stderr,
                 patched.stderr

@@ -37,15 +37,22 @@ pub(super) fn with_repairs(
     );
     let mut settings = settings.clone();
     kubectl::read_objects(&mut settings, &sources, &Tree::default())?;
-    let (outcome, mut history) = engine::run_with_history(&mut sources, &settings)?;
+    let (mut outcome, mut history) = engine::run_with_history(&mut sources, &settings)?;
+    sources[0].stream.revert();
+    let inventory = Inventory::new(&sources);
+    let repaired = inventory
+        .manifests
+        .iter()
+        .filter(|it| history.contains_key(&it.location));
+    outcome
+        .findings
+        .extend(repaired.filter_map(|it| without_api_version(&it.object)));
     if outcome.fails() {
         return Ok(Patches {
             findings: outcome.findings,
             ..Patches::default()
         });
     }
-    sources[0].stream.revert();
-    let inventory = Inventory::new(&sources);
     let manifests = inventory
         .manifests
         .iter()
@@ -63,6 +70,14 @@ pub(super) fn with_repairs(
         drafts: drafts.collect(),
         findings: outcome.findings,
     })
+}
+
+/// The filter can add a missing `apiVersion`. A typed list has none of its own either, and is no object.
+fn without_api_version(manifest: &Object) -> Option<Finding> {
+    let kind = manifest.node.get("kind").as_str()?;
+    let is_untyped = manifest.gvk.kind.is_empty() && !manifest.node.get("items").is_list();
+    let object = Object::new(manifest.manifest, manifest.node, "", kind);
+    is_untyped.then(|| Problem::NoApiVersion.into_finding(Some(&object)))
 }
 
 /// The patches of all `drafts`, and an error for each object that cannot have any.

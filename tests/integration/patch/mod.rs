@@ -137,6 +137,11 @@ fn an_object_that_no_target_can_select_is_an_error() {
     );
     let nameless = old.replace("name: a", "generateName: a-");
     assert_eq!(codes(&MIGRATE, &nameless, 1), ["object-not-selectable"]);
+    let untyped = "---\nkind: ServiceAccount\nmetadata: {name: b}\n";
+    assert_eq!(
+        codes(&MIGRATE, &[&new, untyped].concat(), 1),
+        ["object-not-selectable"]
+    );
     // Copies that need no repair are not our concern.
     assert_eq!(codes(&MIGRATE, &new.repeat(2), 0), [""; 0]);
 }
