@@ -3,7 +3,7 @@
 use super::{BASE, Tree};
 use crate::support::{run_with_findings, write};
 
-const OPENSHIFT: &str = "--strict --platform openshift .";
+const OPENSHIFT: &str = "--strict --platform openshift --skip dangling-reference .";
 
 const HOST_COMPONENT: &str = "
 # host/kustomization.yaml
@@ -127,7 +127,7 @@ fn a_path_is_found_from_the_folder_of_a_cluster() {
     let tree = Tree::new(&[BASE, &flux("eu", "path: base")]);
     write(tree.path(".git/HEAD"), "");
     let (_, findings) = run_with_findings(
-        tree.command("check .")
+        tree.command("check --skip dangling-reference .")
             .current_dir(tree.path("clusters/eu")),
         "",
     );

@@ -241,7 +241,9 @@ spec:
       deployments:
       - name: store
         spec:
+          selector: {{matchLabels: {{app: store}}}}
           template:
+            metadata: {{labels: {{app: store}}}}
             spec:
               securityContext: {{runAsUser: {user}}}
               containers: [{{name: store, image: store}}]"

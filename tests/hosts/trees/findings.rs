@@ -146,7 +146,11 @@ fn a_second_copy_of_a_crd_widens_no_grant() {
     let crd = "apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: kites.example.com}
-spec: {group: example.com, names: {kind: Kite, plural: kites}}";
+spec:
+  group: example.com
+  names: {kind: Kite, plural: kites}
+  scope: Namespaced
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]";
     let files = format!(
         "
 # config/crd/kustomization.yaml
@@ -197,6 +201,7 @@ webhooks:
 apiVersion: v1
 kind: Service
 metadata: {name: admission-service, namespace: sky}
+spec: {ports: [{port: 443}]}
 ";
 
 #[test]

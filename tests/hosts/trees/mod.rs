@@ -126,12 +126,15 @@ impl Tree {
         findings
     }
 
-    /// The findings of `check` as `code file line roots`, without the notes on what was not built.
+    /// The findings of `check` as `code file line roots`, without the notes on what was not built
+    /// and on the CRDs of Flux and Argo CD.
     #[track_caller]
     fn check(&self, arguments: &str, exit_code: i32) -> Vec<String> {
         let findings = self.findings(&format!("check {arguments}"), exit_code);
         let lines = findings.list(&["code", "file", "line", "roots"]);
-        let lines = lines.iter().filter(|it| !it.starts_with("not-built"));
+        let lines = lines
+            .iter()
+            .filter(|it| !it.starts_with("not-built") && !it.starts_with("crds-needed"));
         let mut lines: Vec<_> = lines
             .map(|it| it.replace(['"', '[', ']'], "").trim().to_owned())
             .collect();

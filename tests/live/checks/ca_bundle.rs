@@ -65,7 +65,8 @@ const NOT_PEM: &str = "unable to parse bytes as PEM block";
 const UNTRUSTED: &str = "certificate signed by unknown authority";
 
 fn newline(server: &Server) {
-    let service = object("v1", "Service", Some("system"), "webhook");
+    let mut service = object("v1", "Service", Some("system"), "webhook");
+    service["spec"] = json!({"ports": [{"port": 443}]});
     for (case, beside) in [("newline-alone", None), ("newline-service", Some(&service))] {
         let crd = Widgets::v1(case).converted().with_ca_bundle(NEWLINE);
         server.apply(Side::Client, &crd.yaml()).unwrap();

@@ -141,14 +141,12 @@ fn own_deployment(server: &Server) {
         {"apiGroups": ["apps"], "resources": ["replicasets"], "verbs": ["get"]},
     ]);
     let install = operator.install(&[objects::role(Some(operator.name), "manager", rules)]);
-    let mut deployment = objects::object(
-        "apps/v1",
-        "Deployment",
-        Some(operator.name),
-        DEPLOYMENT.name,
-    );
-    let container = json!({"env": [{"name": "OPERATOR_NAME"}, {"name": "POD_NAME"}]});
-    deployment["spec"] = json!({"template": {"spec": {"serviceAccountName": operator.name, "containers": [container]}}});
+    let labels = json!({"app": operator.name});
+    let mut deployment =
+        objects::workload("Deployment", Some(operator.name), DEPLOYMENT.name, &labels);
+    let pod = &mut deployment["spec"]["template"]["spec"];
+    pod["serviceAccountName"] = json!(operator.name);
+    pod["containers"][0]["env"] = json!([{"name": "OPERATOR_NAME"}, {"name": "POD_NAME"}]);
     operator.is_refused_until_repaired_beside(&install, &deployment, DEPLOYMENT);
 
     let other = Owner {

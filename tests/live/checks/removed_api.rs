@@ -37,7 +37,9 @@ fn served(server: &Server) {
         .iter()
         .map(|it| object(&it.api_version, &it.kind, None, &name(it)))
         .collect();
-    let mended = Mended::targeting(server.version, &["--skip=api-migration"], &yaml(&objects));
+    // The objects are empty, which is another rule's error.
+    let flags = ["--skip=api-migration", "--skip=invalid-object"];
+    let mended = Mended::targeting(server.version, &flags, &yaml(&objects));
     let errors = mended.findings.iter().filter(|it| it.severity == "error");
     let errors: BTreeSet<_> = errors
         .map(|it| it.object["name"].as_str().unwrap().to_owned())
