@@ -138,6 +138,10 @@ impl From<KnownError> for Option<LogMatch> {
 
 /// Reads the type from `no matches for kind "Role" in version "rbac.authorization.k8s.io/v1beta1"`.
 pub fn unmatched_kind(entry: &LogEntry) -> Option<GroupVersionKind> {
+    // The server says the same of an owner reference's kind, which `finalizers-rbac` explains.
+    if entry.has("cannot find RESTMapping") {
+        return None;
+    }
     let mut words = LogEntry::words(entry.after()).take(8);
     let kind = words.find(|it| it.starts_with(char::is_uppercase))?;
     let version = words.find(|it| it.contains('/'))?;

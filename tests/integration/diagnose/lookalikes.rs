@@ -12,7 +12,8 @@ fn no_repair_is_promised_where_manifests_are_not_the_cause() {
     for (log, advice) in [
         (
             "secrets \"a\" is forbidden: cannot set blockOwnerDeletion in this case because cannot \
-             find RESTMapping for APIVersion example.com/v1 Kind Widget"
+             find RESTMapping for APIVersion example.com/v1 Kind Widget: no matches for kind \
+             \"Widget\" in version \"example.com/v1\""
                 .to_owned(),
             "install the CRD",
         ),

@@ -35,6 +35,8 @@ pub const CHECKS: &[Check] = &[Check {
     },
 }];
 
+const RULE: &str = "dangling-reference";
+
 /// A working operator in a namespace of its own, for a check to break.
 struct Install {
     name: &'static str,
@@ -124,15 +126,15 @@ impl Install {
         api.get(&format!("/api/v1/namespaces/{name}/configmaps"))
     }
 
-    /// Asserts that `diagnose` takes the real error to the finding whose message has `meant`.
+    /// Asserts that `diagnose` explains the real error by `rule`, and names what was `meant`.
     #[track_caller]
-    fn assert_diagnosed(&self, error: &str, meant: &str) {
+    fn assert_diagnosed(&self, error: &str, rule: &str, meant: &str) {
         let file = tempfile::NamedTempFile::new().unwrap();
         support::write(&file, self.yaml());
         let run = support::krm_mend(&["diagnose", file.path().to_str().unwrap()], error).exits(0);
         let text = run.text();
         assert!(
-            text.contains("warning[dangling-reference]") && text.contains(meant),
+            text.contains(&format!("[{rule}]")) && text.contains(meant),
             "{text}"
         );
     }
@@ -143,7 +145,7 @@ fn account_not_found(server: &Server) {
     wrong.pod_spec()["serviceAccountName"] = json!("prod-widgets");
     wrong.create(server, &["account-not-found"]);
     let event = server.refuses_pods_in(wrong.name, "serviceaccount \"prod-widgets\" not found");
-    wrong.assert_diagnosed(&event, "ServiceAccount/account-not-found/widgets");
+    wrong.assert_diagnosed(&event, RULE, "ServiceAccount/account-not-found/widgets");
     Install::new("account-found")
         .create(server, &[])
         .pod(server);
@@ -178,7 +180,7 @@ fn role_not_found(server: &Server) {
     let mut wrong = Install::new("role-not-found");
     wrong.binding["roleRef"]["name"] = json!("manager");
     let refusal = refusal_of(server, &wrong, "role-not-found", "role-found");
-    wrong.assert_diagnosed(&refusal, "widgets-manager");
+    wrong.assert_diagnosed(&refusal, "missing-permission", "widgets-manager");
 }
 
 /// Asks the server for the pods that the Service's selector matches.
@@ -246,7 +248,7 @@ fn master_label(server: &Server) {
         let said = wrong.pod(server)["status"]["conditions"][0]["message"].to_string();
         ensure(said.contains("2 node(s) didn't match"), said.clone()).map(|()| said)
     });
-    wrong.assert_diagnosed(&reason, ROLE);
+    wrong.assert_diagnosed(&reason, RULE, ROLE);
 }
 
 fn crds_needed(server: &Server) {

@@ -7,7 +7,7 @@ use crate::harness::argocd::{ArgoCd, REPOSITORY_URL};
 use crate::harness::controllers::FOR_DEPLOYMENTS;
 use crate::harness::daemon::Daemon;
 use crate::harness::mend::{first, mend, yaml};
-use crate::harness::outcome::{ensure, eventually};
+use crate::harness::outcome::{ensure, eventually, refused};
 use crate::harness::server::{Server, Side};
 use crate::harness::widgets::Widgets;
 use crate::harness::workstation::Workstation;
@@ -44,6 +44,7 @@ const READ: [&str; 3] = ["get", "list", "watch"];
 fn kopf(server: &Server) {
     let operator = Operator::widgets("kopf");
     let install = operator.install(server, &[]);
+    operator.wait_until_owner_is_known(server);
     let process = operator.start(server);
     operator.create(server, "first", &json!({}));
     let child = operator.config_map("first-settings");
@@ -255,6 +256,21 @@ impl Operator {
             ensure(resources.contains(plural), resources)
         });
         install
+    }
+
+    /// The admission plugin takes up to 30 s to learn of a new CRD, and until then gives another error.
+    fn wait_until_owner_is_known(self, server: &Server) {
+        let mut child = self.config_map("probe");
+        child["metadata"]["ownerReferences"] = json!([{
+            "apiVersion": format!("{}/v1", self.group()),
+            "kind": self.kind,
+            "name": "probe",
+            "uid": "probe",
+            "blockOwnerDeletion": true,
+        }]);
+        let account = format!("system:serviceaccount:{}:{}", self.namespace, self.plural);
+        let api = server.api.impersonating(account);
+        eventually(|| refused(api.create(&child), "you can't set finalizers on"));
     }
 
     fn start(self, server: &Server) -> Daemon {

@@ -19,7 +19,9 @@ impl Discovery {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let groups = list(&api.get("/apis").unwrap()["groups"]);
         let versions = groups.iter().flat_map(|group| list(&group["versions"]));
+        // Other checks leave CRDs in these groups that are listed and never served.
         let versions = versions.map(|it| text(&it["groupVersion"]));
+        let versions = versions.filter(|it| !it.contains("example.com/"));
 
         let mut resources = BTreeSet::new();
         for api_version in versions.chain(["v1".to_owned()]) {
