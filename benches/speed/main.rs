@@ -34,11 +34,12 @@ const EVERY_RULE: [&str; 8] = [
     "remove",
 ];
 
-/// Migrates to Kubernetes 1.34, and lets through what cannot be migrated.
-const TARGET: [&str; 3] = [
+/// Migrates to Kubernetes 1.34, and lets through what that version will still refuse.
+const TARGET: [&str; 4] = [
     "--kubernetes-version=1.34",
     "--webhook-side-effects=None",
     "--report-only=removed-api",
+    "--report-only=invalid-object",
 ];
 
 const YQ: &str =
@@ -345,7 +346,6 @@ fn main() {
     };
     let stream: String = installs.iter().flat_map(|it| [it, "\n---\n"]).collect();
 
-    many_roots();
     beside_yq(&installs, &stream);
     as_resource_list(&stream);
     with_target("That stream", &stream);
@@ -375,4 +375,5 @@ fn main() {
         Some(install) => under_kustomize(install),
         None => println!("No install needs a repair, so none is built with kustomize."),
     }
+    many_roots();
 }

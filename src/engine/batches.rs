@@ -7,8 +7,12 @@ use crate::input::Input;
 use crate::k8s::{ManifestId, Object};
 use crate::source::Manifest;
 
-/// How many manifests a batch has, unless one document has more.
-const SIZE: usize = 128;
+/// The fewest manifests in a batch.
+const SMALLEST: usize = 128;
+
+/// About the bytes that the plan for one manifest takes. Threads wait for each other at the end of
+/// a batch, so a batch grows until its plans take as much memory as the input.
+const PLAN_BYTES: usize = 16 << 10;
 
 /// The first manifest of each batch but the first.
 pub(super) struct Batches(Vec<ManifestId>);
@@ -19,13 +23,11 @@ impl Batches {
         // With a kustomization, one repair may edit several documents.
         if !input.has_builds() {
             let place = |it: &Manifest| (it.location.source, it.location.document);
-            let mut size = 0;
-            for document in input
-                .inventory
-                .manifests
-                .chunk_by(|a, b| place(a) == place(b))
-            {
-                if size >= SIZE {
+            let manifests = &input.inventory.manifests;
+            let bytes: usize = manifests.iter().map(|it| it.object.node.size()).sum();
+            let (mut size, full) = (0, SMALLEST.max(bytes / PLAN_BYTES));
+            for document in manifests.chunk_by(|a, b| place(a) == place(b)) {
+                if size >= full {
                     starts.push(document[0].object.manifest);
                     size = 0;
                 }

@@ -142,10 +142,12 @@ impl<'a> Node<'a> {
         /// The longest that a number gets, with room to spare.
         const NUMBER: usize = 32;
         let may_be_escaped =
-            |it: &u8| matches!(it, ..b' ' | b'"' | b'&' | b'<' | b'>' | b'\\' | 0x80..);
+            |it: &u8| u8::from(matches!(it, ..b' ' | b'"' | b'&' | b'<' | b'>' | b'\\' | 0x80..));
+        // The compiler vectorises a sum in a `u8`, so the text comes in chunks that cannot overflow it.
+        let count = |chunk: &[u8]| usize::from(chunk.iter().map(may_be_escaped).sum::<u8>());
         let lengths = self.subtree().map(|node| {
             let (text, typed) = node.characters().unwrap_or_default();
-            let escapes = text.bytes().filter(may_be_escaped).count();
+            let escapes: usize = text.as_bytes().chunks(224).map(count).sum();
             // Two quotes or brackets, and a comma or a colon.
             (!node.is_alias()).then_some(text.len() + 5 * escapes + NUMBER * usize::from(typed) + 3)
         });
@@ -384,6 +386,7 @@ impl<'a> Node<'a> {
     }
 
     /// A scalar's decoded text, and whether the scalar is anything but a string.
+    #[inline]
     pub(super) fn characters(self) -> Option<(&'a str, bool)> {
         let node = self.resolved();
         let SlotKind::Scalar {

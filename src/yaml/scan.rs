@@ -170,9 +170,9 @@ impl<'a> Cursor<'a> {
         let mut passed = &self.text[self.offset..offset];
         if let Some(last_break) = passed.rfind(['\n', '\r']) {
             let rest = &self.text.as_bytes()[self.offset..];
-            self.position.line += memchr::memchr2_iter(b'\n', b'\r', passed.as_bytes())
-                .filter(|at| !rest[*at..].starts_with(b"\r\n"))
-                .count();
+            let all = |byte| memchr::memchr_iter(byte, passed.as_bytes());
+            let lone_returns = all(b'\r').filter(|at| !rest[*at..].starts_with(b"\r\n"));
+            self.position.line += all(b'\n').count() + lone_returns.count();
             self.position.column = 1;
             passed = &passed[last_break + 1..];
         }

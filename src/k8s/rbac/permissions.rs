@@ -3,6 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use foldhash::fast::RandomState;
 use itertools::{Itertools, iproduct};
 
 use super::duplicates::Duplicate;
@@ -39,7 +40,7 @@ impl<'a> Holder<'a> {
 pub struct Permissions<'r, 'a> {
     rbac: &'r EffectiveRbac<'a>,
     /// The last part is an entry of `resourceNames`, or `None` for any name.
-    held: HashSet<(Holder<'a>, Scope<'a>, GroupResource<'a>, Option<&'a str>)>,
+    held: HashSet<(Holder<'a>, Scope<'a>, GroupResource<'a>, Option<&'a str>), RandomState>,
     /// The bindings of each role, each with the holder of the role's rules.
     by_role: HashMap<usize, Vec<(&'r EffectiveBinding<'a>, Holder<'a>)>>,
 }
@@ -48,7 +49,7 @@ impl<'r, 'a> Permissions<'r, 'a> {
     pub fn new(rbac: &'r EffectiveRbac<'a>, verb: &str, subresource: Option<&str>) -> Self {
         let is_conflicting =
             |it: &Object| rbac.graph.duplicates.get(&it.id) == Some(&Duplicate::Conflicting);
-        let (mut held, mut by_role) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
+        let (mut held, mut by_role) = (HashSet::default(), HashMap::<_, Vec<_>>::new());
         for binding in &rbac.bindings {
             let holder = if binding.objects().any(is_conflicting) {
                 Holder::Binding(binding.index)
