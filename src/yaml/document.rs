@@ -10,7 +10,7 @@ use std::collections::TryReserveError;
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Document<'a> {
     /// Borrowed from the input, or owned once the document has been edited.
     pub text: Cow<'a, str>,
@@ -33,7 +33,7 @@ impl Document<'_> {
 
 /// The values of the scalars that differ from their source text, because of escapes or line
 /// folding, concatenated in one string.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct DecodedScalars {
     text: String,
     /// The end of each value in `text`.
@@ -69,7 +69,7 @@ impl DecodedScalars {
 }
 
 /// Slots take most of the program's memory, so the [`SlotKind`] is packed into 32 bits.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Slot {
     /// From the node's first token to its last, without anchor, tag or trailing comments.
     pub span: Span,
@@ -172,7 +172,7 @@ impl ScalarForm {
 }
 
 /// A range of bytes or slots, in half the space of a `Range<usize>`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Span {
     pub start: u32,
     pub end: u32,

@@ -22,6 +22,7 @@ mod parse;
 mod path;
 mod removal;
 mod render;
+mod reparse;
 mod scalar;
 mod scan;
 mod splice;

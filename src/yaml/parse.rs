@@ -5,6 +5,7 @@
 //! they are loose. It also enforces the limits on nesting, and refuses what kubectl cannot convert
 //! to JSON, such as a list as a key.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -44,6 +45,15 @@ pub(super) fn document(
         (document.slots, document.decoded) = (ended.slots, ended.decoded);
     }
     Ok((document, expansion))
+}
+
+/// As [`document`], for a text that the document keeps.
+pub(super) fn owned(mut text: String, base: usize) -> Result<Document<'static>, Problem> {
+    text.shrink_to_fit();
+    let (parsed, _) = document(&text, base).map_err(|it| it.problem)?;
+    // End the borrow of `text`, so that the document can own it.
+    let detached = parsed.with_text(Cow::Borrowed(""));
+    Ok(detached.with_text(Cow::Owned(text)))
 }
 
 fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), DocumentError> {

@@ -3,7 +3,6 @@
 //! An edited document is parsed again and compared with the value that the edits describe. So a bug
 //! in splicing gives an error, never a corrupted manifest.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,7 +14,7 @@ use super::error::{Error, Problem};
 use super::node::Node;
 use super::path::Path;
 use super::splice::{self, SharedAnchor};
-use super::{parse, removal, split};
+use super::{parse, removal, reparse, split};
 use crate::parallel;
 
 /// Expanding aliases may add this many bytes, plus four times the size of the input.
@@ -144,7 +143,7 @@ impl<'a> Stream<'a> {
         let mut document = Document::default();
         if !edits.removes_root() {
             let error = |problem| Error::at(problem, self.text, before.base);
-            document = match parse_owned(splice::apply(before, &edits), before.base) {
+            document = match reparse::document(before, splice::apply(before, &edits)) {
                 Ok(document) => document,
                 Err(Problem::TooDeep) => return Err(error(Problem::TooDeepOnceRepaired)),
                 Err(Problem::OutOfMemory) => return Err(error(Problem::OutOfMemory)),
@@ -229,7 +228,7 @@ pub struct OwnedDocument(Document<'static>);
 impl OwnedDocument {
     /// `None` if the value is past a limit of the parser.
     pub fn new(value: &impl serde::Serialize) -> Option<Self> {
-        parse_owned(serde_json::to_string(value).ok()?, 0)
+        parse::owned(serde_json::to_string(value).ok()?, 0)
             .ok()
             .map(Self)
     }
@@ -237,12 +236,4 @@ impl OwnedDocument {
     pub fn root(&self) -> Node<'_> {
         self.0.root()
     }
-}
-
-fn parse_owned(mut text: String, base: usize) -> Result<Document<'static>, Problem> {
-    text.shrink_to_fit();
-    let (parsed, _) = parse::document(&text, base).map_err(|it| it.problem)?;
-    // End the borrow of `text`, so that the document can own it.
-    let detached = parsed.with_text(Cow::Borrowed(""));
-    Ok(detached.with_text(Cow::Owned(text)))
 }
