@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use foldhash::fast::RandomState;
 use itertools::Itertools;
 
 use super::planned_finding::PlannedFinding;
@@ -186,7 +187,7 @@ fn block_if_half_migrated(findings: &mut [PlannedFinding], input: &Input) -> boo
 fn gather_edits(findings: &mut [PlannedFinding], input: &Input) -> Option<Plan> {
     let mut plan = Plan::default();
     // Several environments, or several findings, may ask for the very same edit.
-    let mut gathered = HashSet::new();
+    let mut gathered = HashSet::with_hasher(RandomState::default());
     let edited = findings.iter().flat_map(|it| {
         it.edits
             .iter()

@@ -86,11 +86,17 @@ impl<'a> Block<'a> {
 
     /// Where `text` has the same lines, ended in the same way.
     fn find_in(&self, text: &str) -> Option<usize> {
+        /// Each try may compare nearly the whole block.
+        const TRIES: usize = 8;
         let lines = &self.value.document.text[self.lines.clone()];
-        let start = memchr::memmem::find(text.as_bytes(), lines.as_bytes())?;
-        let is_whole = scan::line_start(text, start) == start
-            && self.is_ended_by(&text[start + lines.len()..]);
-        is_whole.then_some(start)
+        // It is slow to prepare a search for a long text, so this one is for the key.
+        let key = &lines[..self.body - self.lines.start];
+        let found = memchr::memmem::find_iter(text.as_bytes(), key.as_bytes());
+        let starts = found.filter(|it| *it == 0 || text[..*it].ends_with('\n'));
+        starts.take(TRIES).find(|start| {
+            let rest = text[*start..].strip_prefix(lines);
+            rest.is_some_and(|it| self.is_ended_by(it))
+        })
     }
 
     /// Parses `text`, which has the block's lines at `start`, with a placeholder for the value.
