@@ -73,14 +73,16 @@ fn parse_exact(text: &str, base: usize) -> Result<(Document<'_>, Expansion), Doc
         },
         ..Builder::default()
     };
-    for event in Parser::new_from_str_with_options(text, options) {
+    let mut parser = Parser::new_from_str_with_options(text, options);
+    // An event is over 200 bytes, so it is read where it is returned, and not moved.
+    while let Some(event) = &parser.next() {
         let accepted = match event {
-            Ok((event, span)) => builder.accept(&event, &span).map_err(|problem| {
+            Ok((event, span)) => builder.accept(event, span).map_err(|problem| {
                 let offset = builder.error_offset.or(span.start.byte_offset());
                 let offset = offset.unwrap_or_default();
                 DocumentError { offset, problem }
             }),
-            Err(error) => Err(syntax_error(&error)),
+            Err(error) => Err(syntax_error(error)),
         };
         accepted.map_err(|error| error.blame_foreign_text(text, builder.suspect_start()))?;
     }
