@@ -102,6 +102,11 @@ impl Slot {
         }
     }
 
+    /// Whether this is a plain string whose value is its text, as most scalars are.
+    pub fn is_plain_string(self) -> bool {
+        self.kind == 0
+    }
+
     pub fn kind(self) -> SlotKind {
         let (tag, number) = (self.kind & 15, self.kind >> 4);
         let is_odd = tag % 2 == 1;

@@ -388,6 +388,14 @@ impl<'a> Node<'a> {
     /// A scalar's decoded text, and whether the scalar is anything but a string.
     #[inline]
     pub(super) fn characters(self) -> Option<(&'a str, bool)> {
+        match self.document.slots.get(self.index)? {
+            slot if slot.is_plain_string() => Some((&self.document.text[slot.span.range()], false)),
+            _ => self.characters_of_any_form(),
+        }
+    }
+
+    #[inline(never)]
+    fn characters_of_any_form(self) -> Option<(&'a str, bool)> {
         let node = self.resolved();
         let SlotKind::Scalar {
             decoded,
@@ -420,6 +428,7 @@ impl<'a> Node<'a> {
     }
 
     /// The key that this scalar becomes in JSON: a plain `on` is `"true"`.
+    #[inline]
     pub(super) fn as_key(self) -> Cow<'a, str> {
         match self.scalar() {
             Some(Scalar::String(text)) => text.into(),

@@ -8,6 +8,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
+use std::ptr;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StructureStyle, Tag};
 
@@ -301,7 +302,9 @@ impl Builder<'_> {
         let typed =
             may_be_typed && (value == "<<" || !matches!(scalar::resolve(value), Scalar::String(_)));
         let Document { text, decoded, .. } = &mut self.document;
-        let differs = text.get(form.unquoted(range.clone())) != Some(value);
+        // The parser lends most values from the text, and those need no comparing.
+        let written = text.get(form.unquoted(range.clone()));
+        let differs = written.is_none_or(|it| !ptr::eq(it, value) && it != value);
         let start = || Box::new(DecodedScalars::with_capacity(text.len().min(MOST_RESERVED)));
         let decoded = differs
             .then(|| decoded.get_or_insert_with(start).push(value))
