@@ -168,12 +168,7 @@ impl<'a> Node<'a> {
         let mut found = self.absent();
         for (name, value) in self.resolved().written_pairs() {
             // Nearly every key is a plain string, and most differ from `key` in their length.
-            if let Some(SlotKind::Scalar {
-                decoded: None,
-                form: ScalarForm::Plain,
-                typed: false,
-            }) = name.kind()
-            {
+            if self.document.slots[name.index].is_plain_string() {
                 if self.document.text.as_bytes()[name.span()] == *key.as_bytes() {
                     found = value;
                 }
